@@ -1,0 +1,1 @@
+"""Thin views of a batch for Gymnasium, PettingZoo and Stable-Baselines3."""

@@ -1,0 +1,1 @@
+"""What every game stands on: the batch, arguments, snapshots and scenes."""
