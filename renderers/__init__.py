@@ -1,1 +1,5 @@
-"""Draws any scene as ANSI text, as an RGB array or in a window."""
+"""Three ways to show any `Scene`: as text, as an array and in a window."""
+
+from .viewer import Viewer
+
+__all__ = ["Viewer"]

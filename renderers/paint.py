@@ -1,0 +1,176 @@
+"""Anti-aliased drawing on ``(height, width, 3)`` uint8 arrays, in pixels, clipped to the array."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ocean_envs.core.scene import Color
+
+from .font import text_mask
+
+_BULK_RADIUS = 12  # circles up to this size are drawn all at once
+_SUBROWS = 4
+
+
+def mix(first: Color, second: Color, share: float) -> Color:
+    """The colour ``share`` of the way from ``first`` to ``second``."""
+    red, green, blue = (round(a + (b - a) * share) for a, b in zip(first, second, strict=True))
+    return red, green, blue
+
+
+def filled(width: int, height: int, color: ArrayLike) -> np.ndarray:
+    """A new image of one colour."""
+    image = np.empty((height, width, 3), np.uint8)
+    # Broadcasting a whole row is many times quicker than broadcasting three bytes.
+    image[:] = np.tile(np.asarray(color, np.uint8), (width, 1))
+    return image
+
+
+def blended(under: np.ndarray, color: ArrayLike, alpha: np.ndarray) -> np.ndarray:
+    """``color`` laid over the pixels ``under``, with one alpha for each."""
+    return (under + (np.asarray(color, np.float32) - under) * alpha[..., None] + 0.5).astype("u1")
+
+
+def blit(image: np.ndarray, x: int, y: int, color: ArrayLike, alpha: np.ndarray) -> None:
+    """Lays a colour, or a picture, through the mask ``alpha`` whose top left is at ``(x, y)``."""
+    left, top = max(x, 0), max(y, 0)
+    right, bottom = min(x + alpha.shape[1], image.shape[1]), min(y + alpha.shape[0], image.shape[0])
+    if left < right and top < bottom:
+        part = np.s_[top - y : bottom - y, left - x : right - x]
+        ink = np.asarray(color)
+        target = image[top:bottom, left:right]
+        target[:] = blended(target, ink[part] if ink.ndim == 3 else ink, alpha[part])
+
+
+def text(
+    image: np.ndarray, x: float, y: float, words: str, height: int, color: Color, align: float = 0
+) -> None:
+    """Writes at mid-height ``y``. ``x`` is the left (``align`` 0), middle (0.5) or right (1)."""
+    mask = text_mask(words, height)
+    blit(image, round(x - align * mask.shape[1]), round(y - mask.shape[0] / 2), color, mask)
+
+
+def box_distance(x: np.ndarray, y: np.ndarray, half: ArrayLike, radius: float) -> np.ndarray:
+    """The signed distance from a rounded box around the origin with half-sides ``half``."""
+    half_x, half_y = np.asarray(half).tolist()
+    radius = min(radius, half_x, half_y)
+    dx, dy = abs(x) - (half_x - radius), abs(y) - (half_y - radius)
+    outside = np.sqrt(np.maximum(dx, 0) ** 2 + np.maximum(dy, 0) ** 2)
+    return outside + np.minimum(np.maximum(dx, dy), 0) - radius
+
+
+def coverage(distance: np.ndarray, width: float = 0) -> np.ndarray:
+    """How much of each pixel a shape covers, or its outline if that has a ``width``."""
+    if width > 0:
+        distance = abs(distance) - max(width, 1) / 2
+    return (0.5 - distance).clip(0, 1)
+
+
+def box(
+    image: np.ndarray,
+    corners: tuple[float, float, float, float],
+    color: ArrayLike,
+    radius: float = 0,
+    width: float = 0,
+    opacity: float = 1,
+) -> None:
+    """Draws the rounded box ``(left, top, right, bottom)``."""
+    left, top, right, bottom = (float(side) for side in corners)
+    x = _span(left - width - 1, right + width + 1, image.shape[1])
+    y = _span(top - width - 1, bottom + width + 1, image.shape[0])
+    if len(x) and len(y):
+        half = max(right - left, 1) / 2, max(bottom - top, 1) / 2
+        distance = box_distance(
+            x - (left + right) / 2, y[:, None] - (top + bottom) / 2, half, radius
+        )
+        alpha = coverage(distance, width)
+        if width > 0:
+            rows, columns = np.nonzero(alpha)
+            _dab(
+                image, columns + int(x[0]), rows + int(y[0]), color, alpha[rows, columns] * opacity
+            )
+        else:
+            blit(image, int(x[0]), int(y[0]), color, alpha * opacity)
+
+
+def circles(
+    image: np.ndarray,
+    centers: np.ndarray,
+    radii: np.ndarray,
+    colors: np.ndarray,
+    width: float = 0,
+    opacity: float = 1,
+) -> None:
+    """Draws ``n`` circles. One smaller than a pixel still shows as a speck."""
+    radii = np.maximum(radii, 0.7)
+    reach = (radii + width + 1)[:, None]
+    seen = ((centers > -reach) & (centers < reach + image.shape[1::-1])).all(axis=1)
+    small = seen & (reach[:, 0] <= _BULK_RADIUS)
+    for i in np.flatnonzero(seen & ~small):
+        (x, y), r = centers[i], float(radii[i])
+        box(image, (x - r, y - r, x + r, y + r), colors[i], r, width, opacity)
+    if small.any():
+        steps = np.arange(-math.ceil(reach[small].max()), math.ceil(reach[small].max()) + 1)
+        corner = np.floor(centers[small]).astype(int)
+        dx, dy = ((corner - centers[small]).T[..., None] + steps + 0.5).astype(np.float32)
+        distance = np.sqrt(dx[:, None] ** 2 + dy[..., None] ** 2)
+        alpha = coverage(distance - radii[small, None, None].astype(np.float32), width)
+        which, row, column = np.nonzero(alpha)
+        x, y = corner[which, 0] + steps[column], corner[which, 1] + steps[row]
+        _dab(image, x, y, colors[small][which], alpha[which, row, column] * opacity)
+
+
+def line(image: np.ndarray, points: np.ndarray, color: Color, width: float, opacity: float) -> None:
+    """Draws a line with round ends and joints through ``(k, 2)`` points."""
+    half = max(width, 1) / 2
+    for (x0, y0), (x1, y1) in zip(points[:-1].tolist(), points[1:].tolist(), strict=True):
+        target = image
+        if abs(y1 - y0) > abs(x1 - x0):
+            target, x0, y0, x1, y1 = image.swapaxes(0, 1), y0, x0, y1, x1
+        # Only a band of pixels along the longer axis is looked at.
+        x = _span(min(x0, x1) - half - 1, max(x0, x1) + half + 1, target.shape[1])[:, None]
+        dx, dy = x1 - x0, y1 - y0
+        band = min(math.ceil(1.5 * half) + 1, target.shape[0])
+        middle = (y0 + (x - x0) * (dy / dx if dx else 0)).clip(0, target.shape[0])
+        y = np.floor(middle) + np.arange(-band, band + 1) + 0.5
+        along = (((x - x0) * dx + (y - y0) * dy) / max(dx * dx + dy * dy, 1e-9)).clip(0, 1)
+        alpha = coverage(np.hypot(x - x0 - along * dx, y - y0 - along * dy) - half)
+        i, j = np.nonzero(alpha)
+        rows = np.floor(y[i, j]).astype(int)
+        _dab(target, x[i, 0].astype(int), rows, color, alpha[i, j] * opacity)
+
+
+def polygon(image: np.ndarray, points: np.ndarray, color: Color, opacity: float) -> None:
+    """Fills a polygon by adding up, along each row, the edges that the row crosses."""
+    low, high = points.min(axis=0), points.max(axis=0)
+    x, y = _span(low[0], high[0], image.shape[1]), _span(low[1], high[1], image.shape[0])
+    if not (len(x) and len(y)):
+        return
+    points = points - (int(x[0]), int(y[0]))
+    subrows = (np.arange(len(y) * _SUBROWS) + 0.5) / _SUBROWS
+    change = np.zeros((len(y), len(x) + 2), np.float32)
+    for (x0, y0), (x1, y1) in zip(points, np.roll(points, 1, axis=0), strict=True):
+        crossed = subrows[(subrows >= y0) != (subrows >= y1)]
+        if len(crossed):
+            part, column = np.modf((x0 + (crossed - y0) * (x1 - x0) / (y1 - y0)).clip(0, len(x)))
+            weight = math.copysign(1 / _SUBROWS, y1 - y0)
+            np.add.at(change, (crossed.astype(int), column.astype(int)), weight * (1 - part))
+            np.add.at(change, (crossed.astype(int), column.astype(int) + 1), weight * part)
+    alpha = np.minimum(abs(change.cumsum(axis=1)[:, :-2]), 1)
+    blit(image, int(x[0]), int(y[0]), color, alpha * opacity)
+
+
+def _span(low: float, high: float, size: int) -> np.ndarray:
+    """The centres of the pixels that lie both in ``low..high`` and on the image."""
+    first, last = math.floor(min(max(low, 0), size)), math.ceil(min(max(high, 0), size))
+    return np.arange(first, last, dtype=np.float32) + 0.5
+
+
+def _dab(
+    image: np.ndarray, x: np.ndarray, y: np.ndarray, color: ArrayLike, alpha: np.ndarray
+) -> None:
+    inside = (x >= 0) & (x < image.shape[1]) & (y >= 0) & (y < image.shape[0])
+    ink = np.broadcast_to(color, (len(x), 3))[inside]
+    x, y = x[inside], y[inside]
+    image[y, x] = blended(image[y, x], ink, alpha[inside])
