@@ -1,0 +1,44 @@
+"""Fast multi-agent reinforcement-learning environments in readable Cython.
+
+Importing this package registers its games with Gymnasium and PettingZoo.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from ocean_envs.core.extras import require
+from ocean_envs.core.freshness import check_build
+from ocean_envs.registry import find, register
+
+if TYPE_CHECKING:
+    from ocean_envs.adapters.pettingzoo import OceanAECEnv, OceanParallelEnv
+    from ocean_envs.adapters.sb3 import OceanVecEnv
+
+__all__ = ["aec_env", "parallel_env", "register", "sb3_vec_env"]
+
+check_build("ocean_envs.core")
+
+register("Ocean/Snake-v0", "ocean_envs.games.snake.env:Snake", max_episode_steps=1000)
+
+
+def parallel_env(id: str, **arguments: Any) -> OceanParallelEnv:
+    """One world of a game as a PettingZoo ``ParallelEnv``."""
+    from ocean_envs.adapters.pettingzoo import OceanParallelEnv
+
+    return OceanParallelEnv(find(id), **arguments)
+
+
+def aec_env(id: str, **arguments: Any) -> OceanAECEnv:
+    """One world of a game as a PettingZoo ``AECEnv``."""
+    from ocean_envs.adapters.pettingzoo import OceanAECEnv
+
+    return OceanAECEnv(find(id), **arguments)
+
+
+def sb3_vec_env(id: str, num_envs: int = 1, **arguments: Any) -> OceanVecEnv:
+    """A batch of ``num_envs`` rows as a Stable-Baselines3 ``VecEnv``."""
+    require("stable_baselines3", "sb3")
+    from ocean_envs.adapters.sb3 import OceanVecEnv
+
+    return OceanVecEnv(find(id), num_envs, **arguments)

@@ -36,7 +36,7 @@ def extensions(package: str) -> list[Any]:
         flags = ["/O2", "/fp:precise"]
     else:
         # A fused multiply-add rounds differently, so trajectories would depend on the processor.
-        flags = ["-ffp-contract=off", "-fno-math-errno"]
+        flags = ["-ffp-contract=off", "-fno-math-errno", "-Wno-unused-function"]
         flags += ["-O1", "-g", "-fno-wrapv", *link_flags] if sanitize else ["-O3", "-g0"]
 
     root = Path(__file__).resolve().parent

@@ -1,0 +1,218 @@
+"""A game as a Gymnasium ``Env`` and as a native ``VectorEnv``."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from numpy.typing import NDArray
+
+from ocean_envs.adapters.view import RENDER_MODES, View
+from ocean_envs.core.actions import as_actions
+from ocean_envs.core.batch import Autoreset
+from ocean_envs.core.config import Argument, describe
+from ocean_envs.core.simulation import Plan, clean_seed
+
+Info = dict[str, Any]
+Array = NDArray[Any]
+
+_AUTORESET = {
+    AutoresetMode.NEXT_STEP: Autoreset.NEXT_STEP,
+    AutoresetMode.SAME_STEP: Autoreset.SAME_STEP,
+    AutoresetMode.DISABLED: Autoreset.NEVER,
+}
+
+
+class OceanEnv(View, gymnasium.Env[Array, Any]):
+    """One agent in one world. ``gym.make`` adds the time limit as a wrapper."""
+
+    metadata = {"render_modes": list(RENDER_MODES)}  # noqa: RUF012
+
+    def __init__(self, game: Any, render_mode: str | None = None, **arguments: Any) -> None:
+        if arguments.get("num_agents") is not None and arguments["num_agents"] != 1:
+            raise ValueError(
+                "gym.make has one learning agent, so num_agents must be 1. For more, use "
+                "gym.make_vec or ocean_envs.parallel_env. For company, set num_bots."
+            )
+        self._open(game, Plan(), render_mode, {"max_episode_steps": -1, **arguments})
+        self.observation_space = self.game.observation_space
+        self.action_space = self.game.action_space
+        self._num_actions = int(getattr(self.action_space, "n", 0))
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
+        seed = None if seed is None else clean_seed(seed)
+        self._simulation.reset(seed)
+        super().reset(seed=seed)
+        return self._start()
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
+        simulation = self._simulation
+        simulation.expect_all_playing("call reset")
+        if type(action) in (int, np.int64) and 0 <= action < self._num_actions:
+            simulation.step(action, checked=True)
+        else:
+            simulation.step(as_actions(action, self.action_space, ())[None])
+        batch = simulation.batch
+        outputs = batch._outputs
+        # The totals come with every step, because any wrapper can make this one the last.
+        info = batch._totals(0)
+        if simulation.game.has_action_mask:
+            info["action_mask"] = self.action_masks().view(np.int8)
+        if self.render_mode == "human":
+            self._show()
+        return (
+            batch._observations[0],
+            outputs["rewards"].item(),
+            outputs["terminated"].item(),
+            outputs["truncated"].item(),
+            info,
+        )
+
+    def render(self) -> Any:
+        return self._render_one()
+
+    def close(self) -> None:
+        self._close()
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """Which actions are legal now, as sb3-contrib asks for them."""
+        return self._simulation.action_masks()[0]
+
+    def bot_actions(self) -> Any:
+        """The action that the scripted bot would take."""
+        return self._simulation.bot_actions()[0]
+
+    def restore(self, snapshot: bytes) -> tuple[Array, Info]:
+        """Goes back to a snapshot, and returns what ``reset`` would."""
+        self._simulation.restore(snapshot)
+        return self._start()
+
+    def _start(self) -> tuple[Array, Info]:
+        masked = self.game.has_action_mask
+        info = {"action_mask": self.action_masks().view(np.int8)} if masked else {}
+        self._show()
+        return self._simulation.batch._observations[0], info
+
+
+class OceanVectorEnv(View, VectorEnv):
+    """A batch of worlds, with one row for each learning agent."""
+
+    def __init__(
+        self,
+        game: Any,
+        num_envs: int = 1,
+        render_mode: str | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        copy: bool = True,
+        num_threads: int = 1,
+        **arguments: Any,
+    ) -> None:
+        self.autoreset_mode = _clean_mode(autoreset_mode)
+        self.copy = Argument("copy", bool).clean(copy)
+        if num_envs is None:
+            raise TypeError("num_envs must be a whole number, not None")
+        plan = Plan(_AUTORESET[self.autoreset_mode], num_envs, num_threads, self.copy)
+        self._open(game, plan, render_mode, arguments)
+        self.metadata["autoreset_mode"] = self.autoreset_mode
+        self.num_envs = self._simulation.num_rows
+        self.single_observation_space = self.game.observation_space
+        self.single_action_space = self.game.action_space
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Array, Info]:
+        if options is not None and not isinstance(options, Mapping):
+            raise TypeError(f"options must be a dict or None, not {describe(options)}")
+        self._simulation.reset(seed, (options or {}).get("reset_mask"))
+        if isinstance(seed, int | np.integer):
+            super().reset(seed=int(seed))
+        return self._start()
+
+    def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Info]:
+        self._send(actions, background=False)
+        return self._results()
+
+    def step_async(self, actions: Any) -> None:
+        """Starts a step on another thread and returns at once. The actions are copied."""
+        self._send(actions, background=True)
+
+    def step_wait(self) -> tuple[Array, Array, Array, Array, Info]:
+        """Waits for the step that ``step_async`` started, and returns what ``step`` would."""
+        self._simulation.wait()
+        return self._results()
+
+    def render(self) -> tuple[Any, ...]:
+        return tuple(self._render_all())
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self._close()
+
+    def bot_actions(self) -> Array:
+        """The action that the scripted bot would take in each row."""
+        return self._simulation.bot_actions()
+
+    def state(self) -> Array:
+        """The global state of each world, in games that have one."""
+        with self._simulation.reading("state") as arrays:
+            worlds = range(self._simulation.num_worlds)
+            return np.stack([self.game.state(arrays, world) for world in worlds])
+
+    def restore(self, snapshot: bytes) -> tuple[Array, Info]:
+        """Goes back to a snapshot, and returns what ``reset`` would."""
+        self._simulation.restore(snapshot)
+        return self._start()
+
+    def _send(self, actions: Any, background: bool) -> None:
+        if self.autoreset_mode is AutoresetMode.DISABLED:
+            self._simulation.expect_all_playing("call reset with options={'reset_mask': ended}")
+        self._simulation.step(actions, background=background)
+
+    def _start(self) -> tuple[Array, Info]:
+        self._show()
+        return self._simulation.batch._observations, self._mask_info()
+
+    def _out(self, array: Array) -> Array:
+        return array.copy() if self.copy else array
+
+    def _mask_info(self) -> Info:
+        if not self.game.has_action_mask:
+            return {}
+        mask = self._out(self._simulation.batch._outputs["action_mask"])
+        return {"action_mask": mask, "_action_mask": np.ones(self.num_envs, bool)}
+
+    def _results(self) -> tuple[Array, Array, Array, Array, Info]:
+        batch = self._simulation.batch
+        outputs, out = batch._outputs, self._out
+        info = self._mask_info()
+        if batch._any_ended():
+            ended = outputs["ended"]
+            last = {name: outputs[name] for name in ("episode_return", "episode_length", "score")}
+            last |= batch._reports
+            target = info
+            if self.autoreset_mode is AutoresetMode.SAME_STEP:
+                if self.game.has_action_mask:
+                    last["action_mask"] = outputs["final_mask"]
+                info["final_obs"], info["_final_obs"] = out(outputs["final_obs"]), ended.copy()
+                info["final_info"], info["_final_info"] = {}, ended.copy()
+                target = info["final_info"]
+            for name, values in last.items():
+                target[name], target["_" + name] = out(values), ended.copy()
+        self._show()
+        rewards, terminated, truncated = (
+            out(outputs["rewards"]),
+            out(outputs["terminated"]),
+            out(outputs["truncated"]),
+        )
+        return batch._observations, rewards, terminated, truncated, info
+
+
+def _clean_mode(mode: Any) -> AutoresetMode:
+    for known in AutoresetMode:
+        if mode is known or (isinstance(mode, str) and mode in (known.name, known.value)):
+            return known
+    names = ", ".join(known.name for known in AutoresetMode)
+    raise ValueError(f"autoreset_mode must be an AutoresetMode ({names}), not {describe(mode)}")

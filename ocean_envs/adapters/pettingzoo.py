@@ -1,0 +1,296 @@
+"""One world of a game as a PettingZoo ``ParallelEnv`` and ``AECEnv``."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.error import ResetNeeded
+from numpy.typing import NDArray
+from pettingzoo import AECEnv, ParallelEnv
+
+from ocean_envs.adapters.view import View
+from ocean_envs.core import snapshot as snapshot_format
+from ocean_envs.core.actions import as_actions, check_values
+from ocean_envs.core.config import describe, suggest
+from ocean_envs.core.game import expect
+from ocean_envs.core.simulation import Plan, clean_seed
+
+ByAgent = dict[str, Any]
+Step = tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]
+
+
+class _World(View):
+    """What the two APIs share: named agents in one world, who leave when their episodes end."""
+
+    def _open_world(self, game: Any, render_mode: Any, arguments: dict[str, Any]) -> None:
+        if "max_cycles" in arguments:
+            if "max_episode_steps" in arguments:
+                raise TypeError("max_cycles is another name for max_episode_steps: give one")
+            arguments["max_episode_steps"] = arguments.pop("max_cycles")
+        self._open(game, Plan(natural=True), render_mode, arguments)
+        self.metadata |= {"name": self._simulation.entry.id, "is_parallelizable": True}
+        self.possible_agents = self.game.agent_names()
+        self.agents: list[str] = []
+        self._seats = {name: seat for seat, name in enumerate(self.possible_agents)}
+        # The agents still playing, as name to seat. Wrappers are free to change `agents`.
+        self._playing: dict[str, int] = {}
+        self._action_spaces: ByAgent = {}
+        if self.game.state_space is not None:
+            self.state_space = self.game.state_space
+        self._observation_space = self.game.observation_space
+
+    @property
+    def max_cycles(self) -> int:
+        """The time limit."""
+        return self._simulation.time_limit
+
+    @max_cycles.setter
+    def max_cycles(self, steps: int) -> None:
+        self._simulation.time_limit = steps
+
+    def observation_space(self, agent: str) -> spaces.Box:
+        self._seat(agent)
+        return self._observation_space
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        # One for each agent, because each can be seeded. Made late, because there can be 65,536.
+        if agent not in self._action_spaces:
+            self._seat(agent)
+            space = self.game.action_space
+            self._action_spaces[agent] = (
+                spaces.Box(space.low, space.high)
+                if isinstance(space, spaces.Box)
+                else spaces.Discrete(space.n)
+            )
+        return self._action_spaces[agent]
+
+    def state(self) -> NDArray[Any]:
+        with self._simulation.reading("state") as arrays:
+            return self.game.state(arrays, 0)
+
+    def render(self) -> Any:
+        return self._render_one(self._followed())
+
+    def close(self) -> None:
+        self._close()
+
+    def bot_actions(self) -> ByAgent:
+        """The action that the scripted bot would take for each playing agent."""
+        actions = self._simulation.bot_actions()
+        return {name: actions[seat] for name, seat in self._playing.items()}
+
+    def _seat(self, agent: Any) -> int:
+        if not isinstance(agent, str) or agent not in self._seats:
+            hint = suggest(str(agent), self.possible_agents[:20])
+            raise ValueError(f"there is no agent {describe(agent)}. {hint}")
+        return self._seats[agent]
+
+    def _followed(self) -> int:
+        return next(iter(self._playing.values()), 0)
+
+    def _info(self, seat: int, ended: bool) -> dict[str, Any]:
+        batch = self._simulation.batch
+        info = batch._totals(seat) if ended else {}
+        if self.game.has_action_mask:
+            info["action_mask"] = batch._outputs["action_mask"][seat].copy()
+        return info
+
+    def _begin(self) -> tuple[ByAgent, ByAgent]:
+        """The observations and infos after a reset or a restore."""
+        playing = self.arrays["agents"]["playing"][0]
+        self._playing = {name: seat for name, seat in self._seats.items() if playing[seat]}
+        self.agents = list(self._playing)
+        self._show(self._followed())
+        observations = self._simulation.batch._observations
+        return (
+            {name: observations[seat] for name, seat in self._playing.items()},
+            {name: self._info(seat, False) for name, seat in self._playing.items()},
+        )
+
+    def _expect_agents(self) -> None:
+        self._simulation.expect_ready("step")
+        if not self.agents:
+            raise ResetNeeded("every agent's episode has ended: call reset")
+
+    def _step_all(self, actions: Any) -> Step:
+        simulation, playing = self._simulation, self._playing
+        names = list(playing)
+        space = simulation.game.action_space
+        chosen = as_actions(self._in_order(actions), space, (len(names),))
+        seats: Any = slice(None)
+        if len(names) < simulation.num_rows:
+            seats = np.fromiter(playing.values(), np.intp, len(names))
+            every = np.zeros((simulation.num_rows, *chosen.shape[1:]), chosen.dtype)
+            every[seats] = chosen
+            chosen = every
+        simulation.step(chosen)
+
+        batch = simulation.batch
+        observations = dict(zip(names, batch._observations[seats], strict=True))
+        rewards = dict(zip(names, batch._outputs["rewards"][seats].tolist(), strict=True))
+        terminated = dict.fromkeys(names, False)
+        truncated = terminated.copy()
+        if simulation.game.has_action_mask:
+            infos = {name: self._info(seat, False) for name, seat in playing.items()}
+        else:
+            infos = {name: {} for name in names}
+        if batch._any_ended():
+            for seat in batch._outputs["ended"].nonzero()[0].tolist():
+                name = self.possible_agents[seat]
+                terminated[name] = batch._outputs["terminated"].item(seat)
+                truncated[name] = batch._outputs["truncated"].item(seat)
+                infos[name] = self._info(seat, True)
+                del playing[name]
+        if self.render_mode == "human":
+            self._show(self._followed())
+        return observations, rewards, terminated, truncated, infos
+
+    def _in_order(self, actions: Any) -> list[Any]:
+        """The playing agents' actions. Those for agents that have ended are ignored."""
+        if not isinstance(actions, Mapping):
+            raise TypeError(f"actions must be a dict by agent name, not {describe(actions)}")
+        try:
+            chosen = [actions[name] for name in self._playing]
+        except KeyError as error:
+            missing = error.args[0]
+        else:
+            missing = None
+        if missing is not None or len(actions) != len(self._playing):
+            for name in actions:
+                self._seat(name)
+        if missing is not None:
+            raise ValueError(f"there is no action for {missing}")
+        return chosen
+
+
+class OceanParallelEnv(_World, ParallelEnv):
+    """All agents act in one call."""
+
+    def __init__(self, game: Any, render_mode: str | None = None, **arguments: Any) -> None:
+        self._open_world(game, render_mode, arguments)
+
+    def reset(self, seed: int | None = None, options: Any = None) -> tuple[ByAgent, ByAgent]:
+        self._simulation.reset(None if seed is None else clean_seed(seed))
+        return self._begin()
+
+    def step(self, actions: Mapping[str, Any]) -> Step:
+        self._expect_agents()
+        results = self._step_all(actions)
+        self.agents = list(self._playing)
+        return results
+
+    def restore(self, snapshot: bytes) -> tuple[ByAgent, ByAgent]:
+        """Goes back to a snapshot, and returns what ``reset`` would."""
+        self._simulation.restore(snapshot)
+        return self._begin()
+
+
+class OceanAECEnv(_World, AECEnv):
+    """Agents choose in turn, and the world steps when the last has chosen."""
+
+    def __init__(self, game: Any, render_mode: str | None = None, **arguments: Any) -> None:
+        self._open_world(game, render_mode, arguments)
+
+    def reset(self, seed: int | None = None, options: Any = None) -> None:
+        self._simulation.reset(None if seed is None else clean_seed(seed))
+        self._begin_cycle({}, {}, {})
+
+    def observe(self, agent: str) -> NDArray[Any]:
+        with self._simulation.reading("observe"):
+            return self._simulation.batch._observations[self._seat(agent)].copy()
+
+    def step(self, action: Any) -> None:
+        self._expect_agents()
+        agent = self.agent_selection
+        if agent not in self._playing:
+            if action is not None:
+                raise ValueError(f"the episode of {agent} has ended, so its action must be None")
+            self._forget(agent)
+        else:
+            self._chosen[agent] = self._clean(action)
+            self._cumulative_rewards[agent] = 0.0
+        if self._rewarded:
+            self.rewards, self._rewarded = dict.fromkeys(self.agents, 0.0), False
+        if self._playing and len(self._chosen) == len(self._playing):
+            _, self.rewards, self.terminations, self.truncations, self.infos = self._step_all(
+                self._chosen
+            )
+            self._cumulative_rewards, self._rewarded = dict(self.rewards), True
+            self._chosen = {}
+            self._order = list(self._playing)
+            self._ended = [name for name in reversed(self.agents) if name not in self._playing]
+        self._select()
+
+    def snapshot(self) -> bytes:
+        """The whole state, with the choices made so far in this cycle."""
+        self._simulation.expect_ready("snapshot")
+        turn = {
+            "chosen": {name: action.tolist() for name, action in self._chosen.items()},
+            "ended": {
+                name: [self.terminations[name], self.truncations[name]] for name in self._ended
+            },
+            "rewards": self._cumulative_rewards,
+        }
+        return self._simulation.snapshot(turn)
+
+    def restore(self, snapshot: bytes) -> None:
+        """Goes back to a snapshot."""
+        turn = snapshot_format.split(snapshot)[0].get("extra")
+        chosen, ended, rewards = {}, {}, {}
+        try:
+            if turn is not None:
+                chosen = {name: self._clean(action) for name, action in turn["chosen"].items()}
+                ended = {name: (bool(a), bool(b)) for name, (a, b) in turn["ended"].items()}
+                rewards = {name: float(reward) for name, reward in turn["rewards"].items()}
+        except (TypeError, ValueError, KeyError, AttributeError, OverflowError):
+            expect(False, "the turn of an environment like this one")
+        self._simulation.restore(snapshot)
+        self._begin_cycle(chosen, ended, rewards)
+
+    def _clean(self, action: Any) -> NDArray[Any]:
+        space = self.game.action_space
+        array = as_actions(action, space, ())
+        check_values(array, space)
+        if isinstance(space, spaces.Box):
+            return np.clip(array, space.low, space.high).astype(np.float32)
+        return array.astype(np.int64)
+
+    def _begin_cycle(self, chosen: ByAgent, ended: ByAgent, rewards: ByAgent) -> None:
+        _, self.infos = self._begin()
+        self._order = list(self._playing)
+        self._chosen = {}
+        for name in self._order[:-1]:
+            if name not in chosen:
+                break
+            self._chosen[name] = chosen[name]
+        self._ended = [name for name in ended if name in self._seats and name not in self._playing]
+        self.infos |= {name: self._info(self._seats[name], True) for name in self._ended}
+        self.agents = [name for name in self.possible_agents if name in self.infos]
+        flags = dict.fromkeys(self.agents, (False, False)) | {n: ended[n] for n in self._ended}
+        self.terminations = {name: flags[name][0] for name in self.agents}
+        self.truncations = {name: flags[name][1] for name in self.agents}
+        self.rewards, self._rewarded = dict.fromkeys(self.agents, 0.0), False
+        self._cumulative_rewards = {name: rewards.get(name, 0.0) for name in self.agents}
+        self._select()
+
+    def _forget(self, agent: str) -> None:
+        self._ended.pop()
+        self.agents.remove(agent)
+        for table in (
+            self.rewards,
+            self._cumulative_rewards,
+            self.terminations,
+            self.truncations,
+            self.infos,
+        ):
+            del table[agent]
+
+    def _select(self) -> None:
+        """Agents that have ended take their last turn first."""
+        if self._ended:
+            self.agent_selection = self._ended[-1]
+        elif self._playing:
+            self.agent_selection = self._order[len(self._chosen)]

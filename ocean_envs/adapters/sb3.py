@@ -1,0 +1,153 @@
+"""A batch as a Stable-Baselines3 ``VecEnv``."""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
+
+from ocean_envs.adapters.view import View
+from ocean_envs.core.batch import Autoreset
+from ocean_envs.core.simulation import Plan
+
+Array = NDArray[Any]
+
+
+class OceanVecEnv(View, VecEnv):
+    """Steps every row in one call, and reports episodes as ``Monitor`` does.
+
+    Every array that it returns is new, because SB3 keeps them and changes them in place.
+    """
+
+    def __init__(
+        self,
+        game: Any,
+        num_envs: int = 1,
+        render_mode: str | None = None,
+        num_threads: int = 1,
+        **arguments: Any,
+    ) -> None:
+        self._open(game, Plan(Autoreset.SAME_STEP, num_envs, num_threads), render_mode, arguments)
+        metadata = self.metadata
+        rows = self._simulation.num_rows
+        VecEnv.__init__(self, rows, self.game.observation_space, self.game.action_space)
+        self.metadata = metadata
+        self._started = time.time()
+
+    def reset(self) -> Array:
+        # `seed(s)` stores s, s + 1, ... for the rows, and world w takes s + w.
+        self._simulation.reset(self._seeds[: self._simulation.num_worlds])
+        self._reset_seeds()
+        self._reset_options()
+        return self._start()
+
+    def step(self, actions: Any) -> Any:
+        self._simulation.step(actions)
+        return self._results()
+
+    def step_async(self, actions: Any) -> None:
+        self._simulation.step(actions, background=True)
+
+    def step_wait(self) -> Any:
+        self._simulation.wait()
+        return self._results()
+
+    def close(self) -> None:
+        self._close()
+
+    def get_images(self) -> list[Any]:
+        return self._render_all()
+
+    def render(self, mode: str | None = None) -> Any:
+        if self.render_mode in ("human", "ansi") and mode in (None, self.render_mode):
+            return self._render_one()
+        return super().render(mode)
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """Which actions are legal now in each row."""
+        return self._simulation.action_masks()
+
+    def bot_actions(self) -> Array:
+        """The action that the scripted bot would take in each row."""
+        return self._simulation.bot_actions()
+
+    def restore(self, snapshot: bytes) -> Array:
+        """Goes back to a snapshot, and returns what ``reset`` would."""
+        self._simulation.restore(snapshot)
+        return self._start()
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self, attr_name)] * len(self._rows(indices))
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        self._expect_all_rows(indices, attr_name)
+        if hasattr(self.game.config, attr_name):
+            self.configure(**{attr_name: value})
+        else:
+            setattr(self, attr_name, value)
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        """Calls a method once for the whole batch, and gives each row its part of the result."""
+        method = getattr(self, method_name)
+        if method_name in ("action_masks", "bot_actions"):
+            result = method(*args, **kwargs)
+            return list(result if indices is None else result[self._rows(indices)])
+        if method_name == "render":
+            return self._frames(self._rows(indices), len(self._rows(indices)))
+        self._expect_all_rows(indices, method_name)
+        return [method(*args, **kwargs)] * self.num_envs
+
+    def env_is_wrapped(
+        self, wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]], indices: Any = None
+    ) -> list[bool]:
+        # SB3 asks this to learn whether the infos carry `episode`, and they do.
+        return [wrapper_class is Monitor] * len(self._rows(indices))
+
+    def _rows(self, indices: VecEnvIndices) -> list[int]:
+        rows = range(self._simulation.num_rows)
+        return list(rows) if indices is None else [rows[i] for i in self._get_indices(indices)]
+
+    def _expect_all_rows(self, indices: VecEnvIndices, name: str) -> None:
+        if len(set(self._rows(indices))) != self.num_envs:
+            raise ValueError(f"{name} applies to the whole batch, not to some of its rows")
+
+    def _start(self) -> Array:
+        self.reset_infos = self._with_masks([{} for _ in range(self.num_envs)])
+        self._show()
+        return self._simulation.batch._observations
+
+    def _with_masks(self, infos: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        if self.game.has_action_mask:
+            masks = self._simulation.batch._outputs["action_mask"].copy()
+            for info, mask in zip(infos, masks, strict=True):
+                info["action_mask"] = mask
+        return infos
+
+    def _results(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
+        batch = self._simulation.batch
+        outputs = batch._outputs
+        infos = self._with_masks([{"TimeLimit.truncated": False} for _ in range(self.num_envs)])
+        if batch._any_ended():
+            rows = outputs["ended"].nonzero()[0]
+            seconds = round(time.time() - self._started, 6)
+            columns: dict[str, Any] = {
+                name: outputs[name][rows].tolist()
+                for name in ("episode_return", "episode_length", "score")
+            }
+            columns |= {name: values[rows] for name, values in batch._reports.items()}
+            columns["terminal_observation"] = outputs["final_obs"][rows]
+            columns["TimeLimit.truncated"] = (~outputs["terminated"][rows]).tolist()
+            for row, *values in zip(rows.tolist(), *columns.values(), strict=True):
+                info = infos[row]
+                info.update(zip(columns, values, strict=True))
+                info["episode"] = {"r": values[0], "l": values[1], "t": seconds}
+        self._show()
+        rewards = outputs["rewards"].astype(np.float32)
+        return batch._observations, rewards, outputs["ended"].copy(), infos

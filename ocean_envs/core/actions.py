@@ -1,0 +1,62 @@
+"""Checks a caller's actions and hands them to a batch."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from ocean_envs.core.batch import Batch
+from ocean_envs.core.config import describe
+
+
+def as_actions(actions: Any, space: spaces.Space[Any], rows: tuple[int, ...]) -> NDArray[Any]:
+    """``actions`` as an array of the right shape and kind. Its values are not yet checked."""
+    if type(actions) is not np.ndarray:
+        try:
+            actions = np.asarray(actions.detach() if hasattr(actions, "detach") else actions)
+        except (TypeError, ValueError, RuntimeError) as error:
+            raise TypeError(f"actions must be an array of numbers on the CPU: {error}") from None
+    if actions.dtype.kind not in ("fiu" if space.shape else "iu"):
+        raise TypeError(
+            f"actions must be {'numbers' if space.shape else 'integers'} in {space}, "
+            f"not {actions.dtype} such as {describe(actions.ravel()[:1].tolist())[1:-1]}"
+        )
+    shape = rows + (space.shape or ())
+    if actions.shape != shape:
+        raise ValueError(f"actions must have the shape {shape}, not {actions.shape}")
+    return actions
+
+
+def check_values(actions: NDArray[Any], space: spaces.Space[Any]) -> None:
+    """Raises for the first value that is not allowed."""
+    if isinstance(space, spaces.Discrete):
+        wrong, allowed = (actions < 0) | (actions >= space.n), f"from 0 to {space.n - 1}"
+    else:
+        wrong, allowed = ~np.isfinite(actions), "finite"
+    if wrong.any():
+        place = tuple(np.argwhere(wrong)[0])
+        row = f" (row {place[0]})" if actions.ndim > len(space.shape or ()) else ""
+        raise ValueError(f"actions must be {allowed}, not {actions[place]}{row}")
+
+
+def give_actions(batch: Batch, actions: NDArray[Any], space: spaces.Space[Any]) -> None:
+    """Stores one action a row for the next step. Finite controls are clipped to the space."""
+    if not isinstance(space, spaces.Box):
+        fine = batch._take_actions(_plain(actions, np.int64))
+    elif actions.dtype == np.float32:
+        fine = batch._take_controls(_plain(actions, np.float32))
+    else:
+        # Clipped first, or a large finite value would become infinite as a float32.
+        check_values(actions, space)
+        fine = batch._take_controls(_plain(np.clip(actions, space.low, space.high), np.float32))
+    if not fine:
+        check_values(actions, space)
+        raise ValueError("the actions changed while they were being read")
+
+
+def _plain(array: NDArray[Any], dtype: type) -> NDArray[Any]:
+    array = np.ascontiguousarray(array, dtype)
+    return array if array.flags.aligned else array.copy()

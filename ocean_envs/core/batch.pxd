@@ -1,0 +1,76 @@
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t
+
+from ocean_envs.core.rng cimport Rng
+
+# What the core knows of the agent in each seat. The rules read `playing` and write the first three.
+ctypedef struct Agent:
+    double reward           # add to it during a step
+    double score            # the game's own measure of this episode, 0 at its start
+    uint8_t terminated      # set it to end the episode
+    uint8_t playing         # false from the end of an episode to the next spawn
+    uint8_t leaving         # its episode has ended, but `remove` is yet to be called
+    int64_t steps
+    double episode_return
+
+# How one field of a game's `Params` struct is filled at the start of an episode.
+ctypedef struct Draw:
+    int32_t offset
+    int32_t kind
+    int32_t shared
+    double low
+    double high
+
+# A per-seat array whose entry goes into the info when an episode ends.
+ctypedef struct Report:
+    char* source
+    char* target
+    Py_ssize_t size
+
+cdef enum:
+    MAX_REPORTS = 16
+
+
+cdef class Batch:
+    cdef readonly int num_worlds, num_agents, num_seats
+    cdef Agent[:, ::1] agents           # [world, seat]
+    cdef int32_t[:, ::1] actions        # [world, seat], for a Discrete action space
+    cdef float[:, :, ::1] controls      # [world, seat, i], for a Box action space
+    cdef Rng[::1] streams
+
+    cdef inline Rng* rng(self, int world) noexcept nogil:
+        return &self.streams[world]
+
+    # What a game fills in. batch.pyx says what each must do.
+    cdef void reset_world(self, int world) noexcept nogil
+    cdef void spawn(self, int world, int seat) noexcept nogil
+    cdef void remove(self, int world, int seat) noexcept nogil
+    cdef void step_world(self, int world) noexcept nogil
+    cdef void observe(self, int world, int seat, void* out) noexcept nogil
+    cdef void legal_actions(self, int world, int seat, int8_t* mask) noexcept nogil
+    cdef int bot_action(self, int world, int seat) noexcept nogil
+    cdef void bot_controls(self, int world, int seat, float* controls) noexcept nogil
+
+    # The rest is the core's own.
+    cdef public int64_t _time_limit
+    cdef readonly int _num_actions
+    cdef int _autoreset, _num_controls, _num_draws, _num_reports
+    cdef bint _has_mask, _measuring
+    cdef readonly bint _in_python
+    cdef readonly dict _state, _outputs, _reports
+    cdef readonly object _observations
+    cdef object _bytes_needed, _error
+    cdef char* _observations_out
+    cdef Py_ssize_t _observation_size
+    cdef uint8_t[:, :, ::1] _param_bytes
+    cdef Draw[::1] _draws
+    cdef Report _report_list[MAX_REPORTS]
+    cdef const float[::1] _control_low, _control_high
+    cdef int32_t[:, ::1] _queue
+    cdef double[::1] _rewards, _returns, _scores
+    cdef int64_t[::1] _lengths
+    cdef uint8_t[::1] _terminated, _truncated, _ended
+    cdef uint8_t[:, ::1] _final_observations
+    cdef int8_t[:, ::1] _masks, _final_masks
+
+    cdef void _step_worlds(self, int first, int last, bint observe) noexcept nogil
+    cdef void _observe_rows(self, int first, int last) noexcept nogil

@@ -1,0 +1,180 @@
+"""A game's arguments: one frozen dataclass, from which come checks, flags and docs."""
+
+from __future__ import annotations
+
+import dataclasses
+import difflib
+import functools
+import numbers
+import reprlib
+import types
+import typing
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+
+#: A number, or a ``(low, high)`` range from which each episode draws its own.
+Range = float | tuple[float, float]
+#: The same for whole numbers. Both ends can be drawn.
+IntRange = int | tuple[int, int]
+
+_DEFAULT_BOUND = 10**9
+_T = TypeVar("_T")
+
+
+def arg(
+    default: _T,
+    help: str,
+    *,
+    low: float = -_DEFAULT_BOUND,
+    high: float = _DEFAULT_BOUND,
+    shared: bool = False,
+) -> _T:
+    """Declares a field of a :class:`Config`. ``low`` and ``high`` are both allowed values.
+
+    A ``shared`` parameter belongs to the world: it is drawn when the world resets and is the
+    same in every seat. The others are drawn for each agent when it spawns.
+    """
+    details = {"help": help, "low": low, "high": high, "shared": shared}
+    return dataclasses.field(default=default, metadata=details)
+
+
+@dataclass(frozen=True)
+class Config:
+    """The base of a game's arguments.
+
+    A field is a ``bool``, ``int``, ``float``, ``str``, ``Literal`` of strings, :data:`Range` or
+    :data:`IntRange`, and may allow ``None``. Rules between fields go in :meth:`check`.
+    """
+
+    def __post_init__(self) -> None:
+        for argument in arguments(type(self)):
+            object.__setattr__(self, argument.name, argument.clean(getattr(self, argument.name)))
+        self.check()
+
+    def check(self) -> None:
+        """Raises ``ValueError`` if the fields do not fit together."""
+
+
+@dataclass(frozen=True)
+class Argument:
+    """All that is known of one argument."""
+
+    name: str
+    kind: type
+    default: Any = None
+    help: str = ""
+    low: float = -_DEFAULT_BOUND
+    high: float = _DEFAULT_BOUND
+    shared: bool = False
+    choices: tuple[str, ...] = ()
+    optional: bool = False
+    ranged: bool = False
+
+    @property
+    def accepts(self) -> str:
+        """The allowed values, in words."""
+        if self.choices:
+            words = " or ".join(f'"{choice}"' for choice in self.choices)
+        elif self.kind in (int, float):
+            words = "a whole number" if self.kind is int else "a number"
+            words += f" from {self.low:,} to {self.high:,}"
+        else:
+            words = "True or False" if self.kind is bool else "text"
+        return words + ", or a (low, high) range" * self.ranged + ", or None" * self.optional
+
+    def clean(self, value: Any) -> Any:
+        """``value`` as a plain Python value, or an exception that says what is allowed."""
+        if isinstance(value, np.ndarray | np.generic) and value.size <= 2:
+            value = value.tolist()
+        if value is None and self.optional:
+            return None
+        if self.ranged and isinstance(value, tuple | list) and len(value) == 2:
+            low, high = (self._clean_one(end, value) for end in value)
+            if low > high:
+                raise ValueError(f"the range for {self.name} runs backwards: {low} > {high}")
+            return low, high
+        return self._clean_one(value, value)
+
+    def _clean_one(self, value: Any, whole: Any) -> Any:
+        wanted = {int: numbers.Integral, float: numbers.Real}.get(self.kind, self.kind)
+        if not isinstance(value, wanted) or (isinstance(value, bool) and self.kind is not bool):
+            raise TypeError(self._refusal(whole))
+        if self.kind in (int, float) and not self.low <= value <= self.high:
+            raise ValueError(self._refusal(whole))
+        if self.choices and value not in self.choices:
+            raise ValueError(self._refusal(whole))
+        return self.kind(value)
+
+    def _refusal(self, value: Any) -> str:
+        return f"{self.name} must be {self.accepts}, not {describe(value)}"
+
+    def parse(self, text: str) -> Any:
+        """The value of a command-line flag. A range is written ``low,high``."""
+        word = text.strip().lower()
+        if self.optional and word == "none":
+            return None
+        if self.kind is str:
+            return self.clean(text)
+        try:
+            if self.kind is bool:
+                return bool(["false", "true", "no", "yes", "0", "1"].index(word) % 2)
+            ends = [self.kind(end) for end in word.strip("()[]").split(",")]
+        except ValueError:
+            raise ValueError(self._refusal(text)) from None
+        return self.clean(ends[0] if len(ends) == 1 else tuple(ends))
+
+    def limits(self, value: Any) -> tuple[float, float]:
+        """The least and the most that ``value`` puts into ``params``. A choice is its index."""
+        if self.choices:
+            value = self.choices.index(value)
+        return value if isinstance(value, tuple) else (value, value)
+
+
+@functools.cache
+def arguments(config_class: type[Config]) -> tuple[Argument, ...]:
+    """The arguments that ``config_class`` declares, in order."""
+    hints = typing.get_type_hints(config_class)
+    return tuple(_read(field, hints[field.name]) for field in dataclasses.fields(config_class))
+
+
+def _read(field: dataclasses.Field[Any], hint: Any) -> Argument:
+    is_union = typing.get_origin(hint) in (typing.Union, types.UnionType)
+    options = typing.get_args(hint) if is_union else (hint,)
+    choices = typing.get_args(options[0]) if typing.get_origin(options[0]) is Literal else ()
+    kind = str if choices else options[0]
+    if kind not in (bool, int, float, str):
+        raise TypeError(f"the argument {field.name} cannot have the type {hint}")
+    return Argument(
+        field.name,
+        kind,
+        field.default,
+        choices=choices,
+        optional=type(None) in options,
+        ranged=any(typing.get_origin(option) is tuple for option in options),
+        **field.metadata,
+    )
+
+
+def whole_number(name: str, value: Any, low: int, high: int) -> int:
+    """``value`` as an ``int``, or an exception that names it."""
+    return Argument(name, int, low=low, high=high).clean(value)
+
+
+def describe(value: Any) -> str:
+    """A short ``repr`` for a message, however large the value."""
+    if isinstance(value, int) and value.bit_length() > 128:
+        return f"a number of {value.bit_length()} bits"
+    try:
+        return reprlib.repr(value)
+    except ValueError:
+        return f"this {type(value).__name__}"
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest known one, or all of them."""
+    known = list(known)
+    nearest = difflib.get_close_matches(name, known, n=1)
+    return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(known)}."

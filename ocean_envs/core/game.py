@@ -1,0 +1,98 @@
+"""The Python half of a game: its arguments, spaces, seats and looks."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from ocean_envs.core.config import Config
+
+if TYPE_CHECKING:
+    from ocean_envs.core.batch import Batch
+    from ocean_envs.core.scene import Scene
+
+Arrays = Mapping[str, NDArray[Any]]
+ConfigT = TypeVar("ConfigT", bound=Config)
+
+
+class Game(Generic[ConfigT]):
+    """One game at one size. It holds no state: that is in the arrays of its rules.
+
+    A subclass tells the rules in its docstring, and sets ``observation_space`` and
+    ``action_space`` in :meth:`setup`.
+    """
+
+    title: ClassVar[str]
+    config_class: ClassVar[type[Config]] = Config
+    rules: ClassVar[type[Batch]]
+    agent_name: ClassVar[str] = "agent"
+    max_seats: ClassVar[int] = 1
+    has_action_mask: ClassVar[bool] = False
+    fps: ClassVar[int] = 10
+
+    observation_space: spaces.Box
+    #: ``Discrete``, or a float32 ``Box`` of one dimension.
+    action_space: spaces.Discrete[Any] | spaces.Box
+    #: Set by games that have a global :meth:`state`.
+    state_space: spaces.Box | None = None
+
+    def __init__(self, config: ConfigT, num_agents: int, num_bots: int) -> None:
+        self.config = config
+        self.num_agents = num_agents
+        self.num_bots = num_bots
+        self.num_seats = num_agents + num_bots
+        if self.num_seats > self.max_seats:
+            raise ValueError(
+                f"a world of {self.title} seats at most {self.max_seats:,}, but num_agents is "
+                f"{num_agents:,} and num_bots is {num_bots:,}"
+            )
+        self.setup()
+
+    def setup(self) -> None:
+        """Sets the spaces and any sizes, and raises ``ValueError`` if the seats do not fit."""
+        raise NotImplementedError(f"{type(self).__name__} has no setup method")
+
+    @classmethod
+    def natural_agents(cls, config: ConfigT) -> int:
+        """``num_agents`` under PettingZoo, when none is given."""
+        return 1
+
+    @classmethod
+    def bots_needed(cls, config: ConfigT, num_agents: int) -> int:
+        """``num_bots``, when none is given."""
+        return 0
+
+    def agent_names(self) -> list[str]:
+        """The PettingZoo name of each learner in a world."""
+        return [f"{self.agent_name}_{seat}" for seat in range(self.num_agents)]
+
+    def state(self, arrays: Arrays, world: int) -> NDArray[Any]:
+        """The whole of one world for a centralised critic, inside ``state_space``."""
+        raise NotImplementedError(f"{self.title} has no global state")
+
+    def scene(self, arrays: Arrays, world: int, seat: int) -> Scene:
+        """What the renderers draw of one world, following the agent in ``seat``."""
+        raise NotImplementedError(f"{type(self).__name__} has no scene method")
+
+    def check_state(self, arrays: Arrays) -> None:
+        """Refuses a snapshot's arrays if a step from them could go out of bounds or never end.
+
+        The rules check no index, so every value that they use as one is checked here, with
+        :func:`expect` and :func:`expect_within`. The core has already checked shapes, ``agents``
+        and ``params``, and that every float is finite.
+        """
+
+
+def expect(condition: Any, what: str) -> None:
+    """For ``check_state``: raises ``ValueError`` unless all of ``condition`` is true."""
+    if not np.all(condition):
+        raise ValueError(f"the snapshot is damaged: expected {what}")
+
+
+def expect_within(values: NDArray[Any], low: Any, high: Any, name: str) -> None:
+    """For ``check_state``: raises ``ValueError`` unless ``low <= values <= high``."""
+    expect((values >= low) & (values <= high), f"{name} within its limits")

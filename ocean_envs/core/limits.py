@@ -1,0 +1,27 @@
+"""The sizes past which a batch is refused."""
+
+from __future__ import annotations
+
+import math
+import os
+
+MAX_SEATS = 2**24  # learners and bots, over all the worlds of a batch
+MAX_THREADS = 256
+DEFAULT_MEMORY_GIB = 4.0
+MEMORY_VARIABLE = "OCEAN_MEMORY_LIMIT_GIB"
+
+
+def check_memory(num_bytes: int, what: str) -> None:
+    """Refuses ``what`` if it needs more than the limit."""
+    text = os.environ.get(MEMORY_VARIABLE) or DEFAULT_MEMORY_GIB
+    try:
+        limit = float(text)
+    except ValueError:
+        limit = math.nan
+    if not limit > 0:
+        raise ValueError(f"{MEMORY_VARIABLE} must be a positive number, not {text!r}")
+    if num_bytes > limit * 2**30:
+        raise ValueError(
+            f"{what} needs {num_bytes / 2**30:,.2f} GiB of memory, over the limit of {limit:g} GiB."
+            f" Use fewer rows or smaller worlds, or set {MEMORY_VARIABLE}."
+        )

@@ -1,0 +1,1 @@
+"""Many snakes on one grid."""

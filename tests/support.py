@@ -1,0 +1,71 @@
+"""What the tests of every game share."""
+
+import hashlib
+
+import gymnasium as gym
+import numpy as np
+
+import ocean_envs  # noqa: F401  (registers the games)
+from ocean_envs.core.rng import random_bits
+
+
+def writable(env):
+    """The live state of any adapter as writable arrays, to set up a position by hand."""
+    return env.unwrapped._simulation.batch._state
+
+
+def scripted_actions(envs, stream, bot_share=0.7):
+    """The bot's actions mixed with random ones. `stream` is `[seed]`, so no NumPy version matters."""
+    actions = envs.unwrapped.bot_actions()
+    space = envs.single_action_space
+    for row in range(envs.num_envs):
+        if random_bits(stream) / 2**64 < bot_share:
+            continue
+        if space.shape:
+            fractions = np.array([random_bits(stream) / 2**64 for _ in space.low])
+            actions[row] = space.low + fractions * (space.high - space.low)
+        else:
+            actions[row] = random_bits(stream) % int(space.n)
+    return actions
+
+
+def assert_twin_agrees(
+    game_id, twin_class, steps, seed=0, tolerance=0.0, bot_share=0.7, **arguments
+):
+    """Plays one world and its twin side by side. Returns how many episodes ended."""
+    rows = arguments.get("num_agents", 1)
+    arguments.setdefault("max_episode_steps", gym.spec(game_id).max_episode_steps)
+    envs = gym.make_vec(game_id, num_envs=rows, **arguments)
+    twin = twin_class(seed, **arguments)
+
+    def compare(ours, theirs, what):
+        theirs = np.asarray(theirs).reshape(ours.shape)
+        if tolerance:
+            np.testing.assert_allclose(ours, theirs, tolerance, tolerance, err_msg=what)
+        elif not np.array_equal(ours, theirs):
+            np.testing.assert_array_equal(ours, theirs, err_msg=what)
+
+    compare(envs.reset(seed=seed)[0], twin.observations(), "first observation")
+    stream, endings = [seed], 0
+    for step in range(steps):
+        actions = scripted_actions(envs, stream, bot_share)
+        *ours, _ = envs.step(actions)
+        names = ("observations", "rewards", "terminated", "truncated")
+        for name, mine, theirs in zip(names, ours, twin.step(actions.tolist()), strict=True):
+            compare(mine, theirs, f"{name} at step {step}")
+        scores = envs.unwrapped.arrays["agents"]["score"][0]
+        compare(scores, [agent.score for agent in twin.agents], f"scores at step {step}")
+        endings += int((ours[2] | ours[3]).sum())
+    return endings
+
+
+def trajectory_hash(game_id, steps=300, worlds=4, **arguments):
+    """A digest of everything that a seeded batch returns. It pins a game's rules and its bot."""
+    envs = gym.make_vec(game_id, num_envs=worlds * arguments.get("num_agents", 1), **arguments)
+    digest = hashlib.sha256(envs.reset(seed=2024)[0].tobytes())
+    stream = [2024]
+    for _ in range(steps):
+        *results, info = envs.step(scripted_actions(envs, stream))
+        for array in (*results, *(info[key] for key in sorted(info))):
+            digest.update(array.tobytes())
+    return digest.hexdigest()[:16]
