@@ -82,23 +82,23 @@ def _draw_world(scene: Scene, width: int, height: int, zoom: float, depth: int) 
         page = _draw_cells(scene, camera, depth)
     else:
         camera = aim(scene, width, height, scale)
-        camera = replace(camera, height=max(2, camera.height // 2 * 2)) if scale > 0 else camera
         page = _draw_pixels(scene, camera, depth)
     _draw_shapes(page, scene, camera, depth)
-    page.pixels, page.ink = (
-        world.lit(page.pixels, scene, camera),
-        world.lit(page.ink, scene, camera),
-    )
+    page.pixels = _even(world.lit(page.pixels[: camera.height], scene, camera))
+    page.ink = _even(world.lit(page.ink[: camera.height], scene, camera))
     return page
 
 
 def _draw_pixels(scene: Scene, camera: Camera, depth: int) -> _Page:
-    pixels = paint.filled(camera.width, camera.height, scene.background)
-    pixels[:] = world.draw_world(replace(scene, shapes=(), light=1.0), camera)
-    page = _Page(pixels)
+    page = _Page(_even(world.draw_world(replace(scene, shapes=(), light=1.0), camera)))
     if not depth:
-        _trace(page, paint.filled(camera.width, camera.height, scene.background))
+        _trace(page, np.array(scene.background))
     return page
+
+
+def _even(pixels: np.ndarray) -> np.ndarray:
+    """Repeats the last row of pixels if it would be half of a row of characters."""
+    return np.concatenate([pixels, pixels[-1:]]) if len(pixels) % 2 else pixels
 
 
 def _trace(page: _Page, before: np.ndarray) -> None:

@@ -130,7 +130,7 @@ def line(image: np.ndarray, points: np.ndarray, color: Color, width: float, opac
             target, x0, y0, x1, y1 = image.swapaxes(0, 1), y0, x0, y1, x1
         # Only a band of pixels along the longer axis is looked at.
         x = _span(min(x0, x1) - half - 1, max(x0, x1) + half + 1, target.shape[1])[:, None]
-        dx, dy = x1 - x0, y1 - y0
+        x, dx, dy = x.astype(float), x1 - x0, y1 - y0  # an end may be very far off screen
         band = min(math.ceil(1.5 * half) + 1, target.shape[0])
         middle = (y0 + (x - x0) * (dy / dx if dx else 0)).clip(0, target.shape[0])
         y = np.floor(middle) + np.arange(-band, band + 1) + 0.5

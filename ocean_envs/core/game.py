@@ -13,6 +13,7 @@ from ocean_envs.core.config import Config
 
 if TYPE_CHECKING:
     from ocean_envs.core.batch import Batch
+    from ocean_envs.core.keys import Keys
     from ocean_envs.core.scene import Scene
 
 Arrays = Mapping[str, NDArray[Any]]
@@ -33,6 +34,10 @@ class Game(Generic[ConfigT]):
     max_seats: ClassVar[int] = 1
     has_action_mask: ClassVar[bool] = False
     fps: ClassVar[int] = 10
+    #: Arguments for ``ocean play``, ``watch`` and ``record``, under those that the user gives.
+    play_defaults: ClassVar[Mapping[str, Any]] = {}
+    #: How a person plays. Set it in :meth:`setup` if it depends on the arguments.
+    keys: Keys | None = None
 
     observation_space: spaces.Box
     #: ``Discrete``, or a float32 ``Box`` of one dimension.
@@ -77,6 +82,10 @@ class Game(Generic[ConfigT]):
     def scene(self, arrays: Arrays, world: int, seat: int) -> Scene:
         """What the renderers draw of one world, following the agent in ``seat``."""
         raise NotImplementedError(f"{type(self).__name__} has no scene method")
+
+    def key_action(self, arrays: Arrays, world: int, seat: int, held: frozenset[str]) -> Any:
+        """A person's action from the labels of the keys down, if ``keys`` have no actions."""
+        raise NotImplementedError(f"{type(self).__name__} has no key_action method")
 
     def check_state(self, arrays: Arrays) -> None:
         """Refuses a snapshot's arrays if a step from them could go out of bounds or never end.

@@ -263,6 +263,8 @@ class Scene:
             raise ValueError("a scene needs either tiles or bounds")
         if tiles is not None and (tiles.ndim != 2 or tiles.dtype != np.uint8):
             raise ValueError(f"tiles must be 2-D uint8, got {tiles.ndim}-D {tiles.dtype}")
+        if not all(0 <= code <= 255 for code in self.palette):
+            raise ValueError(f"a palette's codes run from 0 to 255, got {list(self.palette)}")
         left, top, right, bottom = self.extent
         if not (np.isfinite(self.extent).all() and left < right and top != bottom):
             raise ValueError(f"the world has no area: (left, top, right, bottom) = {self.extent}")

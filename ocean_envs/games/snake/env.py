@@ -4,19 +4,29 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from ocean_envs.core import scene as s
 from ocean_envs.core.config import Config, arg
 from ocean_envs.core.game import Arrays, Game, expect, expect_within
+from ocean_envs.core.keys import Keys, arrows
 from ocean_envs.games.snake.rules import SnakeRules, Tile
 
 CELLS_PER_SNAKE = 900
 FOOD_PER_SNAKE = 16
 MAX_SIDE = 32_768
+PALETTE: dict[int, s.Tile] = {
+    Tile.FOOD: s.Tile(s.YELLOW, "()", "dot", ground=s.FLOOR),
+    Tile.CORPSE: s.Tile(s.GREY, "::", "dot", ground=s.FLOOR),
+    Tile.EMPTY: s.FLOOR,
+    Tile.BODY: s.Tile(s.TEAL, "oo", "block", ground=s.FLOOR),
+    Tile.HEAD: s.Tile(s.WHITE, "@@", "block", ground=s.FLOOR),
+    Tile.WALL: s.WALL,
+}
 
 
 @dataclass(frozen=True)
@@ -51,6 +61,8 @@ class Snake(Game[SnakeConfig]):
     rules = SnakeRules
     agent_name = "snake"
     max_seats = 65_536
+    keys = Keys(arrows(up=0, right=1, down=2, left=3))
+    play_defaults: ClassVar = {"num_agents": 12, "max_episode_steps": -1}
 
     @classmethod
     def natural_agents(cls, config: SnakeConfig) -> int:
@@ -75,6 +87,32 @@ class Snake(Game[SnakeConfig]):
         shape = (view, view) if config.obs_type == "grid" else (view * view,)
         self.observation_space = spaces.Box(int(Tile.FOOD), int(Tile.WALL), shape, np.uint8)
         self.action_space = spaces.Discrete(4)
+
+    def scene(self, arrays: Arrays, world: int, seat: int) -> s.Scene:
+        snakes, links = arrays["snakes"][world], arrays["links"][world]
+        lengths, stride = snakes["length"], links.shape[1]
+        hidden = self.config.vision - 1  # the wall is drawn one cell thick
+
+        def places(cells: Any) -> NDArray[Any]:
+            return np.stack(np.divmod(cells, stride)[::-1], axis=-1) - hidden
+
+        def body(snake: int) -> NDArray[Any]:
+            cells = [int(snakes["tail"][snake])]
+            for _ in range(lengths[snake] - 1):
+                cells.append(cells[-1] + (-stride, 1, stride, -1)[links.item(cells[-1])])
+            return places(cells[::-1])
+
+        heads, leaders = places(snakes["head"]), np.argsort(-lengths, kind="stable")[:16].tolist()
+        ranking = [s.Entry(f"snake {i}", lengths[i], s.agent_color(i)) for i in leaders]
+        return s.Scene(
+            tiles=arrays["tiles"][world, hidden:, hidden:][: self.height + 2, : self.width + 2],
+            palette=PALETTE,
+            chains=s.Chains(heads, lengths, body),
+            focus=tuple(heads[seat] + 0.5),
+            view=(32, 32),
+            status=f"snake {seat}   length {lengths[seat]}",
+            panel=[s.Heading("longest"), *ranking] if self.num_seats > 1 else [],
+        )
 
     def check_state(self, arrays: Arrays) -> None:
         tiles, snakes, border = arrays["tiles"], arrays["snakes"], self.config.vision

@@ -1,0 +1,105 @@
+"""The ``ocean`` command.
+
+A subcommand is a module of ``ocean_envs.commands`` with ``add_arguments(parser)`` and
+``run(args) -> int``. If it also has ``add_game_arguments(parser, game)``, that is called with the
+value of its ``game`` argument, to add the flags that depend on it.
+"""
+
+import argparse
+import importlib
+import importlib.metadata
+import os
+import re
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from types import ModuleType
+from typing import NoReturn
+
+from ocean_envs.core.config import suggest
+
+COMMANDS = {
+    "list": "list the games, or the arguments of one",
+    "play": "play a game with the keyboard",
+    "watch": "watch the bots play, in a window or the terminal",
+    "record": "record the bots to a GIF",
+    "bench": "measure steps a second",
+}
+_USER_ERRORS = (ValueError, TypeError, OSError, ImportError, MemoryError, argparse.ArgumentError)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise argparse.ArgumentError(None, message)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    name, *words = (sys.argv[1:] if argv is None else argv) or ["--help"]
+    if name in ("-h", "--help"):
+        print(_overview())
+        return 0
+    if name == "--version":
+        print(f"ocean {importlib.metadata.version('ocean-envs')}")
+        return 0
+    # Leaving by an exception is what puts the terminal back.
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        if name not in COMMANDS:
+            raise ValueError(f"there is no command {name!r}. {suggest(name, COMMANDS)}")
+        command = importlib.import_module(f"ocean_envs.commands.{name}")
+        status = command.run(_parse(name, command, words))
+        sys.stdout.flush()
+        return status
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:  # as under `| head`. Python flushes once more at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except _USER_ERRORS as error:
+        if "--traceback" in words:
+            raise
+        print(f"ocean: {error}", file=sys.stderr)
+        return 2
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def _overview() -> str:
+    lines = [f"  {name:<8}{summary}" for name, summary in COMMANDS.items()]
+    ending = "`ocean COMMAND --help` lists its flags, and `ocean play GAME --help` the game's too."
+    return "\n".join(["usage: ocean COMMAND ...", "", *lines, "", ending])
+
+
+def _parse(name: str, command: ModuleType, words: list[str]) -> argparse.Namespace:
+    words = _tidy(words)
+    parser = _Parser(f"ocean {name}", description=COMMANDS[name], allow_abbrev=False)
+    command.add_arguments(parser)
+    parser.add_argument("--traceback", action="store_true", help="show where an error came from")
+    if hasattr(command, "add_game_arguments"):
+        early = argparse.Namespace(game=None)
+        with suppress(argparse.ArgumentError):  # the full parse below reports it
+            parser.parse_known_args([word for word in words if word not in ("-h", "--help")], early)
+        if early.game is not None:
+            command.add_game_arguments(parser, early.game)
+    args, unknown = parser.parse_known_args(words)
+    if unknown:
+        flag = unknown[0].partition("=")[0]
+        flags = dict.fromkeys(re.findall(r"--[\w-]+", parser.format_usage()))
+        hint = f" {suggest(flag, flags)}" if flag.startswith("-") else ""
+        parser.error(f"{name} does not take {flag!r}.{hint}")
+    return args
+
+
+def _tidy(words: list[str]) -> list[str]:
+    """Lets ``--num_agents`` stand for ``--num-agents``, and a value such as ``-1,1`` follow one."""
+    tidied: list[str] = []
+    for word in words:
+        if word.startswith("--"):
+            flag, equals, value = word.partition("=")
+            tidied.append(flag.replace("_", "-") + equals + value)
+        elif re.match(r"-[\d.]", word) and tidied and re.fullmatch(r"--[\w-]+", tidied[-1]):
+            tidied[-1] += f"={word}"
+        else:
+            tidied.append(word)
+    return tidied

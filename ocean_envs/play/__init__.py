@@ -1,0 +1,113 @@
+"""Plays, watches and records games, with the scripted bot or with a policy of your own.
+
+A policy is called once a step as ``policy(observations, info, starts)`` and returns one action for
+each row. ``observations`` and ``info`` are those of a vector environment of one world, and
+``starts`` marks the rows whose observation is the first of an episode. It is shown the people's
+rows too, but their keys decide. Further keyword arguments go to the game, over its
+``play_defaults``.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import closing
+from math import ceil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ocean_envs.core.config import Argument, whole_number
+from ocean_envs.renderers import rgb
+
+from . import gif
+from .match import Match, Policy
+from .show import Show
+
+__all__ = ["Policy", "play", "record", "watch"]
+
+_MOST_STEPS = 10**9
+
+
+def play(
+    game_id: str,
+    policy: Policy | None = None,
+    *,
+    players: int = 1,
+    seat: int = 0,
+    seed: int | None = None,
+    fps: float | None = None,
+    terminal: bool = False,
+    **arguments: Any,
+) -> list[float]:
+    """Lets ``players`` people take the seats from ``seat`` on, and ``policy`` the other rows.
+
+    Returns, once they quit, the first person's score in each finished episode.
+    """
+    players = whole_number("players", players, 1, 8)
+    with closing(Match(game_id, policy, arguments, seed, fps, seat, players)) as match:
+        Show(match).run(terminal, None)
+        return match.scores
+
+
+def watch(
+    game_id: str,
+    policy: Policy | None = None,
+    *,
+    steps: int | None = None,
+    seat: int = 0,
+    seed: int | None = None,
+    fps: float | None = None,
+    terminal: bool = False,
+    **arguments: Any,
+) -> list[float]:
+    """Shows ``policy`` playing, for ``steps`` steps or until the viewer quits.
+
+    Returns the score of each episode that the followed row finished.
+    """
+    steps = None if steps is None else whole_number("steps", steps, 1, _MOST_STEPS)
+    with closing(Match(game_id, policy, arguments, seed, fps, seat)) as match:
+        Show(match).run(terminal, steps)
+        return match.scores
+
+
+def record(
+    game_id: str,
+    path: str | os.PathLike[str],
+    policy: Policy | None = None,
+    *,
+    steps: int = 200,
+    skip: int = 0,
+    pixels: tuple[int, int] | None = None,
+    zoom: float = 1.0,
+    seat: int = 0,
+    seed: int | None = None,
+    fps: float | None = None,
+    **arguments: Any,
+) -> Path:
+    """Writes ``steps`` steps of ``policy`` to a GIF, after ``skip`` steps off camera.
+
+    ``pixels`` is its width and height. A ``zoom`` below 1 shows more of the world, and 0 all.
+    """
+    path = gif.check_path(path)
+    skip = whole_number("skip", skip, 0, _MOST_STEPS)
+    zoom = Argument("zoom", float, low=0, high=4).clean(zoom)
+    if pixels is not None:
+        if np.shape(pixels) != (2,):
+            raise ValueError(f"pixels must be (width, height), not {pixels!r}")
+        width, height = (whole_number("each side in pixels", side, 16, 2048) for side in pixels)
+        pixels = width, height
+    with closing(Match(game_id, policy, arguments, seed, fps, seat)) as match:
+        stride = ceil(match.fps / gif.FASTEST_FPS)
+        steps = whole_number("steps", steps, 1, gif.MOST_FRAMES * stride)
+        for _ in range(skip):
+            match.step()
+        size = pixels or match.scene().pixels
+
+        def frames() -> Iterator[np.ndarray]:
+            for step in range(steps):
+                if step % stride == 0:
+                    yield rgb.draw(match.scene(), match.game.title, size, zoom)
+                match.step()
+
+        gif.write_gif(path, frames(), match.fps / stride)
+    return path

@@ -1,0 +1,124 @@
+"""One world with people, a policy or bots in its rows."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ocean_envs.adapters.gymnasium import OceanVectorEnv
+from ocean_envs.core.actions import as_actions
+from ocean_envs.core.config import Argument, whole_number
+from ocean_envs.core.game import Game
+from ocean_envs.core.limits import MAX_SEATS
+from ocean_envs.core.scene import Scene
+from ocean_envs.core.simulation import make_game
+from ocean_envs.registry import find
+
+from .keyboard import Player
+
+Policy = Callable[[np.ndarray, dict[str, Any], np.ndarray], Any]
+
+_SEATS = ("num_agents", "num_bots")
+
+
+class Match:
+    """``seat`` is the one that the camera follows, and the first that a person sits in."""
+
+    def __init__(
+        self,
+        game_id: str,
+        policy: Policy | None,
+        arguments: dict[str, Any],
+        seed: int | None,
+        fps: float | None,
+        seat: int,
+        people: int = 0,
+    ) -> None:
+        if policy is not None and not callable(policy):
+            raise TypeError(f"policy must be a function or None, not {type(policy).__name__}")
+        self._policy = policy
+        self.seat = whole_number("seat", seat, 0, MAX_SEATS)
+        entry = find(game_id)
+        game_class = entry.load()
+        self.fps = Argument("fps", float, low=0.1, high=10_000).clean(
+            game_class.fps if fps is None else fps
+        )
+        rows_needed = max(self.seat + people, people + (policy is not None)) if people else 1
+        arguments = _with_defaults(game_class, arguments, rows_needed)
+        time_limit = arguments.pop("max_episode_steps", None)
+        self.game = make_game(entry, arguments, natural=False)
+        if people and self.game.num_agents < rows_needed:
+            raise ValueError(f"num_agents must be at least {rows_needed} to seat everybody")
+        whole_number("seat", self.seat, 0, self.game.num_seats - 1)
+        self.players = _players(self.game, people)
+        self._env = OceanVectorEnv(
+            entry, self.game.num_agents, max_episode_steps=time_limit, **arguments
+        )
+        self.scores: list[float] = []
+        self.restart(seed)
+
+    def restart(self, seed: int | None = None) -> None:
+        self._observations, self._info = self._env.reset(seed=seed)
+        self._starts = np.ones(self.game.num_agents, bool)
+        self._ended = ~self._starts
+        for player in self.players:
+            player.forget()
+
+    def step(self) -> None:
+        """A row whose episode has just ended spends this step on starting the next."""
+        env = self._env
+        if self._policy is None:
+            actions = env.bot_actions()
+        else:
+            chosen = self._policy(self._observations, self._info, self._starts)
+            actions = as_actions(chosen, env.single_action_space, (env.num_envs,)).copy()
+        for seat, player in enumerate(self.players, self.seat):
+            if self._ended[seat]:
+                continue
+            if player.uses_hook:
+                actions[seat] = self.game.key_action(env.arrays, 0, seat, player.held_labels())
+            else:
+                action = player.action()
+                actions[seat] = env.bot_actions()[seat] if action is None else action
+        self._observations, _, terminated, truncated, self._info = env.step(actions)
+        self._starts, self._ended = self._ended, terminated | truncated
+        self.timed_out = self.over and not terminated[self.seat]
+        if self.over:
+            self.scores.append(float(self._info["score"][self.seat]))
+        for seat, player in enumerate(self.players, self.seat):
+            if self._ended[seat]:
+                player.forget()
+
+    @property
+    def over(self) -> bool:
+        """Whether the last step ended the followed row's episode."""
+        return self.seat < len(self._ended) and bool(self._ended[self.seat])
+
+    def scene(self) -> Scene:
+        return self.game.scene(self._env.arrays, 0, self.seat)
+
+    def close(self) -> None:
+        self._env.close()
+
+
+def _with_defaults(game: type[Game[Any]], given: dict[str, Any], rows: int) -> dict[str, Any]:
+    """Whoever gives one count of seats gets neither from ``play_defaults``."""
+    defaults = dict(game.play_defaults)
+    if any(name in given for name in _SEATS):
+        defaults = {name: value for name, value in defaults.items() if name not in _SEATS}
+    if (missing := rows - defaults.get("num_agents", 1)) > 0:
+        defaults["num_agents"] = rows
+        if "num_bots" in defaults:
+            defaults["num_bots"] = max(0, defaults["num_bots"] - missing)
+    return defaults | given
+
+
+def _players(game: Game[Any], people: int) -> list[Player]:
+    if not people:
+        return []
+    if game.keys is None:
+        raise ValueError(f"{game.title} has no keys, so it can be watched but not played")
+    layouts = [game.keys.controls] if people == 1 else game.keys.shared[:people]
+    if len(layouts) < people:
+        raise ValueError(f"{game.title} has no keys for {people} players")
+    return [Player(game.keys, controls) for controls in layouts]

@@ -1,0 +1,143 @@
+"""The live loop of ``play`` and ``watch``: keys in, steps on time, frames out."""
+
+import math
+import time
+from contextlib import closing
+from dataclasses import replace
+
+from ocean_envs.renderers.screen import KeyEvent, Screen
+from ocean_envs.renderers.terminal import Terminal
+from ocean_envs.renderers.viewer import open_window
+
+from .keyboard import describe
+from .match import Match
+
+_MOST_FRAMES_A_SECOND = 60
+_MOST_LAG = 0.1  # seconds that a slow frame may be made up for, by steps that are not drawn
+_DEAF_SECONDS = 0.5  # after an ending, so that a key meant for the game does not skip the score
+_LINGER_SECONDS = 0.6  # on the last frame of a watched episode
+
+
+class Show:
+    def __init__(self, match: Match) -> None:
+        self._match = match
+        keys = match.game.keys
+        self._turns = bool(match.players) and keys is not None and keys.mode == "turns"
+        #: While there is a banner, the game stands still.
+        self._banner = ""
+        self._steps = 0
+        self._last_step = self._deaf_until = -math.inf
+        self._due = 0.0
+        if match.players and not self._turns:
+            self._banner = self._with_help(match.game.title, "press a key to start")
+
+    def run(self, terminal: bool, steps: int | None) -> None:
+        match = self._match
+        title = match.game.title
+        with closing(Terminal(title) if terminal else open_window(title, match.scene())) as screen:
+            if match.players and isinstance(screen, Terminal) and not screen.has_keyboard:
+                raise ValueError("to play in the terminal, input and output must both be one")
+            self._draw(screen)
+            self._due = time.monotonic() + 1 / match.fps
+            while not screen.closed and self._steps != steps:
+                events = screen.wait(self._next_step())
+                before = self._banner, self._steps, match.seat
+                for event in events:
+                    self._handle(event, screen)
+                self._advance(steps)
+                if before != (self._banner, self._steps, match.seat) or ("r", True) in events:
+                    self._draw(screen)
+
+    def _next_step(self) -> float:
+        if self._banner:
+            return math.inf
+        if self._turns:
+            interval = 1 / self._match.fps
+            return min(p.next_turn(self._last_step, interval) for p in self._match.players)
+        return self._due
+
+    def _advance(self, steps: int | None) -> None:
+        match, now = self._match, time.monotonic()
+        # A game faster than any screen takes several steps to a frame.
+        horizon = now + max(0, 1 / _MOST_FRAMES_A_SECOND - 1 / match.fps)
+        if self._next_step() > now:
+            return
+        self._due = max(self._due, now - min(_MOST_LAG, 4 / match.fps))
+        while self._next_step() <= horizon and self._steps != steps:
+            match.step()
+            self._steps += 1
+            self._last_step = time.monotonic()
+            self._due += 1 / match.fps
+            if match.over:
+                self._finish()
+            if match.over or self._turns or self._last_step > now + _MOST_LAG:
+                break
+
+    def _finish(self) -> None:
+        match = self._match
+        if match.players:
+            self._deaf_until = time.monotonic() + _DEAF_SECONDS
+            scores = f"score {match.scores[-1]:,.6g}   best {max(match.scores):,.6g}"
+            ending = "Time is up" if match.timed_out else "Episode over"
+            self._banner = f"{ending}\n{scores}\npress a key to go on"
+        elif match.game.num_agents == 1 and match.fps <= match.game.fps:
+            self._due += _LINGER_SECONDS
+
+    def _handle(self, event: KeyEvent, screen: Screen) -> None:
+        match, name, now = self._match, event.name, time.monotonic()
+        if not event.down:
+            for player in match.players:
+                player.release(name)
+        elif name == "escape":
+            screen.close()
+        elif name == "r":
+            match.restart()
+            self._resume()
+        elif name == "n":
+            if not match.players:
+                match.seat = (match.seat + 1) % match.game.num_seats
+        elif name in ("p", "h") and not self._banner:
+            self._banner = self._with_help("Paused", "press a key to go on")
+        elif now >= self._deaf_until:
+            if self._banner and match.over:
+                match.step()
+            elif name not in ("p", "h"):
+                for player in match.players:
+                    player.press(name, now)
+            if self._banner:
+                self._resume()
+
+    def _resume(self) -> None:
+        self._banner, self._deaf_until = "", -math.inf
+        self._due = time.monotonic() + 1 / self._match.fps
+
+    def _controls(self) -> list[str]:
+        players = self._match.players
+        if len(players) == 1:
+            return describe(players[0].controls)
+        return [
+            f"player {number} {phrase}"
+            for number, player in enumerate(players, 1)
+            for phrase in describe(player.controls)
+        ]
+
+    def _with_help(self, heading: str, prompt: str) -> str:
+        controls = self._controls()
+        width = max(map(len, controls), default=0)
+        cells = [phrase.ljust(width) for phrase in controls]
+        if len(cells) > 6:
+            cells += [" " * width] * (len(cells) % 2)
+            cells = ["  ".join(pair) for pair in zip(cells[::2], cells[1::2], strict=True)]
+        return "\n".join([heading, *cells, *[""] * bool(cells), prompt])
+
+    def _draw(self, screen: Screen) -> None:
+        match = self._match
+        scene = match.scene()
+        controls = self._controls()
+        phrases = [*(controls if len(controls) <= 4 else ["h: keys"]), "p: pause", "r: restart"]
+        if not match.players and match.game.num_seats > 1:
+            phrases.append("n: next")
+        if scene.view is not None:
+            phrases.append("+/-/z: zoom")
+        footer = "   ".join(filter(None, [scene.footer, *phrases, "esc: quit"]))
+        screen.show(replace(scene, banner=self._banner or scene.banner, footer=footer))

@@ -1,0 +1,74 @@
+"""What a window and a live terminal share: a scene that stays up, zoom keys and a key queue."""
+
+import time
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+from ocean_envs.core.scene import Scene
+
+from .camera import WHOLE_WORLD, widest_zoom
+
+_POLL_SECONDS = 0.015
+_ZOOM_STEP = 2**0.5
+_CLOSEST_ZOOM = 4.0
+
+
+class KeyEvent(NamedTuple):
+    name: str
+    down: bool
+
+
+class Screen(ABC):
+    """Somewhere to show scenes. ``closed`` turns true when the user, or the program, closes it."""
+
+    def __init__(self, title: str) -> None:
+        self.title = title
+        self.closed = False
+        self.zoom = 1.0
+        self._scene: Scene | None = None
+        self._stale = False
+
+    def show(self, scene: Scene) -> None:
+        self._scene, self._stale = scene, False
+        if not self.closed:
+            self._draw(scene)
+
+    def wait(self, until: float) -> list[KeyEvent]:
+        """Sleeps until keys arrive, the screen closes or ``time.monotonic()`` is ``until``."""
+        while not self.closed:
+            events = [event for event in self._poll() if not self._zooms(event)]
+            if self._stale and self._scene is not None:
+                self.show(self._scene)
+            left = until - time.monotonic()
+            if events or left <= 0:
+                return events
+            time.sleep(min(left, _POLL_SECONDS))
+        return []
+
+    def _zooms(self, event: KeyEvent) -> bool:
+        if not event.down or event.name not in ("+", "=", "-", "z") or self._scene is None:
+            return False
+        widest = widest_zoom(self._scene, *self._size())
+        if event.name == "z":
+            self.zoom = 1.0 if self.zoom == WHOLE_WORLD else WHOLE_WORLD
+        else:
+            step = 1 / _ZOOM_STEP if event.name == "-" else _ZOOM_STEP
+            zoom = min(round(max(self.zoom, widest) * step, 6), _CLOSEST_ZOOM)
+            self.zoom = zoom if zoom > widest else WHOLE_WORLD
+        self._stale = True
+        return True
+
+    @abstractmethod
+    def close(self) -> None:
+        """Gives the screen back. A second call does nothing."""
+
+    @abstractmethod
+    def _size(self) -> tuple[int, int]:
+        """The width and height in square pixels."""
+
+    @abstractmethod
+    def _draw(self, scene: Scene) -> None: ...
+
+    @abstractmethod
+    def _poll(self) -> list[KeyEvent]:
+        """The keys since the last call. It sets ``_stale`` if the picture must be drawn again."""

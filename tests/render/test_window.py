@@ -1,0 +1,121 @@
+"""The ``"human"`` mode, on SDL's invisible driver."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pygame
+import pytest
+from ocean_envs.renderers import Viewer, rgb
+from ocean_envs.renderers.camera import WHOLE_WORLD
+
+from ocean_envs.core.scene import WALL, Scene
+
+SCENE = Scene(tiles=np.zeros((90, 90), np.uint8), palette={0: WALL}, view=(9, 9), pixels=(160, 120))
+OPEN_A_WINDOW = """
+from ocean_envs.core.scene import Scene
+from ocean_envs.renderers import Viewer
+viewer, scene = Viewer("human", "Toy", 100), Scene(bounds=(0, 0, 1, 1), pixels=(64, 64))
+viewer.render(scene)
+"""
+
+
+@pytest.fixture
+def open_viewer(monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    viewers = []
+
+    def make(fps=1000):
+        viewers.append(Viewer("human", "Toy", fps))
+        assert viewers[-1].render(SCENE) is None
+        return viewers[-1]
+
+    yield make
+    for viewer in viewers:
+        viewer.close()
+
+
+def send(viewer, kind, **details):
+    pygame.event.post(pygame.event.Event(kind, window=viewer._window._window, **details))
+
+
+def shown(viewer):
+    return pygame.surfarray.array3d(viewer._window._renderer.to_surface()).swapaxes(0, 1)
+
+
+def run_python(code, **environment):
+    hidden = ("DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR", "SDL_VIDEODRIVER")
+    environment |= {name: value for name, value in os.environ.items() if name not in hidden}
+    command = [sys.executable, "-c", code]
+    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=60)
+
+
+def test_the_window_shows_the_scene_at_its_own_size(open_viewer):
+    viewer = open_viewer()
+    assert np.array_equal(shown(viewer), rgb.draw(SCENE, "Toy", (200, 150)))
+    viewer._window._window.size = 301, 203
+    viewer.render(SCENE)
+    assert np.array_equal(shown(viewer), rgb.draw(SCENE, "Toy", (301, 203)))
+
+
+def test_frames_come_no_faster_than_fps(open_viewer):
+    start = time.monotonic()
+    viewer = open_viewer(fps=20)
+    for _ in range(4):
+        viewer.render(SCENE)
+    assert time.monotonic() - start >= 4 / 20
+
+
+@pytest.mark.parametrize(
+    "close",
+    [
+        Viewer.close,
+        lambda viewer: send(viewer, pygame.WINDOWCLOSE),
+        lambda viewer: send(viewer, pygame.KEYDOWN, key=pygame.K_ESCAPE),
+    ],
+)
+def test_a_closed_window_stays_closed_and_leaves_the_others(open_viewer, close):
+    first, second = open_viewer(), open_viewer()
+    close(first)
+    for viewer in (second, first, second, first):
+        viewer.render(SCENE)
+    assert (first.window_closed, second.window_closed) == (True, False)
+    assert np.array_equal(shown(second), rgb.draw(SCENE, "Toy", (200, 150)))
+    first.close()
+
+
+def test_keys_zoom_only_the_window_that_they_were_pressed_in(open_viewer):
+    first, second = open_viewer(), open_viewer()
+    send(first, pygame.KEYDOWN, key=pygame.K_z)
+    for _ in range(2):
+        send(second, pygame.KEYDOWN, key=pygame.K_MINUS)
+    second.render(SCENE), first.render(SCENE)
+    assert np.array_equal(shown(first), rgb.draw(SCENE, "Toy", (200, 150), WHOLE_WORLD))
+    assert second._window.zoom == pytest.approx(0.5, abs=1e-5)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
+def test_no_display_is_an_error_and_not_an_invisible_window():
+    assert "cannot open a window: there is no display" in run_python(OPEN_A_WINDOW).stderr
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_an_open_window_does_not_swallow_sigterm():
+    code = OPEN_A_WINDOW + "import signal; signal.raise_signal(signal.SIGTERM)"
+    assert run_python(code, SDL_VIDEODRIVER="dummy").returncode == -signal.SIGTERM
+
+
+@pytest.mark.parametrize("then", ["", "pygame.display.init(); pygame.display.set_mode((9, 9))"])
+def test_other_code_may_shut_pygame_down(then):
+    code = f"""{OPEN_A_WINDOW}
+import pygame
+pygame.display.quit(); pygame.quit()
+{then}
+viewer.render(scene); viewer.close()
+assert viewer.window_closed
+"""
+    result = run_python(code, SDL_VIDEODRIVER="dummy")
+    assert result.returncode == 0, result.stderr
