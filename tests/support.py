@@ -15,7 +15,7 @@ def writable(env):
 
 
 def scripted_actions(envs, stream, bot_share=0.7):
-    """The bot's actions mixed with random ones. `stream` is `[seed]`, so no NumPy version matters."""
+    """The bot's actions mixed with random ones from `stream`, which no NumPy version changes."""
     actions = envs.unwrapped.bot_actions()
     space = envs.single_action_space
     for row in range(envs.num_envs):

@@ -1,0 +1,17 @@
+import os
+
+from hypothesis import HealthCheck, settings
+
+# Seeded and quick by default. OCEAN_EXAMPLES=1000 searches harder.
+settings.register_profile(
+    "ocean",
+    max_examples=int(os.environ.get("OCEAN_EXAMPLES", 30)),
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("ocean")
+
+os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
