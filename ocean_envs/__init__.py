@@ -20,6 +20,7 @@ __all__ = ["aec_env", "parallel_env", "register", "sb3_vec_env"]
 check_build("ocean_envs.core")
 
 register("Ocean/Snake-v0", "ocean_envs.games.snake.env:Snake", max_episode_steps=1000)
+register("Ocean/CartPole-v0", "ocean_envs.games.cartpole.env:CartPole", max_episode_steps=500)
 
 
 def parallel_env(id: str, **arguments: Any) -> OceanParallelEnv:

@@ -1,0 +1,1 @@
+"""A pole to balance on a cart."""

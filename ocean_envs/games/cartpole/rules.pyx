@@ -1,0 +1,95 @@
+"""The rules of CartPole. env.py tells them in prose."""
+
+cimport cython
+from libc.math cimport M_PI, fabs
+
+from ocean_envs.core.batch cimport Agent, Batch
+from ocean_envs.core.maths cimport clip, small_cos, small_sin
+from ocean_envs.core.rng cimport uniform
+
+from ocean_envs.core.batch import dtype_of
+
+cdef double DT = 0.02                       # seconds in a step
+cdef double TRACK_END = 2.4                 # metres from the middle
+cdef double FALLEN = 12 * 2 * M_PI / 360    # radians from upright
+cdef double TOP_SPEED = 20                  # the most that an observation shows
+cdef double START = 0.05                    # each part of the state starts within this of zero
+
+LIMITS = (TRACK_END, FALLEN, TOP_SPEED)
+
+ctypedef struct Cart:
+    double x
+    double velocity
+    double angle
+    double spin
+
+# The core fills these in from the arguments of the same names, at the start of each episode.
+ctypedef struct Params:
+    double cart_mass
+    double pole_mass
+    double pole_length
+    double gravity
+    double force
+    double step_reward
+    double fall_reward
+
+
+@cython.final
+cdef class CartPoleRules(Batch):
+    cdef Cart[::1] carts
+    cdef Params[:, ::1] params
+
+    def allocate(self, game):
+        cdef Cart cart
+        cdef Params params
+        self.carts = self.per_world("carts", dtype_of(<Cart[:1]> &cart))
+        self.params = self.per_seat("params", dtype_of(<Params[:1]> &params))
+
+    cdef void reset_world(self, int world) noexcept nogil:
+        pass  # the cart is all there is
+
+    cdef void spawn(self, int world, int seat) noexcept nogil:
+        cdef Cart* cart = &self.carts[world]
+        cart.x = uniform(self.rng(world), -START, START)
+        cart.velocity = uniform(self.rng(world), -START, START)
+        cart.angle = uniform(self.rng(world), -START, START)
+        cart.spin = uniform(self.rng(world), -START, START)
+
+    cdef void step_world(self, int world) noexcept nogil:
+        cdef Cart* cart = &self.carts[world]
+        cdef Agent* agent = &self.agents[world, 0]
+        cdef Params* params = &self.params[world, 0]
+        push(cart, params, params.force * (2 * self.actions[world, 0] - 1))
+        agent.score += 1
+        agent.reward += params.step_reward
+        if fabs(cart.x) > TRACK_END or fabs(cart.angle) > FALLEN:
+            agent.reward += params.fall_reward
+            agent.terminated = True
+
+    cdef void observe(self, int world, int seat, void* out) noexcept nogil:
+        cdef Cart* cart = &self.carts[world]
+        cdef float* view = <float*> out
+        view[0] = clip(cart.x, 2 * TRACK_END)
+        view[1] = clip(cart.velocity, TOP_SPEED)
+        view[2] = clip(cart.angle, 2 * FALLEN)
+        view[3] = clip(cart.spin, TOP_SPEED)
+
+    cdef int bot_action(self, int world, int seat) noexcept nogil:
+        """Drives under the pole, and a little further, so that it leans towards the middle."""
+        cdef Cart* cart = &self.carts[world]
+        return cart.angle + 0.3 * cart.spin + 0.03 * cart.x + 0.07 * cart.velocity > 0
+
+
+cdef inline void push(Cart* cart, Params* params, double force) noexcept nogil:
+    """One Euler step of a uniform rod hinged on a cart, with no friction."""
+    cdef double sin = small_sin(cart.angle), cos = small_cos(cart.angle)
+    cdef double per_kilo = 1 / (params.cart_mass + params.pole_mass)
+    cdef double pole_share = params.pole_mass * per_kilo, radius = params.pole_length / 2
+    cdef double drive = force * per_kilo + pole_share * radius * cart.spin * cart.spin * sin
+    cdef double angular_acceleration = (
+        (params.gravity * sin - drive * cos) / (radius * (4.0 / 3 - pole_share * cos * cos))
+    )
+    cart.x += DT * cart.velocity
+    cart.angle += DT * cart.spin
+    cart.velocity += DT * (drive - pole_share * radius * cos * angular_acceleration)
+    cart.spin += DT * angular_acceleration
