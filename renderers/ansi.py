@@ -17,7 +17,7 @@ from ocean_envs.core.scene import GREY, SLATE, TEAL, WHITE, Color, Scene, Tile
 
 from . import paint, world
 from .camera import Camera, aim, fitting_scale
-from .rgb import FRAME, fullness, wrap_help
+from .rgb import FRAME, banner_place, fullness, wrap_help
 from .stamps import HEAD, ink_on
 
 _PANEL_COLUMNS = 24
@@ -34,6 +34,12 @@ class _Page:
         self.pixels = pixels
         self.chars = np.full((len(pixels) // 2, pixels.shape[1]), "", "U1")
         self.ink = np.zeros_like(pixels)
+
+    def grow(self, columns: int, rows: int) -> None:
+        right, below = max(0, columns - self.chars.shape[1]), max(0, rows - len(self.chars))
+        self.chars = np.pad(self.chars, ((0, below), (0, right)), constant_values="")
+        self.pixels = np.pad(self.pixels, ((0, 2 * below), (0, right), (0, 0)))
+        self.ink = np.pad(self.ink, ((0, 2 * below), (0, right), (0, 0)))
 
     def write(self, x: int, y: int, words: str, ink: Color, paper: Color | None = None) -> None:
         first, last = max(x, 0), min(x + len(words), self.chars.shape[1])
@@ -55,8 +61,10 @@ def draw(
     rows = max(1, rows - 1 - len(footer))
     panel = list(_panel_lines(scene.panel, depth))[:rows] if columns >= 2 * _PANEL_COLUMNS else []
     room = max(2, columns - (_PANEL_COLUMNS + 2 if panel else 0))
-    page = _draw_world(scene, room, 2 * rows, zoom, depth)
-    _write_banner(page, scene.banner.splitlines())
+    page, camera = _draw_world(scene, room, 2 * rows, zoom, depth)
+    if banner := scene.banner.splitlines():
+        page.grow(min(max(map(len, banner)) + 2, room), min(len(banner), rows))
+        _write_banner(page, banner, banner_place(scene, camera))
     body = _encode(page, depth)
     body += [" " * page.chars.shape[1]] * (len(panel) - len(body))
     for row, words in enumerate(panel):
@@ -72,7 +80,7 @@ def _color_depth() -> int:
     return 24 if os.environ.get("COLORTERM") in ("truecolor", "24bit") else 8
 
 
-def _draw_world(scene: Scene, width: int, height: int, zoom: float, depth: int) -> _Page:
+def _draw_world(scene: Scene, width: int, height: int, zoom: float, depth: int) -> tuple[_Page, Camera]:
     scale = fitting_scale(scene, width, height, zoom)
     if scene.tiles is not None and zoom >= 1 and scene.focus is not None:
         scale = max(scale, 1 if depth else 2)  # better to show less of a view than to skip cells
@@ -86,7 +94,7 @@ def _draw_world(scene: Scene, width: int, height: int, zoom: float, depth: int) 
     _draw_shapes(page, scene, camera, depth)
     page.pixels = _even(world.lit(page.pixels[: camera.height], scene, camera))
     page.ink = _even(world.lit(page.ink[: camera.height], scene, camera))
-    return page
+    return page, camera
 
 
 def _draw_pixels(scene: Scene, camera: Camera, depth: int) -> _Page:
@@ -172,11 +180,11 @@ def _draw_shapes(page: _Page, scene: Scene, camera: Camera, depth: int) -> None:
             _trace(page, before)
 
 
-def _write_banner(page: _Page, lines: list[str]) -> None:
+def _write_banner(page: _Page, lines: list[str], place: float) -> None:
     rows, columns = page.chars.shape
-    width = max(map(len, lines), default=0) + 2
+    width = max(map(len, lines)) + 2
     for row, words in enumerate(lines):
-        y = max(0, (rows - len(lines)) // 2) + row
+        y = max(0, int(place * (rows - len(lines)))) + row
         page.write((columns - width) // 2, y, words.center(width), GREY if row else WHITE, FRAME)
 
 

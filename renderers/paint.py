@@ -10,6 +10,7 @@ from ocean_envs.core.scene import Color
 from .font import text_mask
 
 _BULK_RADIUS = 12  # circles up to this size are drawn all at once
+_LARGE_AREA = 128 * 128
 _SUBROWS = 4
 
 
@@ -32,6 +33,19 @@ def blended(under: np.ndarray, color: ArrayLike, alpha: np.ndarray) -> np.ndarra
     return (under + (np.asarray(color, np.float32) - under) * alpha[..., None] + 0.5).astype("u1")
 
 
+def tinted(under: np.ndarray, color: ArrayLike, alpha: ArrayLike) -> np.ndarray:
+    """`blended` for one colour over a whole image: much quicker, as integers along whole rows."""
+    height, width = under.shape[:2]
+    share = (np.asarray(alpha) * 256 + 0.5).astype(np.uint16)
+    if share.ndim:
+        share = np.stack([share] * 3, axis=-1).reshape(height, -1)
+    rows = under.reshape(height, -1).astype(np.uint16)
+    rows *= 256 - share
+    rows += np.tile(np.asarray(color, np.uint16), width) * share
+    rows >>= 8
+    return rows.astype(np.uint8).reshape(under.shape)
+
+
 def blit(image: np.ndarray, x: int, y: int, color: ArrayLike, alpha: np.ndarray) -> None:
     """Lays a colour, or a picture, through the mask ``alpha`` whose top left is at ``(x, y)``."""
     left, top = max(x, 0), max(y, 0)
@@ -40,7 +54,10 @@ def blit(image: np.ndarray, x: int, y: int, color: ArrayLike, alpha: np.ndarray)
         part = np.s_[top - y : bottom - y, left - x : right - x]
         ink = np.asarray(color)
         target = image[top:bottom, left:right]
-        target[:] = blended(target, ink[part] if ink.ndim == 3 else ink, alpha[part])
+        if ink.ndim == 3:
+            target[:] = blended(target, ink[part], alpha[part])
+        else:
+            target[:] = tinted(target, ink, alpha[part])
 
 
 def text(
@@ -77,20 +94,25 @@ def box(
 ) -> None:
     """Draws the rounded box ``(left, top, right, bottom)``."""
     left, top, right, bottom = (float(side) for side in corners)
+    half = max(right - left, 1) / 2, max(bottom - top, 1) / 2
     x = _span(left - width - 1, right + width + 1, image.shape[1])
     y = _span(top - width - 1, bottom + width + 1, image.shape[0])
-    if len(x) and len(y):
-        half = max(right - left, 1) / 2, max(bottom - top, 1) / 2
-        distance = box_distance(
-            x - (left + right) / 2, y[:, None] - (top + bottom) / 2, half, radius
-        )
-        alpha = coverage(distance, width)
-        if width > 0:
-            rows, columns = np.nonzero(alpha)
-            _dab(
-                image, columns + int(x[0]), rows + int(y[0]), color, alpha[rows, columns] * opacity
-            )
-        else:
+    parts = [(x, y)]
+    if len(x) * len(y) > _LARGE_AREA:
+        # Well inside the edge every pixel is alike, so only four strips need distances.
+        inset = 0.3 * min(radius, *half) + width + 2
+        inner_x = x[(x > left + inset) & (x < right - inset)]
+        inner_y = y[(y > top + inset) & (y < bottom - inset)]
+        if len(inner_x) and len(inner_y):
+            parts = [(x, y[y < inner_y[0]]), (x, y[y > inner_y[-1]])]
+            parts += [(x[x < inner_x[0]], inner_y), (x[x > inner_x[-1]], inner_y)]
+            if width <= 0:
+                inner = image[int(inner_y[0]) :, int(inner_x[0]) :][: len(inner_y), : len(inner_x)]
+                inner[:] = tinted(inner, color, opacity)
+    for x, y in parts:
+        if len(x) and len(y):
+            dx, dy = x - (left + right) / 2, y[:, None] - (top + bottom) / 2
+            alpha = coverage(box_distance(dx, dy, half, radius), width)
             blit(image, int(x[0]), int(y[0]), color, alpha * opacity)
 
 

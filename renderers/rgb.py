@@ -3,7 +3,6 @@
 import math
 import textwrap
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -44,11 +43,11 @@ def draw(
     for row, words in enumerate(footer):
         paint.text(image, width / 2, bottom + (1.5 + 2 * row) * em, words, em - 1, GREY, 0.5)
     view = image[top:bottom, em : em + room[0]]
-    _draw_view(view, scene, zoom)
+    camera = _draw_view(view, scene, zoom)
     if scene.panel:
         _draw_panel(image[top:bottom, width - em - panel_width : width - em], scene.panel, em)
     if scene.banner:
-        _draw_banner(view, scene.banner.splitlines(), em)
+        _draw_banner(view, scene.banner.splitlines(), em, banner_place(scene, camera))
     return image
 
 
@@ -58,7 +57,14 @@ def wrap_help(words: str, columns: int) -> list[str]:
     return [line.replace("\0", " ") for line in textwrap.wrap(glued, max(columns, 1))]
 
 
-def _draw_view(image: np.ndarray, scene: Scene, zoom: float) -> None:
+def banner_place(scene: Scene, camera: Camera) -> float:
+    """How far down the free room a banner goes, from 0 to 1: clear of the agent followed."""
+    if scene.focus is None:
+        return 0.5
+    return 0.9 if camera.project(scene.focus)[1] < 0.45 * camera.height else 0.1
+
+
+def _draw_view(image: np.ndarray, scene: Scene, zoom: float) -> Camera:
     height, width = image.shape[:2]
     scale = fitting_scale(scene, width, height, zoom)
     if scene.tiles is not None:
@@ -71,6 +77,7 @@ def _draw_view(image: np.ndarray, scene: Scene, zoom: float) -> None:
         _mark_focus(view, scene, camera, radius=9)
     if scene.minimap and not camera.whole and min(view.shape[:2]) >= 160:
         _draw_minimap(view, scene, camera)
+    return camera
 
 
 def _mark_focus(image: np.ndarray, scene: Scene, camera: Camera, radius: float) -> None:
@@ -82,9 +89,9 @@ def _mark_focus(image: np.ndarray, scene: Scene, camera: Camera, radius: float) 
 def _draw_minimap(image: np.ndarray, scene: Scene, camera: Camera) -> None:
     side = min(image.shape[:2]) // 4
     overview = aim(scene, side, side, fitting_scale(scene, side, side, WHOLE_WORLD))
-    picture = draw_world(replace(scene, chains=None), overview)
+    picture = draw_world(scene, overview)
     if overview.scale < 1:  # single sampled cells are only noise, so they stay in the background
-        picture = paint.blended(picture, scene.background, np.array(0.6, np.float32))
+        picture = paint.tinted(picture, scene.background, 0.6)
     left, top = overview.project(camera.origin)
     width, height = np.array([camera.width, camera.height]) * overview.scale / camera.scale
     if max(width, height) >= 6:
@@ -96,19 +103,20 @@ def _draw_minimap(image: np.ndarray, scene: Scene, camera: Camera) -> None:
     image[y : y + overview.height, x : x + overview.width] = picture
 
 
-def _draw_banner(image: np.ndarray, lines: list[str], em: int) -> None:
+def _draw_banner(image: np.ndarray, lines: list[str], em: int, place: float) -> None:
     height, width = image.shape[:2]
     longest = max(map(len, lines[1:]), default=0)
     while em > 5 and (advance(em) * longest + 4 * em > width or (2 * len(lines) + 6) * em > height):
         em -= 1
     half_x = max(advance(2 * em) * len(lines[0]), advance(em) * longest) / 2 + 2.5 * em
     half_y = (len(lines) + 2) * em
-    corners = width / 2 - half_x, height / 2 - half_y, width / 2 + half_x, height / 2 + half_y
+    top = round(place * (height - 2 * half_y))
+    corners = width / 2 - half_x, top, width / 2 + half_x, top + 2 * half_y
     paint.box(image, corners, FRAME, radius=em, opacity=0.88)
     paint.box(image, corners, SLATE, radius=em, width=1)
-    paint.text(image, width / 2, corners[1] + 2.7 * em, lines[0], 2 * em, WHITE, 0.5)
+    paint.text(image, width / 2, top + 2.7 * em, lines[0], 2 * em, WHITE, 0.5)
     for row, words in enumerate(lines[1:]):
-        paint.text(image, width / 2, corners[1] + (5.7 + 2 * row) * em, words, em, GREY, 0.5)
+        paint.text(image, width / 2, top + (5.7 + 2 * row) * em, words, em, GREY, 0.5)
 
 
 def _lines_of(item: s.PanelItem) -> float:

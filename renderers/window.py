@@ -47,6 +47,9 @@ def _start_pygame() -> Any:
         if not started:
             pygame.display.quit()
         raise NoDisplayError(f"cannot open a window: there is no display. {advice}")
+    if pygame.display.get_driver() == "x11":
+        # Our frames are already in memory. Sent through OpenGL without a GPU, they cost twice.
+        os.environ.setdefault("SDL_FRAMEBUFFER_ACCELERATION", "0")
     return pygame
 
 

@@ -72,6 +72,7 @@ def crop(cells: np.ndarray, camera: Camera) -> np.ndarray:
 def draw_shape(image: np.ndarray, shape: s.Shape, camera: Camera) -> None:
     """Draws a shape, leaving out any part of it that is not at a finite place."""
     scale = camera.scale
+    opacity = min(max(float(getattr(shape, 'opacity', 1)), 0), 1)
     if isinstance(shape, s.Pieces):
         size = max(1, int(scale))
         for x, y in piece_corners(shape, camera):
@@ -80,23 +81,23 @@ def draw_shape(image: np.ndarray, shape: s.Shape, camera: Camera) -> None:
         centers = camera.project(np.reshape(shape.centers, (-1, 2)))
         radii = np.broadcast_to(np.asarray(shape.radius, float) * scale, len(centers))
         colors = np.broadcast_to(shape.color, (len(centers), 3)) if len(centers) else centers
-        paint.circles(image, centers, radii, colors, shape.width * scale, shape.opacity)
+        paint.circles(image, centers, radii, colors, shape.width * scale, opacity)
     elif isinstance(shape, s.Lines):
         if np.size(shape.points):
             lines = camera.project(shape.points)
             lines = lines.reshape(-1, *lines.shape[-2:])
             for points in lines[np.isfinite(lines).all(axis=(1, 2))]:
-                paint.line(image, points, shape.color, shape.width * scale, shape.opacity)
+                paint.line(image, points, shape.color, shape.width * scale, opacity)
     elif isinstance(shape, s.Polygon):
         points = camera.project(np.reshape(shape.points, (-1, 2)))
         if len(points) and np.isfinite(points).all():
-            paint.polygon(image, points, shape.color, shape.opacity)
+            paint.polygon(image, points, shape.color, opacity)
     elif isinstance(shape, s.Rect):
         center, half = camera.project(shape.center), np.abs(shape.size) * scale / 2
         if np.isfinite(center + half).all():
             (left, top), (right, bottom) = center - half, center + half
             radius, width = shape.radius * scale, shape.width * scale
-            paint.box(image, (left, top, right, bottom), shape.color, radius, width, shape.opacity)
+            paint.box(image, (left, top, right, bottom), shape.color, radius, width, opacity)
     elif isinstance(shape, s.Text):
         center, height = camera.project(shape.center), round(shape.height * scale)
         if np.isfinite(center).all() and 4 <= height <= camera.height:
@@ -117,12 +118,8 @@ def lit(image: np.ndarray, scene: Scene, camera: Camera) -> np.ndarray:
     light = np.asarray(scene.light)
     if light.ndim == 0 and light >= 1:
         return image
-    level = _sample(light, camera) if light.ndim else np.full((1, camera.width), light)
-    level = (np.nan_to_num(level.astype(np.float32)).clip(0, 1) * 256).astype(np.uint16)
-    level = level.repeat(3, axis=1)
-    dark = np.tile(np.array(_DARKNESS, np.uint16), camera.width)
-    mixed = image.reshape(camera.height, -1) * level + dark * (256 - level)
-    return (mixed >> 8).astype(np.uint8).reshape(image.shape)
+    level = _sample(light, camera) if light.ndim else light
+    return paint.tinted(image, _DARKNESS, 1 - np.nan_to_num(level.astype(np.float32)).clip(0, 1))
 
 
 def _corner(camera: Camera) -> tuple[int, int]:

@@ -42,7 +42,9 @@ _GOLDEN_RATIO = 0.6180339887
 
 def agent_color(index: int) -> Color:
     """A bright colour for agent ``index``, far in hue from those of nearby indices."""
-    red, green, blue = colorsys.hsv_to_rgb((0.47 + index * _GOLDEN_RATIO) % 1, 0.6, 0.95)
+    # Hues come round again after 8 and 13 indices, by when the saturation differs.
+    saturation = (0.62, 0.4, 0.52)[index // 5 % 3]
+    red, green, blue = colorsys.hsv_to_rgb((0.47 + index * _GOLDEN_RATIO) % 1, saturation, 0.96)
     return round(255 * red), round(255 * green), round(255 * blue)
 
 
@@ -236,7 +238,7 @@ class Scene:
         minimap: Whether a map of the world appears while part of it is off screen.
         status: One line above the world.
         panel: The side panel, from the top. About 28 lines fit, and 22 in a small terminal.
-        banner: A message over the middle of the world. Lines after the first are smaller.
+        banner: A message over the world. Lines after the first are smaller.
         footer: Help below the world. ``ocean play`` lists the keys here.
         pixels: The even ``(width, height)`` of ``rgb_array`` frames. Keep it constant.
     """

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from ocean_envs.renderers import Viewer, ansi, font, rgb
+from ocean_envs.renderers import Viewer, ansi, font, paint, rgb
 from ocean_envs.renderers.camera import WHOLE_WORLD, aim, fitting_scale
 from ocean_envs.renderers.world import draw_world
 
@@ -196,6 +196,14 @@ def test_shapes_that_are_nowhere_draw_nothing(far):
     )
     assert not picture(replace(scene, focus=point)).any()
     assert "lost" not in ansi.draw(scene, size=(80, 24))
+
+
+@pytest.mark.parametrize(("radius", "width"), [(0, 0), (30, 0), (99, 0), (99, 9), (5, 2)])
+def test_large_boxes_drawn_in_parts_have_no_seams(radius, width, monkeypatch):
+    scene = shapes(s.Rect((45.3, 60.1), (80, 90), s.TEAL, radius, width, opacity=0.7))
+    in_parts = picture(scene, 300, 300)
+    monkeypatch.setattr(paint, "_LARGE_AREA", math.inf)
+    assert in_parts.any() and np.array_equal(in_parts, picture(scene, 300, 300))
 
 
 def test_every_printable_character_has_its_own_glyph():
