@@ -80,7 +80,9 @@ def _color_depth() -> int:
     return 24 if os.environ.get("COLORTERM") in ("truecolor", "24bit") else 8
 
 
-def _draw_world(scene: Scene, width: int, height: int, zoom: float, depth: int) -> tuple[_Page, Camera]:
+def _draw_world(
+    scene: Scene, width: int, height: int, zoom: float, depth: int
+) -> tuple[_Page, Camera]:
     scale = fitting_scale(scene, width, height, zoom)
     if scene.tiles is not None and zoom >= 1 and scene.focus is not None:
         scale = max(scale, 1 if depth else 2)  # better to show less of a view than to skip cells

@@ -72,7 +72,7 @@ def crop(cells: np.ndarray, camera: Camera) -> np.ndarray:
 def draw_shape(image: np.ndarray, shape: s.Shape, camera: Camera) -> None:
     """Draws a shape, leaving out any part of it that is not at a finite place."""
     scale = camera.scale
-    opacity = min(max(float(getattr(shape, 'opacity', 1)), 0), 1)
+    opacity = min(max(float(getattr(shape, "opacity", 1)), 0), 1)
     if isinstance(shape, s.Pieces):
         size = max(1, int(scale))
         for x, y in piece_corners(shape, camera):
