@@ -1,16 +1,20 @@
 """The flags that ``play``, ``watch`` and ``record`` share, a game's own among them."""
 
 import argparse
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ocean_envs.core.config import Argument, arguments
 from ocean_envs.registry import find
 
 # The simulation checks their limits.
-_COMMON = (
-    Argument("num_agents", int, help="rows in the world: people first, then the policy or bot"),
+BOTS_AND_LIMIT = (
     Argument("num_bots", int, help="scripted agents besides"),
     Argument("max_episode_steps", int, help="the time limit, or -1 for none"),
+)
+_COMMON = (
+    Argument("num_agents", int, help="rows in the world: people first, then the policy or bot"),
+    *BOTS_AND_LIMIT,
 )
 
 
@@ -24,10 +28,20 @@ def add_shared(parser: argparse.ArgumentParser, live: bool) -> None:
 
 
 def add_game_arguments(parser: argparse.ArgumentParser, game: str) -> None:
+    add_flags(parser, game, _COMMON, find(game).load().play_defaults)
+
+
+def add_flags(
+    parser: argparse.ArgumentParser,
+    game: str,
+    common: Sequence[Argument],
+    defaults: Mapping[str, Any],
+) -> None:
+    """Adds a flag for each of ``common`` and of the game's own arguments."""
     game_class = find(game).load()
     group = parser.add_argument_group(f"arguments of {game_class.title}")
-    for argument in (*_COMMON, *arguments(game_class.config_class)):
-        default = game_class.play_defaults.get(argument.name, argument.default)
+    for argument in (*common, *arguments(game_class.config_class)):
+        default = defaults.get(argument.name, argument.default)
         words = argument.help + ("" if default is None else f" (default: {default})")
         options: dict[str, Any] = {"dest": argument.name, "default": argparse.SUPPRESS}
         flag = argument.name.replace("_", "-")
@@ -44,10 +58,16 @@ def keywords(args: argparse.Namespace) -> dict[str, Any]:
     given = vars(args).copy()
     del given["traceback"]
     given["game_id"] = given.pop("game")
-    for argument in (*_COMMON, *arguments(find(args.game).load().config_class)):
-        if argument.name in given:
-            given[argument.name] = argument.parse(given[argument.name])
-    return given
+    return given | parsed(args, _COMMON)
+
+
+def parsed(args: argparse.Namespace, common: Sequence[Argument]) -> dict[str, Any]:
+    """The values of those flags from ``add_flags`` that were given."""
+    return {
+        argument.name: argument.parse(getattr(args, argument.name))
+        for argument in (*common, *arguments(find(args.game).load().config_class))
+        if argument.name in args
+    }
 
 
 def _metavar(argument: Argument) -> str:
