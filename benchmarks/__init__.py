@@ -1,0 +1,1 @@
+"""Speed and training benchmarks. `python -m benchmarks.figures` runs them all."""

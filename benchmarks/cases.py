@@ -1,0 +1,161 @@
+"""Every simulation target, as data: our figure, what it is timed beside, and the ratio wanted."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from benchmarks import subjects
+from benchmarks.results import Target
+from benchmarks.subjects import Batch, Subject, bare_copy, native, peer, twin, yardstick
+from ocean_envs import registry
+
+# The topics. Each is a part of the figures page, and can be measured alone.
+GAMES, APIS, GROWTH, THREADS, SIZES = TOPICS = ("games", "apis", "growth", "threads", "sizes")
+
+BATCH_SIZES = tuple(4**power for power in range(9))
+# Ten times the agents may take 15 times as long.
+COST_OF_TENFOLD = 1.5
+# "Never slower", as far as two timings of the same work agree.
+NO_SLOWER = Target(0.95)
+
+Comparison = tuple[Subject, Target | None]
+
+
+@dataclass(frozen=True)
+class Case:
+    """The ratio that each target bounds is our figure over the comparison's."""
+
+    topic: str
+    game: str
+    ours: Subject
+    comparisons: list[Comparison]
+    cores: int = 1
+    rows: int = 0
+
+
+def tag(agents: int, rows: int = 4096) -> Batch:
+    """Three predators to each prey."""
+    teams = {"num_predators": 3 * agents // 4, "num_prey": agents // 4}
+    return Batch("Ocean/Tag-v0", rows, agents, teams)
+
+
+def shared_snake(snakes: int) -> Batch:
+    return Batch(SNAKE.id, snakes, snakes)
+
+
+SNAKE = Batch("Ocean/Snake-v0")
+SNAKE_ARENA = Batch(SNAKE.id, 4096, 4096, {"width": 2560, "height": 1440, "num_food": 65_536})
+MAZE = Batch("Ocean/Maze-v0", arguments={"size": 15})
+GAME_2048 = Batch("Ocean/2048-v0")
+CARTPOLE = Batch("Ocean/CartPole-v0")
+DRONE = Batch("Ocean/Drone-v0")
+PONG = Batch("Ocean/Pong-v0")
+PONG_PIXELS = Batch(PONG.id, 64, arguments={"obs_type": "pixels"})
+TAG = tag(4)
+SURVIVAL = Batch("Ocean/Survival-v0")
+USUAL = [SNAKE, MAZE, GAME_2048, CARTPOLE, DRONE, PONG, TAG, SURVIVAL]
+
+
+def usual_batches() -> list[Batch]:
+    """One batch for each game. A game that this file does not know is run with its defaults."""
+    known = {batch.id for batch in USUAL}
+    return USUAL + [Batch(game.id) for game in registry.games() if game.id not in known]
+
+
+def game_case(
+    batch: Batch,
+    of_yardstick: Target | None = None,
+    of_twin: Target | None = None,
+    peers: dict[str, Target | None] | None = None,
+) -> Case:
+    comparisons = [
+        (yardstick, of_yardstick),
+        *((peer(name), target) for name, target in (peers or {}).items()),
+        (twin(batch), of_twin),
+        (bare_copy(batch), None),
+    ]
+    return Case(GAMES, batch.id, native(batch), comparisons)
+
+
+def game_cases() -> Iterator[Case]:
+    yield game_case(SNAKE_ARENA, Target(1.5), of_twin=Target(100))
+    yield game_case(SNAKE, Target(1.5), peers={"jumanji-snake": Target(10)})
+    yield game_case(MAZE, Target(1.5), peers={"jumanji-maze": Target(1)})
+    yield game_case(
+        GAME_2048, Target(1.5), peers={"pgx-2048": Target(10), "jumanji-2048": Target(10)}
+    )
+    yield game_case(
+        CARTPOLE,
+        Target(2.5),
+        peers={"gymnax-cartpole": Target(2.5), "envpool-cartpole": Target(2.5)},
+    )
+    yield game_case(DRONE, Target(0.5), of_twin=Target(100))
+    yield game_case(PONG, Target(2.5))
+    yield game_case(PONG_PIXELS, peers={"envpool-pong": Target(100)})
+    yield game_case(TAG, Target(1), peers={"jaxmarl-tag": Target(8), "mpe2-tag": Target(1000)})
+    yield game_case(
+        SURVIVAL,
+        Target(1 / 12, guide=True),
+        peers={"craftax-classic": Target(100), "crafter": None},
+    )
+    yield from map(game_case, usual_batches()[len(USUAL) :])
+
+
+def api_cases() -> Iterator[Case]:
+    def case(ours: Subject, against: Subject, target: Target) -> Case:
+        return Case(APIS, SNAKE.id, ours, [(against, target)])
+
+    for batch in (SNAKE_ARENA, SNAKE):
+        copied = native(batch, f"copy=True, {batch}", copy=True)
+        yield case(copied, native(batch, "copy=False"), Target(0.75))
+    theirs = subjects.single("CartPole-v1", "gym.make of Gymnasium's CartPole-v1", "other")
+    yield case(subjects.single(SNAKE.id, "gym.make"), theirs, Target(1))
+    rows = SNAKE.sized(256)
+    yield case(subjects.sb3(rows), subjects.sb3(rows, dummy=True), Target(5))
+    for snakes in (16, 4096):
+        ours = subjects.parallel(shared_snake(snakes))
+        yield case(ours, subjects.fixed_rate(1e6), Target(1, guide=True))
+
+
+def growth_cases() -> Iterator[Case]:
+    def case(game: str, ours: Subject, against: Subject, bound: float) -> Case:
+        return Case(GROWTH, game, ours, [(against, Target(bound, at_most=True))])
+
+    long, short = (subjects.snake_bots(SNAKE_ARENA, after) for after in (2000, 0))
+    yield Case(GROWTH, SNAKE.id, long, [(yardstick, None), (short, None)])
+
+    few, many = shared_snake(4096), shared_snake(40_960)
+    yield case(SNAKE.id, subjects.step_time(many), subjects.step_time(few), 10 * COST_OF_TENFOLD)
+    yield case(SNAKE.id, subjects.memory(many), subjects.memory(few), 11)
+
+    for agents in (16, 64, 256, 1024, 4096):
+        crowd, four = (subjects.step_time(batch, per_agent=True) for batch in (tag(agents), TAG))
+        yield case(TAG.id, crowd, four, COST_OF_TENFOLD ** math.log10(agents / TAG.num_agents))
+
+    slowest, median = subjects.slowest_and_median_step(SURVIVAL)
+    yield Case(GROWTH, SURVIVAL.id, slowest, [(median, Target(3, at_most=True, guide=True))])
+
+
+def thread_cases() -> Iterator[Case]:
+    def case(batch: Batch, target: Target) -> Case:
+        two = native(batch, f"two threads, {batch}", num_threads=2)
+        return Case(THREADS, batch.id, two, [(native(batch, "one thread"), target)], cores=2)
+
+    for batch in usual_batches():
+        # A Survival world is about ten times the work and the memory of any other.
+        yield case(batch if batch is SURVIVAL else batch.sized(32_768), Target(1.7))
+        yield case(batch.sized(16), NO_SLOWER)
+    yield case(PONG_PIXELS.sized(256), Target(1.7))
+    yield case(shared_snake(32_768), Target(1))
+    yield case(tag(4096), Target(1))
+
+
+def size_cases() -> Iterator[Case]:
+    for batch in usual_batches():
+        for rows in BATCH_SIZES:
+            if rows % batch.num_agents == 0:
+                yield Case(SIZES, batch.id, native(batch.sized(rows)), [], rows=rows)
+
+
+def all_cases() -> list[Case]:
+    return [*game_cases(), *api_cases(), *growth_cases(), *thread_cases(), *size_cases()]

@@ -1,0 +1,96 @@
+"""Runs the benchmarks and rewrites docs/figures.md: `python -m benchmarks.figures [part ...]`.
+
+Each part keeps its results in benchmarks/measured/, so one can be measured again without the rest.
+"""
+
+import argparse
+import json
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from benchmarks import speed, speed_page
+from benchmarks.peers.launcher import ROOT
+from benchmarks.results import report
+from ocean_envs.commands.bench import settings_from
+
+Stored = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Part:
+    """One section of the page.
+
+    `measure` takes the command line and returns what JSON can hold. `render` takes that and the
+    docs folder, saves its charts under img/ there, and returns the Markdown below the title.
+    """
+
+    name: str
+    title: str
+    measure: Callable[[argparse.Namespace], Stored]
+    render: Callable[[Stored, Path], str]
+
+
+def speed_part(topic: str, title: str, render: Callable[[Stored, Path], str]) -> Part:
+    def measure(args: argparse.Namespace) -> Stored:
+        settings = settings_from(args)
+        cases = speed.select(topics=[topic], peers=not args.no_peers)
+        return report(settings, speed.run_cases(cases, settings))
+
+    return Part(
+        topic, title, measure, lambda stored, docs: render(stored, docs) + speed_page.origin(stored)
+    )
+
+
+PARTS = [
+    speed_part("games", "Each game beside its peers", speed_page.games),
+    speed_part("sizes", "Batch sizes", speed_page.sizes),
+    speed_part("apis", "Through each API", speed_page.apis),
+    speed_part("growth", "As worlds grow", speed_page.growth),
+    speed_part("threads", "Two threads", speed_page.threads),
+]
+
+
+def page(measured: Path, docs: Path) -> str:
+    sections = [speed_page.INTRODUCTION]
+    for part in PARTS:
+        path = measured / f"{part.name}.json"
+        if path.exists():
+            body = part.render(json.loads(path.read_text()), docs)
+        else:
+            body = f"Not measured. Run `python -m benchmarks.figures {part.name}`."
+        sections.append(f"## {part.title}\n\n{body}")
+    sections.append(speed_page.method())
+    return "\n\n".join(section.strip() for section in sections) + "\n"
+
+
+def main(argv: list[str] | None = None) -> int:
+    names = [part.name for part in PARTS]
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.figures", description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"measure only these: {', '.join(names)}")
+    parser.add_argument("--render-only", action="store_true", help="use the stored results")
+    parser.add_argument("--measured", type=Path, default=ROOT / "benchmarks" / "measured")
+    parser.add_argument("--docs", type=Path, default=ROOT / "docs")
+    speed.add_arguments(parser)
+    args = parser.parse_args(argv)
+    if unknown := [name for name in args.parts if name not in names]:
+        parser.error(f"no part is called {unknown[0]!r}; choose from {', '.join(names)}")
+    if args.render_only and args.parts:
+        parser.error("--render-only measures nothing, so it takes no parts")
+
+    for folder in (args.measured, args.docs / "img"):
+        folder.mkdir(parents=True, exist_ok=True)
+    for part in PARTS:
+        if not args.render_only and part.name in (args.parts or names):
+            text = json.dumps(part.measure(args), indent=1)
+            (args.measured / f"{part.name}.json").write_text(text + "\n")
+    path = args.docs / "figures.md"
+    path.write_text(page(args.measured, args.docs), encoding="utf-8")
+    print(f"Wrote {path}")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+"""Other people's environments, each timed in a process and a virtual environment of its own."""

@@ -1,0 +1,84 @@
+"""What a benchmark finds, and how that is stored."""
+
+import datetime
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from ocean_envs.commands.timing import Settings, hardware, short_number
+
+
+class Unavailable(Exception):
+    """Something cannot be measured here. The message says why, and goes in the report."""
+
+
+@dataclass(frozen=True)
+class Target:
+    """A bound on a ratio. A guide is a bound that depends on the machine or on taste."""
+
+    bound: float
+    at_most: bool = False
+    guide: bool = False
+
+    def is_met(self, ratio: float) -> bool:
+        return ratio <= self.bound if self.at_most else ratio >= self.bound
+
+    def __str__(self) -> str:
+        side = "at most" if self.at_most else "at least"
+        return f"{side} {short_number(self.bound)}" + (" (guide)" if self.guide else "")
+
+
+@dataclass(frozen=True)
+class Result:
+    """One of our figures beside one comparison. A figure that is `None` was not measured."""
+
+    game: str
+    topic: str
+    case: str
+    unit: str
+    rows: int = 0  # the batch size, for the chart
+    against: str = ""
+    kind: str = ""
+    target: str = ""
+    verdict: str = "reported"  # or met, missed or skipped
+    ours: float | None = None
+    theirs: float | None = None
+    ratio: float | None = None
+    spread: float | None = None
+    note: str = ""
+
+
+def report(settings: Settings, results: list[Result]) -> dict[str, Any]:
+    return {
+        "date": datetime.date.today().isoformat(),
+        "hardware": hardware(),
+        "settings": asdict(settings),
+        "results": [asdict(result) for result in results],
+    }
+
+
+def results_of(stored: dict[str, Any]) -> list[Result]:
+    return [Result(**fields) for fields in stored["results"]]
+
+
+def cell(value: float | None, unit: str = "") -> str:
+    return "-" if value is None else f"{short_number(value)} {unit}".strip()
+
+
+def table_rows(results: list[Result]) -> list[list[str]]:
+    """Returns a heading and a row for each result. What the row above has said is left blank."""
+    rows = [["game", "case", "ours", "beside", "theirs", "ratio", "target", "verdict"]]
+    above = None
+    for result in results:
+        ours = [result.game, result.case, cell(result.ours, result.unit)]
+        rows.append(
+            [
+                *(["", "", ""] if ours == above else ours),
+                result.against,
+                cell(result.theirs, result.unit),
+                cell(result.ratio),
+                result.target,
+                f"{result.verdict}: {result.note}" if result.note else result.verdict,
+            ]
+        )
+        above = ours
+    return rows

@@ -1,0 +1,179 @@
+"""The words, tables and chart of the speed sections of docs/figures.md."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from benchmarks.cases import BATCH_SIZES
+from benchmarks.peers.launcher import FOLDER_VARIABLE, PEERS
+from benchmarks.results import Result, cell, results_of, table_rows
+from ocean_envs.commands.timing import YARDSTICK, describe_hardware, short_number
+
+Key = TypeVar("Key")
+
+CHART = "img/batch-sizes.png"
+
+INTRODUCTION = f"""
+# Figures
+
+A step is one agent's step, with its observation and any reset, on one core unless a section says
+otherwise. The **yardstick** is {YARDSTICK}. It is timed in the
+same run, so a ratio to it carries over to another machine better than a rate does.
+
+```sh
+ocean bench                            # every game on your machine, in seconds
+python -m benchmarks.speed snake       # one game's targets and peers, as a table
+python -m benchmarks.figures           # measures everything and rewrites this page
+```
+"""
+
+METHOD = f"""
+## How speed is measured
+
+- Ocean is stepped from Python through its public API, with `copy=False` unless a row says
+  otherwise. Info and episode statistics are included. Autoreset is Gymnasium's default, so the step
+  that restarts a row counts as a step, as it does for the yardstick.
+- Actions are random and made beforehand: uniform over the discrete actions, or over the box of a
+  continuous game. A game with action masks replays a recording of random legal moves, because
+  illegal ones are cheaper.
+- A batch is warmed up first, and its worlds are restarted a few at a time so that their time limits
+  are out of step. Every round then holds its share of resets.
+- A figure and its comparisons take turns on the same core, round after round. Each is the median of
+  its rounds. On a busy machine, `--clock cpu` counts only the time that the process was running.
+- A Python twin is one world of the plain version of a game that the tests check it against.
+- A bare copy is one `numpy.copyto` of a batch's observations: the speed of a game whose rules cost
+  nothing.
+
+### Peers
+
+Peers come from PyPI at pinned versions and need Python 3.11 or later. They are installed on first
+use, about 2 GB, in `.peers/` or the folder that `{FOLDER_VARIABLE}` names.
+`--no-peers` leaves them out.
+
+The JAX peers run on the CPU under `jit`, `vmap` and `scan`, with their actions and random keys made
+beforehand and compilation left out. They are built for accelerators, where they are far faster than
+here. A batched peer is tried at more than one batch size and timed at its best.
+"""
+
+
+def markdown_table(rows: Sequence[Sequence[str]]) -> str:
+    heading, *body = rows
+    lines = [heading, ["---"] * len(heading), *body]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines) + "\n\n"
+
+
+def grouped(results: list[Result], key: Callable[[Result], Key]) -> dict[Key, list[Result]]:
+    groups: dict[Key, list[Result]] = {}
+    for result in results:
+        groups.setdefault(key(result), []).append(result)
+    return groups
+
+
+def origin(stored: dict[str, Any]) -> str:
+    """Says where a part was measured, and how steady its rounds were."""
+    spreads = sorted(result.spread for result in results_of(stored) if result.spread is not None)
+    text = f"Measured on {stored['date']}: {describe_hardware(stored['hardware'])}. "
+    text += "{rounds} rounds by the {clock} clock".format(**stored["settings"])
+    if spreads:
+        text += f", whose interquartile range was typically {spreads[len(spreads) // 2]:.0%}"
+        text += f" of the median and at worst {spreads[-1]:.0%}"
+    return text + "."
+
+
+def summary_row(results: list[Result]) -> list[str]:
+    """One case of one game beside the fastest comparison of each kind."""
+
+    def beside(kind: str, text: Callable[[Result, float], str]) -> str:
+        found = [(each.ratio, each) for each in results if each.kind == kind and each.ratio]
+        if not found:
+            return "-"
+        ratio, fastest = min(found, key=lambda pair: pair[0])
+        return text(fastest, ratio)
+
+    def times(result: Result, ratio: float) -> str:
+        return f"{short_number(ratio)}x" if ratio < 1000 else f"{float(f'{ratio:.3g}'):,.0f}x"
+
+    first = results[0]
+    return [
+        first.game,
+        first.case,
+        cell(first.ours),
+        beside("yardstick", times),
+        beside("peer", lambda peer, ratio: f"{times(peer, ratio)} {peer.against}"),
+        beside("twin", times),
+        beside("copy", lambda _, ratio: f"{short_number(100 * ratio)}%"),
+    ]
+
+
+def games(stored: dict[str, Any], docs: Path) -> str:
+    results = results_of(stored)
+    cases = grouped(results, lambda result: (result.game, result.case)).values()
+    heading = ["game", "batch", "steps/s", "yardstick", "fastest peer", "Python twin", "bare copy"]
+    return (
+        "The last four columns give Ocean's speed as a multiple or a share of each comparison's. "
+        "No peer does quite the same work: [Peers](#peers) has the differences.\n\n"
+        + markdown_table([heading, *map(summary_row, cases)])
+        + "Every comparison, with its target:\n\n"
+        + markdown_table(table_rows(results))
+    )
+
+
+def draw_sizes(curves: dict[str, dict[int, float]], path: Path) -> None:
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import EngFormatter
+
+    figure = Figure(figsize=(8, 4.5), layout="constrained")
+    axes = figure.subplots()
+    for game, rates in curves.items():
+        axes.plot(list(rates), list(rates.values()), marker="o", markersize=4, label=game)
+    axes.set(xscale="log", yscale="log", xlabel="rows in the batch", ylabel="steps/s on one core")
+    axes.set_xticks(BATCH_SIZES, [f"{rows:,}" for rows in BATCH_SIZES])
+    axes.set_xticks([], minor=True)
+    axes.yaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.3)
+    if curves:
+        figure.legend(loc="outside right upper", frameon=False)
+    figure.savefig(path, dpi=120)
+
+
+def sizes(stored: dict[str, Any], docs: Path) -> str:
+    curves: dict[str, dict[int, float]] = {}
+    for result in results_of(stored):
+        if result.ours is not None:
+            curves.setdefault(result.game, {})[result.rows] = result.ours
+    draw_sizes(curves, docs / CHART)
+    heading = ["steps/s by rows", *(f"{rows:,}" for rows in BATCH_SIZES)]
+    body = [[game, *map(cell, map(rates.get, BATCH_SIZES))] for game, rates in curves.items()]
+    return (
+        "A small batch pays for the call from Python. A large one may no longer fit in the cache. "
+        "These runs are short, so the largest batches are timed early in their first episodes."
+        f"\n\n![Steps a second against batch size, for each game]({CHART})\n\n"
+        + markdown_table([heading, *body])
+    )
+
+
+def table_after(words: str) -> Callable[[dict[str, Any], Path], str]:
+    return lambda stored, _: f"{words}\n\n{markdown_table(table_rows(results_of(stored)))}"
+
+
+apis = table_after(
+    "What each face of the batch costs. Under PettingZoo, whole episodes are timed with their "
+    "resets, and only living agents' steps count."
+)
+growth = table_after(
+    "Random play keeps snakes short, so long ones come from a recording of the bots. Ten times the "
+    "agents may take 15 times as long, and Tag's targets extend that rule from 4 agents. "
+    "Survival's slowest step shows whether building new worlds stalls a batch."
+)
+threads = table_after(
+    "`num_threads=2` on two cores, always by the wall clock. A small batch should be no slower, "
+    "and its target allows 5% for noise."
+)
+
+
+def method() -> str:
+    rows = [
+        [peer.label, f"{peer.package} {peer.version}", peer.differences] for peer in PEERS.values()
+    ]
+    return METHOD + "\n" + markdown_table([["peer", "package", "how its work differs"], *rows])
