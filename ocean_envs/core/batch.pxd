@@ -44,6 +44,7 @@ cdef class Batch:
     cdef void reset_world(self, int world) noexcept nogil
     cdef void spawn(self, int world, int seat) noexcept nogil
     cdef void remove(self, int world, int seat) noexcept nogil
+    cdef void refresh(self, int world) noexcept nogil
     cdef void step_world(self, int world) noexcept nogil
     cdef void observe(self, int world, int seat, void* out) noexcept nogil
     cdef void legal_actions(self, int world, int seat, int8_t* mask) noexcept nogil

@@ -79,6 +79,12 @@ cdef class Batch:
             with gil:
                 call_python(self, "remove", (world, seat))
 
+    cdef void refresh(self, int world) noexcept nogil:
+        """Optional, in Cython: rebuilds an index of the state that is kept in `scratch`.
+
+        It runs after spawns and after a restore. A step keeps the index up to date itself.
+        """
+
     cdef void step_world(self, int world) noexcept nogil:
         """Moves every playing agent at once, adds rewards and sets `terminated`."""
         with gil:
@@ -132,7 +138,7 @@ cdef class Batch:
         return None if array is None else array.reshape(self.num_worlds, -1)
 
     def scratch(self, dtype, *shape):
-        """Working space of shape (world, *shape), which carries nothing from step to step."""
+        """Working space of shape (world, *shape), which is no part of the state or of snapshots."""
         array = zeros(self, dtype, (self.num_worlds, *shape))
         if self._in_python and array is not None and array.dtype.names:
             return array.view(np.recarray)
@@ -237,6 +243,12 @@ cdef class Batch:
         """Sends the next observations to a new array, which is cheaper than copying them."""
         self._observations = np.empty_like(self._outputs["observations"])
         self._observations_out = address(self._observations)
+
+    def _refresh(self):
+        cdef int world
+        with nogil:
+            for world in range(self.num_worlds):
+                self.refresh(world)
 
     def _observe(self):
         with nogil:
@@ -456,6 +468,7 @@ cdef inline void spawn_queue(Batch batch, int world, int count) noexcept nogil:
         memset(&batch.agents[world, queue[i]], 0, sizeof(Agent))
         batch.agents[world, queue[i]].playing = True
         batch.spawn(world, queue[i])
+    batch.refresh(world)
 
 
 cdef void draw_params(Batch batch, int world, int seat, bint new_world) noexcept nogil:

@@ -255,6 +255,7 @@ class Simulation:
             self._phase = _NEW  # so an interrupted copy is never stepped
             for name, array in arrays.items():
                 self.batch._state[name][...] = array
+            self.batch._refresh()
             self._adopt(game)
             self._phase = _READY
             self._needs_entropy = False
