@@ -48,14 +48,14 @@ cdef inline void copy_window(
     # A copy of fixed size is one instruction. It spills into the next line, which is written
     # afterwards, and the last line is copied exactly: nothing outside the window is written.
     if 8 < side <= 16:
-        for line in range(side - 1):
+        for _ in range(side - 1):
             memcpy(target, source, 16)
             target += side
             source += stride
         memcpy(target, source, 8)
         memcpy(target + side - 8, source + side - 8, 8)
     elif 4 < side <= 8:
-        for line in range(side - 1):
+        for _ in range(side - 1):
             memcpy(target, source, 8)
             target += side
             source += stride

@@ -7,8 +7,7 @@ from libc.string cimport memset
 
 from ocean_envs.core.batch cimport Batch
 from ocean_envs.core.grid cimport (
-    NOWHERE, copy_window, neighbour, next_cell_with, opposite, prefetch, prefetch_window,
-    random_cell,
+    NOWHERE, copy_window, neighbour, next_cell_with, opposite, random_cell
 )
 from ocean_envs.core.rng cimport Rng, below, side_stream
 
@@ -30,7 +29,6 @@ cdef enum:
     CLAIMED = WALL + 1      # within a step only: one head is about to enter
     CONTESTED = WALL + 2    # within a step only: several are
     RANDOM_TRIES = 16       # guesses at a free cell before searching for one
-    LOOK_AHEAD = 8          # how many snakes early to ask memory for their tiles
 
 # A snake keeps only its two ends. Each cell of its body holds, in `links`, the direction of the
 # next one towards the head, so a move costs the same at any length.

@@ -1,0 +1,34 @@
+"""What PPO should learn in each game, and how soon. learning.py runs these."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+Evaluation = dict[str, Any]  # what ppo.evaluate returns: means over fresh episodes
+
+
+@dataclass(frozen=True)
+class Goal:
+    name: str  # also the settings file in examples/settings/, unless `settings` names another
+    measure: str  # in words
+    of: Callable[[Evaluation], float]
+    target: float | None  # None: beat the bot
+    seconds: float  # the time that the target allows. The settings may use less
+    at_most: bool = False
+    settings: str | None = None
+    overrides: dict[str, Any] = field(default_factory=dict)
+    curve: str = "score"  # the entry of the training history to plot
+
+
+GOALS = [
+    Goal("snake", "return in 1,000 steps", lambda e: e["return"], 10, 60, curve="return_per_1000"),
+    # Maze and 2048
+    #
+    # CartPole and Drone
+    #
+    # Pong and Tag
+    #
+    # Survival
+]
