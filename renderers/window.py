@@ -8,6 +8,7 @@ import ctypes
 import importlib
 import itertools
 import os
+import sys
 import weakref
 from collections import deque
 from typing import Any
@@ -19,6 +20,7 @@ from . import rgb
 from .screen import KeyEvent, Screen
 
 _INVISIBLE_DRIVERS = ("offscreen", "dummy", "evdev")
+_DISPLAY_SIGNS = ("DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR", "SDL_VIDEODRIVER")
 _ALIASES = {"enter": "return", "keypad enter": "return"}
 _MOST_WAITING_KEYS = 256
 _MARKERS = 1024
@@ -28,8 +30,11 @@ _markers = itertools.count()
 _open: "weakref.WeakSet[Window]" = weakref.WeakSet()
 
 
-class NoDisplayError(OSError):
-    """A window was asked for where none can be shown."""
+def _no_window(reason: str) -> OSError:
+    return OSError(
+        f"cannot open a window: {reason}. Use the terminal (--terminal, render_mode='ansi') or "
+        "images (ocean record, render_mode='rgb_array')."
+    )
 
 
 def _start_pygame() -> Any:
@@ -38,15 +43,17 @@ def _start_pygame() -> Any:
     os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
     pygame = require("pygame", "play")
     started = pygame.display.get_init()
-    advice = "Use a terminal (--terminal, render_mode='ansi') or images (ocean record, 'rgb_array')"
+    # Asked in this state, the Wayland library prints an error of its own before ours.
+    if sys.platform == "linux" and not started and not any(map(os.environ.get, _DISPLAY_SIGNS)):
+        raise _no_window("there is no display")
     try:
         pygame.display.init()
     except pygame.error as error:
-        raise NoDisplayError(f"cannot open a window: {error}. {advice}") from None
+        raise _no_window(str(error)) from None
     if pygame.display.get_driver() in _INVISIBLE_DRIVERS and not os.environ.get("SDL_VIDEODRIVER"):
         if not started:
             pygame.display.quit()
-        raise NoDisplayError(f"cannot open a window: there is no display. {advice}")
+        raise _no_window("there is no display")
     if pygame.display.get_driver() == "x11":
         # Our frames are already in memory. Sent through OpenGL without a GPU, they cost twice.
         os.environ.setdefault("SDL_FRAMEBUFFER_ACCELERATION", "0")

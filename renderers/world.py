@@ -144,14 +144,14 @@ def _draw_cells(scene: Scene, camera: Camera) -> np.ndarray:
     size = int(camera.scale)
     tiles, cells, links = visible_cells(scene, camera)
     blocks = atlas(tiles, size, scene.background).take(cells, axis=0)
-    if size < SMALLEST_STAMP:
-        blocks[links.y, links.x] = links.colors[:, None, None]
+    heads = links.kinds >= HEAD
+    if size < SMALLEST_STAMP:  # no room for eyes, so a head is paler instead
+        blocks[links.y, links.x] = paint.blended(links.colors, s.WHITE, 0.7 * heads)[:, None, None]
     elif len(links.x):
         body, eyes, pupils = link_stamps(size)
         drawn = paint.blended(
             blocks[links.y, links.x], links.colors[:, None, None], body[links.kinds]
         )
-        heads = links.kinds >= HEAD
         for mask, color in ((eyes, (255, 255, 255)), (pupils, s.NIGHT)):
             drawn[heads] = paint.blended(drawn[heads], color, mask[links.kinds[heads]])
         blocks[links.y, links.x] = drawn

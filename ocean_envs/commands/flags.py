@@ -46,7 +46,14 @@ def add_flags(
         options: dict[str, Any] = {"dest": argument.name, "default": argparse.SUPPRESS}
         flag = argument.name.replace("_", "-")
         if argument.kind is bool:
-            group.add_argument(f"--no-{flag}", action="store_const", const="false", **options)
+            group.add_argument(
+                f"--no-{flag}",
+                action="store_const",
+                const="false",
+                help=argparse.SUPPRESS,
+                **options,
+            )
+            words += f"; also --no-{flag}"
             options |= {"nargs": "?", "const": "true"}
         group.add_argument(
             f"--{flag}", metavar=_metavar(argument), help=words.replace("%", "%%"), **options

@@ -98,8 +98,11 @@ def test_keys_zoom_only_the_window_that_they_were_pressed_in(open_viewer):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
-def test_no_display_is_an_error_and_not_an_invisible_window():
-    assert "cannot open a window: there is no display" in run_python(OPEN_A_WINDOW).stderr
+@pytest.mark.parametrize("logged_in", [False, True])
+def test_no_display_is_an_error_and_not_an_invisible_window(logged_in, tmp_path):
+    result = run_python(OPEN_A_WINDOW, XDG_RUNTIME_DIR=str(tmp_path) if logged_in else "")
+    assert result.stderr.startswith("Traceback")
+    assert "OSError: cannot open a window: there is no display" in result.stderr
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
