@@ -133,9 +133,13 @@ class Argument:
         return value if isinstance(value, tuple) else (value, value)
 
 
-@functools.cache
 def arguments(config_class: type[Config]) -> tuple[Argument, ...]:
     """The arguments that ``config_class`` declares, in order."""
+    return _arguments(typing.cast(Any, config_class))  # mypy takes a dataclass type as unhashable
+
+
+@functools.cache
+def _arguments(config_class: type[Config]) -> tuple[Argument, ...]:
     hints = typing.get_type_hints(config_class)
     return tuple(_read(field, hints[field.name]) for field in dataclasses.fields(config_class))
 
