@@ -1,7 +1,7 @@
 """The rules of CartPole. env.py tells them in prose."""
 
 cimport cython
-from libc.math cimport M_PI, fabs
+from libc.math cimport fabs
 
 from ocean_envs.core.batch cimport Agent, Batch
 from ocean_envs.core.maths cimport clip, small_cos, small_sin
@@ -9,11 +9,11 @@ from ocean_envs.core.rng cimport uniform
 
 from ocean_envs.core.batch import dtype_of
 
-cdef double DT = 0.02                       # seconds in a step
-cdef double TRACK_END = 2.4                 # metres from the middle
-cdef double FALLEN = 12 * 2 * M_PI / 360    # radians from upright
-cdef double TOP_SPEED = 20                  # the most that an observation shows
-cdef double START = 0.05                    # each part of the state starts within this of zero
+cdef const double DT = 0.02                     # seconds in a step
+cdef const double TRACK_END = 2.4               # metres from the middle
+cdef const double FALLEN = 0.20943951023931953  # 12 degrees from upright, in radians
+cdef const double TOP_SPEED = 20                # the most that an observation shows
+cdef const double START = 0.05                  # each part of the state starts this near zero
 
 LIMITS = (TRACK_END, FALLEN, TOP_SPEED)
 
