@@ -21,6 +21,7 @@ check_build("ocean_envs.core")
 
 register("Ocean/Snake-v0", "ocean_envs.games.snake.env:Snake", max_episode_steps=1000)
 register("Ocean/CartPole-v0", "ocean_envs.games.cartpole.env:CartPole", max_episode_steps=500)
+register("Ocean/Drone-v0", "ocean_envs.games.drone.env:Drone", max_episode_steps=500)
 
 
 def parallel_env(id: str, **arguments: Any) -> OceanParallelEnv:

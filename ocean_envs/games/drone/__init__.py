@@ -1,0 +1,1 @@
+"""Quadrotors, alone or in a swarm."""

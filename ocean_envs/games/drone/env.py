@@ -1,0 +1,123 @@
+"""Drone: its arguments, spaces and keys. The rules are in rules.pyx and the looks in looks.py."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from gymnasium import spaces
+
+from ocean_envs.core.config import Config, IntRange, Range, arg
+from ocean_envs.core.game import Arrays, Game, expect_within
+from ocean_envs.core.keys import Key, Keys
+from ocean_envs.core.scene import Scene
+from ocean_envs.games.drone.looks import draw, numbers
+from ocean_envs.games.drone.rules import DroneRules, observation_limits, steer
+
+MOST_PER_SQUARE_METRE = 16
+# The velocity that each key asks of the stabiliser.
+KEY_VELOCITIES = {
+    Key("up", "away"): (1.2, 0, 0),
+    Key("down", "nearer"): (-1.2, 0, 0),
+    Key("left", "left"): (0, 1.2, 0),
+    Key("right", "right"): (0, -1.2, 0),
+    Key("w", "climb"): (0, 0, 0.8),
+    Key("s", "sink"): (0, 0, -0.8),
+}
+
+
+@dataclass(frozen=True)
+class DroneConfig(Config):
+    task: Literal["hover", "waypoints"] = arg("hover", "stay at one target, or fly to each in turn")
+    mass: Range = arg(0.03, "in kilograms", low=0.005, high=10)
+    inertia: Range = arg(1.4e-5, "in roll or pitch, in kg m^2", low=1e-6, high=1)
+    arm_length: Range = arg(0.046, "from the centre to a motor, in metres", low=0.01, high=0.3)
+    max_thrust: Range = arg(0.15, "of one motor, in newtons", low=0.01, high=50)
+    motor_lag: Range = arg(0.05, "a motor's time constant, in seconds", low=0, high=0.5)
+    drag: Range = arg(0.01, "in newtons for each m/s of airspeed", low=0, high=2)
+    wind: Range = arg(0.0, "its steady speed, in m/s, from a random side", low=0, high=20)
+    gusts: Range = arg(0.0, "the wind's standard deviation on each axis, in m/s", low=0, high=10)
+    sensor_noise: Range = arg(0.0, "a multiple of each sensor's unit of noise", low=0, high=100)
+    action_delay: IntRange = arg(0, "steps before a command reaches the motors", low=0, high=7)
+    difficulty: Range = arg(1.0, "of the start; 0 is at rest on the target", low=0, high=1.4)
+    waypoint_radius: Range = arg(0.2, "how near counts as reached, in metres", low=0.01, high=1)
+    field_size: float | None = arg(
+        None, "its side in metres; None gives 1 m^2 a drone, and 3 m at least", low=1, high=10_000
+    )
+    num_neighbours: int | None = arg(
+        None, "other drones in an observation; None gives 0 alone and 3 in a swarm", low=0, high=16
+    )
+    hover_reward: float = arg(0.1, "for a step on the target; half of it at 25 cm")
+    progress_reward: float = arg(1.0, "for each metre gained on a waypoint")
+    waypoint_reward: float = arg(1.0, "for reaching a waypoint")
+    spin_reward: float = arg(-0.001, "in each step, for each rad/s of spin")
+    crash_reward: float = arg(-1.0, "for hitting the ground or a drone, or getting lost")
+
+
+class Drone(Game[DroneConfig]):
+    """Quadrotors as rigid bodies in three dimensions, by default the size of a Crazyflie.
+
+    Fifty times a second a drone commands its four motors, from -1 (off) to 1 (full thrust). The
+    commands arrive after a delay and the motors follow them with a lag. Gravity and the drag of
+    the moving air act too. A drone senses, in its own frame, where its target is, how it moves and
+    leans, and the nearest other drones.
+
+    In "hover" the reward grows with nearness to one target, and the score counts the steps within
+    10 cm of it. In "waypoints" progress and arrival are rewarded, each target that is reached
+    gives way to another, and the score counts them. The episode ends when the drone hits the
+    ground or another drone, or is more than 4 metres from its target.
+    """
+
+    title = "Drone"
+    config_class = DroneConfig
+    rules = DroneRules
+    agent_name = "drone"
+    max_seats = 65_536
+    fps = 50
+    keys = Keys(list(KEY_VELOCITIES), mode="held")
+    play_defaults: ClassVar = {"task": "waypoints", "waypoint_radius": 0.3, "max_episode_steps": -1}
+
+    @classmethod
+    def natural_agents(cls, config: DroneConfig) -> int:
+        return 4
+
+    def setup(self) -> None:
+        config, drones = self.config, self.num_seats
+        self.field_size = config.field_size or max(3.0, math.sqrt(drones))
+        if drones > MOST_PER_SQUARE_METRE * self.field_size**2:
+            raise ValueError(
+                f"{drones:,} drones need a field_size of at least "
+                f"{math.sqrt(drones / MOST_PER_SQUARE_METRE):g}, not {self.field_size:g}"
+            )
+        usual = 3 if drones > 1 else 0
+        self.num_neighbours = usual if config.num_neighbours is None else config.num_neighbours
+        high = observation_limits(self.num_neighbours)
+        self.observation_space = spaces.Box(-high, high)
+        self.action_space = spaces.Box(-1, 1, (4,), np.float32)
+
+    def key_action(self, arrays: Arrays, world: int, seat: int, held: frozenset[str]) -> Any:
+        wishes = [velocity for key, velocity in KEY_VELOCITIES.items() if key.label in held]
+        return steer(arrays, world, seat, np.sum([(0, 0, 0), *wishes], axis=0))
+
+    def scene(self, arrays: Arrays, world: int, seat: int) -> Scene:
+        return draw({name: array[world] for name, array in arrays.items()}, seat)
+
+    def check_state(self, arrays: Arrays) -> None:
+        drones, sightings, edge = arrays["drones"], arrays["sightings"], self.field_size / 2
+        for name in ("position", "velocity", "spin", "felt", "wind", "gust"):
+            expect_within(numbers(drones[name]), -1e6, 1e6, name)
+        for name in ("offset", "velocity"):
+            expect_within(numbers(sightings[name]), -1e6, 1e6, f"a sighting's {name}")
+        expect_within(sightings["closeness"], 0, 1, "closeness")
+        expect_within(numbers(drones["target"]), (-edge, -edge, 1.5), (edge, edge, 3), "target")
+        attitudes = numbers(drones["attitude"]).clip(-2, 2)
+        expect_within((attitudes**2).sum(-1), 0.999, 1.001, "the length of attitude")
+        expect_within(
+            drones["thrusts"], 0, 1.001 * arrays["params"]["max_thrust"][..., None], "thrusts"
+        )
+        expect_within(drones["lag_left"], 0, 1, "lag_left")
+        expect_within(drones["lag_mean"], 0, 1, "lag_mean")
+        expect_within(arrays["commands"], -1, 1, "commands")
+        expect_within(arrays["distance"], 0, 1e7, "distance")
