@@ -121,8 +121,12 @@ def growth_cases() -> Iterator[Case]:
     def case(game: str, ours: Subject, against: Subject, bound: float) -> Case:
         return Case(GROWTH, game, ours, [(against, Target(bound, at_most=True))])
 
-    long, short = (subjects.snake_bots(SNAKE_ARENA, after) for after in (2000, 0))
-    yield Case(GROWTH, SNAKE.id, long, [(yardstick, None), (short, None)])
+    # More food makes longer snakes.
+    for food in (65_536, 600_000):
+        arena = SNAKE_ARENA.changed(num_food=food)
+        long = subjects.snake_bots(arena, f"4,096 bots, {food:,} food")
+        short = subjects.snake_bots(arena.changed(max_length=4), "the same with max_length=4")
+        yield Case(GROWTH, SNAKE.id, long, [(yardstick, None), (short, None)])
 
     few, many = shared_snake(4096), shared_snake(40_960)
     yield case(SNAKE.id, subjects.step_time(many), subjects.step_time(few), 10 * COST_OF_TENFOLD)

@@ -64,6 +64,16 @@ def cell(value: float | None, unit: str = "") -> str:
     return "-" if value is None else f"{short_number(value)} {unit}".strip()
 
 
+def ratio_cell(result: Result) -> str:
+    """A miss gets more digits if it would otherwise read the same as its target."""
+    text = cell(result.ratio)
+    return (
+        f"{result.ratio:.6g}"
+        if result.verdict == "missed" and text in result.target.split()
+        else text
+    )
+
+
 def table_rows(results: list[Result]) -> list[list[str]]:
     """Returns a heading and a row for each result. What the row above has said is left blank."""
     rows = [["game", "case", "ours", "beside", "theirs", "ratio", "target", "verdict"]]
@@ -75,7 +85,7 @@ def table_rows(results: list[Result]) -> list[list[str]]:
                 *(["", "", ""] if ours == above else ours),
                 result.against,
                 cell(result.theirs, result.unit),
-                cell(result.ratio),
+                ratio_cell(result),
                 result.target,
                 f"{result.verdict}: {result.note}" if result.note else result.verdict,
             ]

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import NoReturn
 
-from benchmarks.cases import SIZES, TOPICS, Case, all_cases
+from benchmarks.cases import TOPICS, Case, all_cases
 from benchmarks.results import Result, Target, Unavailable, report, table_rows
 from benchmarks.subjects import Subject, short_name
 from ocean_envs import registry
@@ -61,8 +61,7 @@ def readings_of(case: Case, subjects: list[Subject], settings: Settings) -> list
         return [f"needs {case.cores} cores"] * len(subjects)
     if case.cores > 1:
         settings = replace(settings, clock="wall")  # CPU time would add the threads up
-    if case.topic == SIZES:
-        settings = replace(settings, seconds=settings.seconds * SHARE_FOR_SIZES)
+    rounds = replace(settings, seconds=settings.seconds * (SHARE_FOR_SIZES if case.rows else 1))
 
     gauges: dict[int, Gauge] = {}
     found: dict[int, Reading | str] = {}
@@ -75,7 +74,7 @@ def readings_of(case: Case, subjects: list[Subject], settings: Settings) -> list
                     return [str(reason)] * len(subjects)
                 found[index] = str(reason)
         try:
-            found.update(read_together(gauges, subjects, settings))
+            found.update(read_together(gauges, subjects, rounds))
         except Unavailable as reason:
             found.update(dict.fromkeys(gauges, str(reason)))
     return [found[index] for index in range(len(subjects))]

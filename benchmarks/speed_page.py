@@ -120,7 +120,7 @@ def games(stored: dict[str, Any], docs: Path) -> str:
 
 def draw_sizes(curves: dict[str, dict[int, float]], path: Path) -> None:
     from matplotlib.figure import Figure
-    from matplotlib.ticker import EngFormatter
+    from matplotlib.ticker import EngFormatter, LogLocator
 
     figure = Figure(figsize=(8, 4.5), layout="constrained")
     axes = figure.subplots()
@@ -129,6 +129,8 @@ def draw_sizes(curves: dict[str, dict[int, float]], path: Path) -> None:
     axes.set(xscale="log", yscale="log", xlabel="rows in the batch", ylabel="steps/s on one core")
     axes.set_xticks(BATCH_SIZES, [f"{rows:,}" for rows in BATCH_SIZES])
     axes.set_xticks([], minor=True)
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 3)))
+    axes.set_yticks([], minor=True)
     axes.yaxis.set_major_formatter(EngFormatter(sep=""))
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.3)

@@ -20,6 +20,7 @@ from ocean_envs.commands import timing
 from ocean_envs.commands.timing import Gauge, Settings, Workload
 
 RATE = "steps/s"
+STEPS_TO_GROW = 500
 STEPS_OF_BOT_PLAY = 128
 STEPS_IN_A_PROFILE = 300
 PROFILES = 3
@@ -51,6 +52,9 @@ class Batch:
 
     def sized(self, rows: int) -> "Batch":
         return replace(self, rows=rows)
+
+    def changed(self, **arguments: Any) -> "Batch":
+        return replace(self, arguments=self.arguments | arguments)
 
     def make(self, **options: Any) -> closing[Any]:
         keywords = {"num_agents": self.num_agents, "copy": False, **self.arguments, **options}
@@ -121,15 +125,15 @@ def native(batch: Batch, label: str = "", **options: Any) -> Subject:
     return opened
 
 
-def snake_bots(batch: Batch, after: int) -> Subject:
-    """The bots' play from step `after` on, replayed so that their thinking is not timed."""
+def snake_bots(batch: Batch, label: str) -> Subject:
+    """The bots' play once they have grown, replayed so that their thinking is not timed."""
 
-    @subject(f"bots from step {after:,}, {batch}")
+    @subject(label)
     def opened(settings: Settings) -> Iterator[Gauge]:
         with batch.make(max_episode_steps=-1) as envs:
             envs.reset(seed=0)
             bots = envs.unwrapped.bot_actions
-            for _ in range(after):
+            for _ in range(STEPS_TO_GROW):
                 envs.step(bots())
             play = timing.replay(envs, lambda _: bots(), {}, STEPS_OF_BOT_PLAY, "bot")
             length = envs.unwrapped.arrays["snakes"]["length"].mean()

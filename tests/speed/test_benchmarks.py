@@ -64,7 +64,7 @@ def test_what_cannot_be_measured_is_skipped_with_its_reason_and_no_figure():
     "subject",
     [
         subjects.native(SMALL, num_threads=2),
-        subjects.snake_bots(SMALL, after=10),
+        subjects.snake_bots(SMALL, "bots"),
         subjects.bare_copy(SMALL),
         subjects.single(SNAKE, "gym.make"),
         subjects.sb3(Batch(SNAKE, 4)),
@@ -145,11 +145,11 @@ def test_parts_of_the_page_are_measured_apart_and_kept(tmp_path, monkeypatch):
         figures.main([*words, "--measured", str(tmp_path / "json"), "--docs", str(tmp_path)])
         return (tmp_path / "figures.md").read_text()
 
-    page = measure("apis", 1.5e6)
-    assert "| 1.5 | at least 2 | missed |" in page and "benchmarks.figures sizes" in page
+    page = measure("apis", 1.999e6)
+    assert "| 1.999 | at least 2 | missed |" in page and "benchmarks.figures sizes" in page
     measure("games", 2.5e6)
     page = measure("sizes", 7e6)
-    assert "| 1.5 | at least 2 | missed |" in page and "| 2.5 | at least 2 | met |" in page
+    assert "| 1.999 | at least 2 | missed |" in page and "| 2.5 | at least 2 | met |" in page
     assert "| Snake | - | - | 7M | - |" in page
     assert (tmp_path / speed_page.CHART).read_bytes().startswith(b"\x89PNG")
     assert render("--render-only") == page
