@@ -109,7 +109,7 @@ def _same(first: Any, second: Any) -> bool:
         return first.keys() == second.keys() and all(_same(first[k], second[k]) for k in first)
     if isinstance(first, tuple | list):
         return len(first) == len(second) and all(map(_same, first, second))
-    return np.array_equal(first, second)
+    return np.array_equal(first, second, equal_nan=True)  # NaN has a check of its own
 
 
 def _replay(step: Callable[[Any], Any], record: list[tuple[Any, Any]], problem: str) -> None:

@@ -1,0 +1,242 @@
+"""What each library expects beyond its own checker."""
+
+import subprocess
+import sys
+from collections import defaultdict
+
+import gymnasium as gym
+import numpy as np
+import pettingzoo
+import pytest
+from gymnasium.error import ResetNeeded
+from gymnasium.vector import AutoresetMode
+from gymnasium.wrappers import vector as wrappers
+from stable_baselines3 import PPO
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.evaluation import evaluate_policy
+
+import ocean_envs
+from tests import toy
+from tests.support import writable
+
+SNAKE = "Ocean/Snake-v0"
+SMALL = {"width": 6, "height": 6}
+
+
+def test_importing_needs_only_numpy_and_gymnasium():
+    code = """
+import sys
+sys.modules["pettingzoo"] = None
+import gymnasium as gym
+env = gym.make("ocean_envs:Ocean/Snake-v0", render_mode="rgb_array")
+env.reset(), env.step(0)
+assert "ocean_envs.renderers" not in sys.modules
+env.render()
+assert not {"torch", "pygame", "PIL", "stable_baselines3", "Cython"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_missing_extra_names_its_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "stable_baselines3", None)
+    with pytest.raises(ModuleNotFoundError, match=r'pip install "\.\[sb3\]"'):
+        ocean_envs.sb3_vec_env(SNAKE)
+
+
+def test_a_single_environment_reports_an_episode_that_the_wrapper_ends():
+    env = gym.make(toy.ID, max_episode_steps=2)
+    env.reset(seed=0)
+    env.step(0)
+    _, _, terminated, truncated, info = env.step(0)
+    assert (terminated, truncated, info["episode_length"], info["left_turns"]) == (
+        False,
+        True,
+        2,
+        2,
+    )
+
+
+@pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
+def test_gymnasium_counts_the_same_episodes(mode):
+    envs = gym.make_vec(SNAKE, 8, num_agents=2, autoreset_mode=mode, **SMALL)
+    assert envs.metadata["autoreset_mode"] is envs.autoreset_mode is mode
+    envs = wrappers.RecordEpisodeStatistics(envs)
+    envs.reset(seed=0)
+    episodes = 0
+    for _ in range(100):
+        *_, info = envs.step(envs.unwrapped.bot_actions())
+        if "episode" in info:
+            ours = info.get("final_info", info)
+            assert info["episode"]["r"] == pytest.approx(ours["episode_return"])
+            assert (info["episode"]["l"] == ours["episode_length"]).all()
+            episodes += info["_episode"].sum()
+    assert episodes > 10
+
+
+def test_vector_wrappers_stack():
+    envs = gym.make_vec(SNAKE, 4, obs_type="grid", **SMALL)
+    envs = wrappers.DtypeObservation(wrappers.FlattenObservation(envs), np.float32)
+    envs = wrappers.NormalizeReward(wrappers.NormalizeObservation(envs))
+    envs = wrappers.DictInfoToList(wrappers.ClipReward(envs, -1, 1))
+    envs.reset(seed=0)
+    steps = [envs.step([0, 1, 2, 3]) for _ in range(10)]
+    assert steps[-1][0].shape == (4, 121)
+    assert any("episode_return" in info for step in steps for info in step[4])
+
+
+@pytest.mark.parametrize("vector", [False, True])
+def test_record_video(tmp_path, vector):
+    if vector and not hasattr(wrappers, "RecordVideo"):
+        pytest.skip("this Gymnasium records single environments only")
+    if vector:
+        env = gym.make_vec(SNAKE, 2, render_mode="rgb_array")
+        env = wrappers.RecordVideo(env, tmp_path / "video")
+    else:
+        env = gym.wrappers.RecordVideo(gym.make(SNAKE, render_mode="rgb_array"), tmp_path / "video")
+    env.reset(seed=0)
+    for _ in range(3):
+        env.step(env.unwrapped.bot_actions())
+    env.close()
+    (video,) = tmp_path.glob("video/*.mp4")
+    assert video.stat().st_size > 1000
+
+
+@pytest.mark.skipif(not hasattr(pettingzoo, "make"), reason="this PettingZoo has no registry")
+def test_pettingzoo_makes_it_by_id():
+    env = pettingzoo.make("parallel", SNAKE, max_cycles=5, num_agents=3)
+    assert (env.possible_agents, env.max_cycles) == (["snake_0", "snake_1", "snake_2"], 5)
+    assert isinstance(pettingzoo.make("aec", SNAKE), pettingzoo.AECEnv)
+
+
+def test_an_ended_agent_leaves_and_stays_out():
+    env = ocean_envs.parallel_env(toy.ID, num_agents=3, max_cycles=3)
+    env.reset(seed=0)
+    writable(env)["places"][0] = 0, 6, 2
+    observations, rewards, terminated, _, infos = env.step(dict.fromkeys(env.agents, 1))
+    assert rewards == {"agent_0": 0, "agent_1": 1, "agent_2": 0}
+    assert [name for name in observations if terminated[name]] == ["agent_1"]
+    assert infos["agent_1"]["episode_return"] == 1
+    assert env.agents == list(env.bot_actions()) == ["agent_0", "agent_2"]
+
+    observations, *_ = env.step({"agent_0": 1, "agent_1": 1, "agent_2": 0})
+    assert {name: view[0] for name, view in observations.items()} == {"agent_0": 2, "agent_2": 2}
+    assert env.step(env.bot_actions())[3] == {"agent_0": True, "agent_2": True}
+    assert env.agents == []
+    with pytest.raises(ResetNeeded):
+        env.step({})
+
+
+@pytest.mark.parametrize(
+    ("actions", "error", "message"),
+    [
+        ({"snake_0": 0}, ValueError, "no action for snake_1"),
+        ({"snake_0": 0, "snek_1": 0}, ValueError, "Did you mean 'snake_1'"),
+        ({"snake_0": 0, "snake_1": 0, 2: 0}, ValueError, "no agent 2"),
+        ({"snake_0": 0, "snake_1": 7}, ValueError, "from 0 to 3"),
+        ({"snake_0": 0, "snake_1": None}, TypeError, "integers"),
+        ([0, 0], TypeError, "dict by agent name"),
+    ],
+)
+def test_bad_parallel_actions(actions, error, message):
+    env = ocean_envs.parallel_env(SNAKE, num_agents=2)
+    env.reset(seed=0)
+    before = env.snapshot()
+    with pytest.raises(error, match=message):
+        env.step(actions)
+    assert env.snapshot() == before
+
+
+def turns(env, count):
+    """What each agent is told at its turn, when all follow the bot."""
+    for agent in env.agent_iter(count):
+        observation, reward, terminated, truncated, info = env.last()
+        yield agent, observation.tolist(), reward, terminated, truncated, dict(info)
+        env.step(None if terminated or truncated else env.bot_actions()[agent])
+
+
+def test_aec_plays_the_game_that_parallel_does():
+    parallel = ocean_envs.parallel_env(SNAKE, **SMALL)
+    expected = {name: [view.tolist()] for name, view in parallel.reset(seed=1)[0].items()}
+    returns = defaultdict(float)
+    while parallel.agents:
+        observations, rewards, *_ = parallel.step(parallel.bot_actions())
+        for name, view in observations.items():
+            expected[name].append(view.tolist())
+            returns[name] += rewards[name]
+
+    aec, seen, earned = ocean_envs.aec_env(SNAKE, **SMALL), defaultdict(list), defaultdict(float)
+    aec.reset(seed=1)
+    for agent, observation, reward, *_ in turns(aec, 10_000):
+        seen[agent].append(observation)
+        earned[agent] += reward
+    assert (seen, earned) == (expected, returns)
+
+
+@pytest.mark.parametrize("taken", range(0, 40, 3))
+def test_an_aec_snapshot_holds_the_turn(taken):
+    env, other = (ocean_envs.aec_env(SNAKE, width=4, height=4) for _ in range(2))
+    env.reset(seed=1)
+    list(turns(env, taken))
+    other.restore(env.snapshot())
+    assert list(turns(other, 100)) == list(turns(env, 100))
+
+
+def test_a_bad_aec_action_is_refused_at_its_own_turn():
+    env = ocean_envs.aec_env(SNAKE)
+    env.reset(seed=0)
+    with pytest.raises(ValueError, match="from 0 to 3"):
+        env.step(4)
+    assert env.agent_selection == "snake_0"
+
+
+def test_sb3_equals_dummy_vec_env():
+    arguments = {"max_episode_steps": 12, **SMALL}
+    ours = ocean_envs.sb3_vec_env(SNAKE, 4, **arguments)
+    theirs = make_vec_env(lambda: gym.make(SNAKE, **arguments), 4)
+    for envs in (ours, theirs):
+        envs.seed(3)
+    assert (ours.reset() == theirs.reset()).all()
+    endings = set()
+    for _ in range(100):
+        actions = ours.bot_actions()
+        (*mine, my_infos), (*other, other_infos) = ours.step(actions), theirs.step(actions)
+        for a, b in zip(mine, other, strict=True):
+            assert a.dtype == b.dtype
+            assert (a == b).all()
+        for done, a, b in zip(mine[2], my_infos, other_infos, strict=True):
+            assert a["TimeLimit.truncated"] is b["TimeLimit.truncated"]
+            assert ("episode" in a) == done
+            if done:
+                assert (a["terminal_observation"] == b["terminal_observation"]).all()
+                assert a["episode"]["r"] == pytest.approx(b["episode"]["r"])
+                assert (a["episode"]["l"], a["score"]) == (b["episode"]["l"], b["score"])
+                endings.add(a["TimeLimit.truncated"])
+    assert endings == {False, True}
+
+
+def test_sb3_may_keep_what_it_is_given():
+    envs = ocean_envs.sb3_vec_env(SNAKE, 2, max_episode_steps=1)
+    envs.reset()
+    steps = [envs.step([0, 0]) for _ in range(2)]
+    arrays = [[*step[:3], step[3][0]["terminal_observation"]] for step in steps]
+    assert not any(np.shares_memory(a, b) for a, b in zip(*arrays, strict=True))
+
+
+def test_sb3_attributes_and_methods():
+    envs = ocean_envs.sb3_vec_env(toy.ID, 3)
+    envs.reset()
+    assert envs.get_attr("render_mode", [0, 2]) == [None, None]
+    assert envs.has_attr("action_masks")
+    assert not envs.has_attr("colour")
+    assert (np.stack(envs.env_method("action_masks")) == envs.action_masks()).all()
+    envs.env_method("configure", prize=4)
+    assert envs.game.config.prize == 4
+    with pytest.raises(ValueError, match="whole batch"):
+        envs.env_method("configure", prize=5, indices=[0])
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_sb3_trains_and_evaluates():
+    envs = ocean_envs.sb3_vec_env(toy.ID, 8, max_episode_steps=12)
+    model = PPO("MlpPolicy", envs, n_steps=32, learning_rate=0.01, seed=0).learn(1500)
+    assert evaluate_policy(model, envs, 8)[0] == 1
