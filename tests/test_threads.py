@@ -105,8 +105,8 @@ def test_two_python_threads_take_whole_steps_or_are_refused():
     def hammer():
         for _ in range(150):
             try:
-                envs.step(actions)
-                done.append(1)
+                observations, rewards, *_ = envs.step(actions)
+                done.append(observations.tobytes() + rewards.tobytes())
             except Exception as error:
                 errors.add(str(error))
 
@@ -117,8 +117,8 @@ def test_two_python_threads_take_whole_steps_or_are_refused():
         thread.join()
     assert errors <= {"cannot use step: another thread is using this environment"}
     expected = batch(2048)
-    for _ in done:
-        expected.step(actions)
+    whole = [b"".join(part.tobytes() for part in expected.step(actions)[:2]) for _ in done]
+    assert sorted(whole) == sorted(done)
     assert envs.snapshot() == expected.snapshot()
 
 

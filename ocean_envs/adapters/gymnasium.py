@@ -11,7 +11,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from ocean_envs.adapters.view import RENDER_MODES, View
+from ocean_envs.adapters.view import RENDER_MODES, View, exclusive
 from ocean_envs.core.actions import as_actions
 from ocean_envs.core.batch import Autoreset
 from ocean_envs.core.config import Argument, describe
@@ -43,12 +43,14 @@ class OceanEnv(View, gymnasium.Env[Array, Any]):
         self.action_space = self.game.action_space
         self._num_actions = int(getattr(self.action_space, "n", 0))
 
+    @exclusive
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
         seed = None if seed is None else clean_seed(seed)
         self._simulation.reset(seed)
         super().reset(seed=seed)
         return self._start()
 
+    @exclusive
     def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
         simulation = self._simulation
         simulation.expect_all_playing("call reset")
@@ -86,6 +88,7 @@ class OceanEnv(View, gymnasium.Env[Array, Any]):
         """The action that the scripted bot would take."""
         return self._simulation.bot_actions()[0]
 
+    @exclusive
     def restore(self, snapshot: bytes) -> tuple[Array, Info]:
         """Goes back to a snapshot, and returns what ``reset`` would."""
         self._simulation.restore(snapshot)
@@ -124,6 +127,7 @@ class OceanVectorEnv(View, VectorEnv):
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
+    @exclusive
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Array, Info]:
         if options is not None and not isinstance(options, Mapping):
             raise TypeError(f"options must be a dict or None, not {describe(options)}")
@@ -132,14 +136,17 @@ class OceanVectorEnv(View, VectorEnv):
             super().reset(seed=int(seed))
         return self._start()
 
+    @exclusive
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Info]:
         self._send(actions, background=False)
         return self._results()
 
+    @exclusive
     def step_async(self, actions: Any) -> None:
         """Starts a step on another thread and returns at once. The actions are copied."""
         self._send(actions, background=True)
 
+    @exclusive
     def step_wait(self) -> tuple[Array, Array, Array, Array, Info]:
         """Waits for the step that ``step_async`` started, and returns what ``step`` would."""
         self._simulation.wait()
@@ -161,6 +168,7 @@ class OceanVectorEnv(View, VectorEnv):
             worlds = range(self._simulation.num_worlds)
             return np.stack([self.game.state(arrays, world) for world in worlds])
 
+    @exclusive
     def restore(self, snapshot: bytes) -> tuple[Array, Info]:
         """Goes back to a snapshot, and returns what ``reset`` would."""
         self._simulation.restore(snapshot)

@@ -11,7 +11,7 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 from pettingzoo import AECEnv, ParallelEnv
 
-from ocean_envs.adapters.view import View
+from ocean_envs.adapters.view import View, exclusive
 from ocean_envs.core import snapshot as snapshot_format
 from ocean_envs.core.actions import as_actions, check_values
 from ocean_envs.core.config import describe, suggest
@@ -172,16 +172,19 @@ class OceanParallelEnv(_World, ParallelEnv):
     def __init__(self, game: Any, render_mode: str | None = None, **arguments: Any) -> None:
         self._open_world(game, render_mode, arguments)
 
+    @exclusive
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[ByAgent, ByAgent]:
         self._simulation.reset(None if seed is None else clean_seed(seed))
         return self._begin()
 
+    @exclusive
     def step(self, actions: Mapping[str, Any]) -> Step:
         self._expect_agents()
         results = self._step_all(actions)
         self.agents = list(self._playing)
         return results
 
+    @exclusive
     def restore(self, snapshot: bytes) -> tuple[ByAgent, ByAgent]:
         """Goes back to a snapshot, and returns what ``reset`` would."""
         self._simulation.restore(snapshot)
@@ -191,9 +194,17 @@ class OceanParallelEnv(_World, ParallelEnv):
 class OceanAECEnv(_World, AECEnv):
     """Agents choose in turn, and the world steps when the last has chosen."""
 
+    agent_selection: str
+    _cumulative_rewards: dict[str, float]
+    _order: list[str]  # who chooses in this cycle
+    _chosen: ByAgent  # their actions so far
+    _ended: list[str]  # who has yet to take a last turn, the next at the end
+    _rewarded: bool  # whether `rewards` holds those of a step
+
     def __init__(self, game: Any, render_mode: str | None = None, **arguments: Any) -> None:
         self._open_world(game, render_mode, arguments)
 
+    @exclusive
     def reset(self, seed: int | None = None, options: Any = None) -> None:
         self._simulation.reset(None if seed is None else clean_seed(seed))
         self._begin_cycle({}, {}, {})
@@ -202,6 +213,7 @@ class OceanAECEnv(_World, AECEnv):
         with self._simulation.reading("observe"):
             return self._simulation.batch._observations[self._seat(agent)].copy()
 
+    @exclusive
     def step(self, action: Any) -> None:
         self._expect_agents()
         agent = self.agent_selection
@@ -236,6 +248,7 @@ class OceanAECEnv(_World, AECEnv):
         }
         return self._simulation.snapshot(turn)
 
+    @exclusive
     def restore(self, snapshot: bytes) -> None:
         """Goes back to a snapshot."""
         turn = snapshot_format.split(snapshot)[0].get("extra")

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
-from ocean_envs.adapters.view import View
+from ocean_envs.adapters.view import View, exclusive
 from ocean_envs.core.batch import Autoreset
 from ocean_envs.core.simulation import Plan
 
@@ -39,6 +39,7 @@ class OceanVecEnv(View, VecEnv):
         self.metadata = metadata
         self._started = time.time()
 
+    @exclusive
     def reset(self) -> Array:
         # `seed(s)` stores s, s + 1, ... for the rows, and world w takes s + w.
         self._simulation.reset(self._seeds[: self._simulation.num_worlds])
@@ -46,13 +47,16 @@ class OceanVecEnv(View, VecEnv):
         self._reset_options()
         return self._start()
 
+    @exclusive
     def step(self, actions: Any) -> Any:
         self._simulation.step(actions)
         return self._results()
 
+    @exclusive
     def step_async(self, actions: Any) -> None:
         self._simulation.step(actions, background=True)
 
+    @exclusive
     def step_wait(self) -> Any:
         self._simulation.wait()
         return self._results()
@@ -76,6 +80,7 @@ class OceanVecEnv(View, VecEnv):
         """The action that the scripted bot would take in each row."""
         return self._simulation.bot_actions()
 
+    @exclusive
     def restore(self, snapshot: bytes) -> Array:
         """Goes back to a snapshot, and returns what ``reset`` would."""
         self._simulation.restore(snapshot)

@@ -2,19 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+import functools
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from ocean_envs.core.config import Argument
 from ocean_envs.core.game import Arrays, Game
 from ocean_envs.core.limits import check_memory
-from ocean_envs.core.simulation import Plan, Simulation
+from ocean_envs.core.simulation import Plan, Simulation, in_use
 from ocean_envs.registry import Registration
 
 if TYPE_CHECKING:
     from ocean_envs.renderers import Viewer
 
 RENDER_MODES = ("ansi", "rgb_array", "human")
+
+
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+
+
+def exclusive(method: _Method) -> _Method:
+    """Refuses other threads from the start of a call until its results have been gathered."""
+
+    @functools.wraps(method)
+    def guarded(self: View, *args: Any, **kwargs: Any) -> Any:
+        lock = self._simulation.lock
+        if not lock.acquire(False):
+            raise in_use(method.__name__)
+        try:
+            return method(self, *args, **kwargs)
+        finally:
+            lock.release()
+
+    return cast(_Method, guarded)
 
 
 class View:

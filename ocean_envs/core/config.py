@@ -99,7 +99,7 @@ class Argument:
         return self._clean_one(value, value)
 
     def _clean_one(self, value: Any, whole: Any) -> Any:
-        wanted = {int: numbers.Integral, float: numbers.Real}.get(self.kind, self.kind)
+        wanted: Any = {int: numbers.Integral, float: numbers.Real}.get(self.kind, self.kind)
         if not isinstance(value, wanted) or (isinstance(value, bool) and self.kind is not bool):
             raise TypeError(self._refusal(whole))
         if self.kind in (int, float) and not self.low <= value <= self.high:

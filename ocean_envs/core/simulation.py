@@ -81,7 +81,7 @@ class Simulation:
         self._adopt(game)
         self.crew = Crew(self.batch, num_threads)
         self._stop_crew = weakref.finalize(self, self.crew.stop)
-        self._lock = threading.Lock()
+        self.lock = threading.RLock()
         self._phase = _NEW
         self._seeded = False
         self._needs_entropy = True
@@ -108,7 +108,7 @@ class Simulation:
         with self._alone("reset", _NEW, _READY):
             chosen = self._clean_mask(rows).reshape(self.num_worlds, -1)
             seeds, given = _clean_seeds(seed, self.num_worlds)
-            worlds = chosen.any(axis=1)
+            worlds = np.asarray(chosen.any(axis=1))
             reseed = worlds if self._needs_entropy else worlds & given
             self.batch._seed(seeds, reseed.view(np.uint8))
             self._seeded |= bool((worlds & given).any())
@@ -119,28 +119,29 @@ class Simulation:
             self._observe()
 
     def step(self, actions: Any, *, checked: bool = False, background: bool = False) -> None:
-        """Takes one action a row or, if ``checked``, the valid discrete action of a lone row."""
-        # `_alone` written out, because its cost would show in a single environment.
-        if not self._lock.acquire(False):
-            raise _in_use("step")
+        """Takes one action a row or, if ``checked``, the valid discrete action of a lone row.
+
+        The caller holds ``lock``, and goes on holding it until it has read the results.
+        """
+        if self._phase != _READY:
+            self.expect_ready("step")
+        batch, space = self.batch, self.game.action_space
+        if checked:
+            batch._take_action(actions)
+        else:
+            give_actions(batch, as_actions(actions, space, (self.num_rows,)), space)
+        if self.plan.copy:
+            batch._renew_observations()
+        if not background:
+            self.crew.step()
+            self._raise_hook_error()
+            return
+        self._phase = _IN_FLIGHT  # first, so that Ctrl-C cannot hide a running step
         try:
-            if self._phase != _READY:
-                self.expect_ready("step")
-            batch, space = self.batch, self.game.action_space
-            if checked:
-                batch._take_action(actions)
-            else:
-                give_actions(batch, as_actions(actions, space, (self.num_rows,)), space)
-            if self.plan.copy:
-                batch._renew_observations()
-            if background:
-                self.crew.start()
-                self._phase = _IN_FLIGHT
-            else:
-                self.crew.step()
-                self._raise_hook_error()
-        finally:
-            self._lock.release()
+            self.crew.start()
+        except RuntimeError:  # no thread could be started
+            self._phase = _READY
+            raise
 
     def wait(self) -> None:
         with self._alone("step_wait", _READY, _IN_FLIGHT):
@@ -183,7 +184,7 @@ class Simulation:
 
     def close(self) -> None:
         """Waits for a running step, then lets the threads and the memory go."""
-        with self._lock:
+        with self.lock:
             if self._phase != _CLOSED:
                 self._phase = _CLOSED
                 self._stop_crew()
@@ -303,13 +304,13 @@ class Simulation:
 
     @contextlib.contextmanager
     def _alone(self, call: str, *phases: int) -> Iterator[None]:
-        if not self._lock.acquire(False):
-            raise _in_use(call)
+        if not self.lock.acquire(False):
+            raise in_use(call)
         try:
             self._expect(*phases, call=call)
             yield
         finally:
-            self._lock.release()
+            self.lock.release()
 
     def _expect(self, *phases: int, call: str) -> None:
         if self._phase in phases:
@@ -413,7 +414,7 @@ def _clean_seeds(seed: Any, count: int) -> tuple[NDArray[np.uint64], NDArray[np.
     return seeds, given
 
 
-def _in_use(call: str) -> RuntimeError:
+def in_use(call: str) -> RuntimeError:
     return RuntimeError(f"cannot use {call}: another thread is using this environment")
 
 
