@@ -11,6 +11,7 @@ from .font import text_mask
 
 _BULK_RADIUS = 12  # circles up to this size are drawn all at once
 _LARGE_AREA = 128 * 128
+_MOST_SAMPLES = 1 << 20  # bounds the memory that many long lines take
 _SUBROWS = 4
 
 
@@ -143,24 +144,37 @@ def circles(
         _dab(image, x, y, colors[small][which], alpha[which, row, column] * opacity)
 
 
-def line(image: np.ndarray, points: np.ndarray, color: Color, width: float, opacity: float) -> None:
-    """Draws a line with round ends and joints through ``(k, 2)`` points."""
+def lines(
+    image: np.ndarray, segments: np.ndarray, color: Color, width: float, opacity: float
+) -> None:
+    """Draws ``(n, 2, 2)`` segments with round ends, all at once."""
     half = max(width, 1) / 2
-    for (x0, y0), (x1, y1) in zip(points[:-1].tolist(), points[1:].tolist(), strict=True):
-        target = image
-        if abs(y1 - y0) > abs(x1 - x0):
-            target, x0, y0, x1, y1 = image.swapaxes(0, 1), y0, x0, y1, x1
-        # Only a band of pixels along the longer axis is looked at.
-        x = _span(min(x0, x1) - half - 1, max(x0, x1) + half + 1, target.shape[1])[:, None]
-        x, dx, dy = x.astype(float), x1 - x0, y1 - y0  # an end may be very far off screen
-        band = min(math.ceil(1.5 * half) + 1, target.shape[0])
-        middle = (y0 + (x - x0) * (dy / dx if dx else 0)).clip(0, target.shape[0])
-        y = np.floor(middle) + np.arange(-band, band + 1) + 0.5
-        along = (((x - x0) * dx + (y - y0) * dy) / max(dx * dx + dy * dy, 1e-9)).clip(0, 1)
-        alpha = coverage(np.hypot(x - x0 - along * dx, y - y0 - along * dy) - half)
+    band = min(math.ceil(1.5 * half + 0.5), max(image.shape))
+    across = np.arange(-band, band + 1)
+    count = max(1, _MOST_SAMPLES // (len(across) * max(image.shape)))
+    for first in range(0, len(segments), count):
+        # Each is turned so that x is its longer axis, and only a band along that is looked at.
+        some = segments[first : first + count]
+        steep = abs(some[:, 1] - some[:, 0]).argmax(axis=1).astype(bool)
+        some = np.where(steep[:, None, None], some[..., ::-1], some)
+        size = np.where(steep, *image.shape[:2])
+        low = (some[..., 0].min(axis=1) - half - 1).clip(0, size).astype(int)
+        lengths = (some[..., 0].max(axis=1) + half + 2).clip(0, size).astype(int) - low
+        owner = np.arange(len(some)).repeat(lengths)
+        x = (np.arange(len(owner)) + (low + lengths - lengths.cumsum())[owner])[:, None] + 0.5
+        x0, y0, x1, y1 = some.reshape(-1, 4)[owner].T[..., None]
+        dx, dy = x1 - x0, y1 - y0
+        middle = (y0 + (x - x0) * dy / np.where(dx, dx, 1)).clip(0, max(image.shape))
+        y = np.floor(middle) + across + 0.5
+        along = (((x - x0) * dx + (y - y0) * dy) / np.maximum(dx * dx + dy * dy, 1e-9)).clip(0, 1)
+        alpha = coverage(np.sqrt((x - x0 - along * dx) ** 2 + (y - y0 - along * dy) ** 2) - half)
+        # Where segments meet, the last dab on a pixel stays, so the strongest go last.
         i, j = np.nonzero(alpha)
-        rows = np.floor(y[i, j]).astype(int)
-        _dab(target, x[i, 0].astype(int), rows, color, alpha[i, j] * opacity)
+        order = (255 * alpha[i, j]).astype(np.uint8).argsort(kind="stable")
+        i, j = i[order], j[order]
+        at = np.floor([x[i, 0], y[i, j]]).astype(int)
+        columns, rows = np.where(steep[owner[i]], at[::-1], at)
+        _dab(image, columns, rows, color, alpha[i, j] * opacity)
 
 
 def polygon(image: np.ndarray, points: np.ndarray, color: Color, opacity: float) -> None:

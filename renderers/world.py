@@ -84,10 +84,10 @@ def draw_shape(image: np.ndarray, shape: s.Shape, camera: Camera) -> None:
         paint.circles(image, centers, radii, colors, shape.width * scale, opacity)
     elif isinstance(shape, s.Lines):
         if np.size(shape.points):
-            lines = camera.project(shape.points)
-            lines = lines.reshape(-1, *lines.shape[-2:])
-            for points in lines[np.isfinite(lines).all(axis=(1, 2))]:
-                paint.line(image, points, shape.color, shape.width * scale, opacity)
+            points = camera.project(shape.points)
+            segments = np.stack([points[..., :-1, :], points[..., 1:, :]], -2).reshape(-1, 2, 2)
+            segments = segments[np.isfinite(segments).all(axis=(1, 2))]
+            paint.lines(image, segments, shape.color, shape.width * scale, opacity)
     elif isinstance(shape, s.Polygon):
         points = camera.project(np.reshape(shape.points, (-1, 2)))
         if len(points) and np.isfinite(points).all():

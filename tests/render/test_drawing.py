@@ -168,6 +168,7 @@ def test_light_darkens_cell_by_cell():
         (s.Circles((50, 50), 20, PURE_RED, width=2), math.pi * 80, (50, 50)),
         (s.Rect((40.5, 20.25), (30, 11), PURE_RED, opacity=0.5), 165, (40.5, 20.25)),
         (s.Lines([(10, 10), (40, 50)], PURE_RED, 4), 200 + 4 * math.pi, (25, 30)),
+        (s.Lines([(10, 20), (30, 20), (50, 20)], PURE_RED, 6, 0.5), 120 + 4.5 * math.pi, (30, 20)),
         (s.Lines([(-1e9, 30), (1e9, 30)], PURE_RED, 2), 200, (50, 30)),
         (s.Polygon([(10, 10), (70, 10), (10, 40)], PURE_RED), 900, (30, 20)),
         (s.Polygon([(-50, -50), (-50, 20), (150, 20), (150, -50)], PURE_RED), 2000, (50, 10)),
