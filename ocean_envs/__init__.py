@@ -20,6 +20,8 @@ __all__ = ["aec_env", "parallel_env", "register", "sb3_vec_env"]
 check_build("ocean_envs.core")
 
 register("Ocean/Snake-v0", "ocean_envs.games.snake.env:Snake", max_episode_steps=1000)
+register("Ocean/Maze-v0", "ocean_envs.games.maze.env:Maze", max_episode_steps=2000)
+register("Ocean/2048-v0", "ocean_envs.games.game2048.env:Game2048", max_episode_steps=-1)
 register("Ocean/CartPole-v0", "ocean_envs.games.cartpole.env:CartPole", max_episode_steps=500)
 register("Ocean/Drone-v0", "ocean_envs.games.drone.env:Drone", max_episode_steps=500)
 

@@ -1,0 +1,1 @@
+"""Generated mazes, seen from inside."""
