@@ -103,10 +103,10 @@ def find_spec(env_id: str) -> gym.envs.registration.EnvSpec:
 def make_envs(env_id: str, num_envs: int, arguments: dict[str, Any]) -> VectorEnv:
     """Asks for live buffers and same-step resets where they are offered: both save time."""
     spec = find_spec(env_id)
-    entry = spec.vector_entry_point
+    entry: Any = spec.vector_entry_point
     entry = gym.envs.registration.load_env_creator(entry) if isinstance(entry, str) else entry
     offered = inspect.signature(entry).parameters if entry else ()
-    fast = {"autoreset_mode": AutoresetMode.SAME_STEP, "copy": False}
+    fast: dict[str, Any] = {"autoreset_mode": AutoresetMode.SAME_STEP, "copy": False}
     arguments = {name: value for name, value in fast.items() if name in offered} | arguments
     if arguments.get("num_agents") == "all":
         arguments["num_agents"] = num_envs
@@ -434,12 +434,9 @@ def literal(text: str) -> Any:
 
 def game_flags(flags: list[str], env_id: str) -> dict[str, dict[str, Any]]:
     """Reads --name VALUE and --eval-name VALUE. An Ocean game parses its own arguments."""
-    game = find_spec(env_id).kwargs.get("game") if flags else None
-    declared = (
-        declared_arguments(game.load().config_class)
-        if isinstance(game, registry.Registration)
-        else ()
-    )
+    game: Any = find_spec(env_id).kwargs.get("game") if flags else None
+    rules: Any = game.load() if isinstance(game, registry.Registration) else None
+    declared = declared_arguments(rules.config_class) if rules else ()
     parsers = {argument.name: argument.parse for argument in declared}
     words = [
         word for flag in flags for word in (flag.split("=", 1) if flag[:2] == "--" else [flag])

@@ -128,11 +128,11 @@ class Moments(nn.Module):
 
     def update(self, batch: Tensor) -> None:
         """Every batch counts the same."""
-        self.count += 1
+        self.count.add_(1)
         mean = batch.mean(0)
         variance, gap, share = (batch - mean).square().mean(0), mean - self.mean, 1 / self.count
-        self.mean += share * gap
-        self.variance += share * (variance - self.variance + (1 - share) * gap**2)
+        self.mean.add_(share * gap)
+        self.variance.add_(share * (variance - self.variance + (1 - share) * gap**2))
 
 
 def centre_and_reach(box: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -175,7 +175,9 @@ class FlatEncoder(nn.Module):
         codes = high[:tiles].astype(np.int64) + 1
         if any(len(table) < codes.max(initial=0) for table in config.tile_tables):
             raise ValueError(f"each of tile_tables needs a value for all {codes.max()} codes")
-        self.tables = [np.int8(table).tobytes().ljust(256) for table in config.tile_tables]
+        self.tables = [
+            np.array(table, np.int8).tobytes().ljust(256) for table in config.tile_tables
+        ]
         self.split = tiles * max(len(self.tables), 1)
         if tiles and self.tables:
             self.tile_layer = nn.Linear(self.split, width)
@@ -536,7 +538,7 @@ def reward_scale(run: Run, rollout: Rollout, discounted: Tensor) -> float | Tens
     """`discounted` is each row's running discounted return, which this brings up to date."""
     if run.config.reward_scale is not None:
         return run.config.reward_scale
-    seen = []
+    seen: list[Tensor] = []
     for rewards, first in zip(rollout.data["rewards"][:-1], rollout.data["first"], strict=False):
         seen.append(rewards + run.config.gamma * (seen[-1] if seen else discounted) * ~first)
     discounted.copy_(seen[-1])

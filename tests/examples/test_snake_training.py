@@ -1,0 +1,92 @@
+"""The trainer, its companions and its benchmark on the real game."""
+
+import json
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from benchmarks import training
+from examples import enjoy, harness, ppo
+from ocean_envs import play
+
+# Written by the first version of the format. Never regenerate it: add one for each new version.
+FIXTURE = Path(__file__).with_name("snake-format-1.pt")
+SMALL = {"num_envs": 512, "minibatch_size": 1024, "threads": 1, "device": "cpu"}
+
+
+@pytest.mark.parametrize("async_step", [False, True])
+def test_a_short_seeded_run_learns_snake(async_step):
+    config = ppo.make_config(total_steps=400_000, async_step=async_step, eval_envs=256, **SMALL)
+    run = ppo.train(config)
+    assert ppo.evaluate(config, "random")["return"] < 0
+    assert ppo.evaluate(config, run.policy)["return"] > 6
+    assert run.history[-1]["score"] > 10
+
+
+def test_the_first_checkpoint_format_still_plays_and_resumes():
+    run = ppo.load(FIXTURE, **SMALL)
+    assert ppo.evaluate(run.config, run.policy)["return"] > 8
+    more = harness.override(run.config, total_steps=run.steps + 1, run_dir=None)
+    assert ppo.train(more, resume=FIXTURE).steps == run.steps + 512 * more.rollout_steps
+
+
+def test_enjoy_evaluates_beside_random_play_and_the_bot(capsys):
+    enjoy.main(["evaluate", str(FIXTURE), "--num-envs", "16", "--food-reward", "1"])
+    rows = capsys.readouterr().out.splitlines()[-3:]
+    returns = {row[:16].strip(): float(row[16:].split()[0]) for row in rows}
+    assert returns["random play"] < 50 < min(returns["bot"], returns["trained policy"])
+
+
+def test_enjoy_records_a_gif(tmp_path):
+    enjoy.main(["record", str(FIXTURE), str(tmp_path / "out.gif"), "--steps", "5", "--seed", "1"])
+    with Image.open(tmp_path / "out.gif") as image:
+        assert image.n_frames == 5
+
+
+@pytest.mark.parametrize("command", ["watch", "play"])
+def test_enjoy_seats_the_policy_in_the_window(command, monkeypatch):
+    matches = []
+
+    def run_without_a_window(show, terminal, steps):
+        for _ in range(100):
+            matches[0].step()
+
+    monkeypatch.setattr(play.Show, "__init__", lambda show, match: matches.append(match))
+    monkeypatch.setattr(play.Show, "run", run_without_a_window)
+    monkeypatch.setattr(play.Match, "close", lambda match: None)
+    enjoy.main([command, str(FIXTURE), "--seed", "1"])
+    lengths = matches[0]._env.arrays["snakes"]["length"]
+    assert (lengths.size, len(matches[0].players)) == (64, command == "play")
+    assert lengths.mean() > 8
+
+
+def test_enjoy_refuses_a_game_that_the_policy_cannot_see():
+    with pytest.raises(ValueError, match="the policy has observations"):
+        enjoy.main(["watch", str(FIXTURE), "--vision", "2"])
+
+
+def test_the_sb3_example_learns(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["sb3.py", "150000"])
+    with harness.threads(ppo.Config(threads=1)):
+        runpy.run_module("examples.sb3")
+    before, after = (float(line.split()[-1]) for line in capsys.readouterr().out.splitlines())
+    assert after > before + 0.5
+
+
+def test_the_benchmark_runs_every_part(tmp_path):
+    budgets = "--speed-seconds 0.05 --seconds 0.05 --seeds 2 --race-return -100"
+    training.main([*f"{budgets} --num-envs 16 --threads 1 --json".split(), str(tmp_path / "out")])
+    report = json.loads((tmp_path / "out").read_text())
+    assert report["speed"].keys() == training.TRAINERS.keys()
+    assert report["learning"]["bot"]["return"] > report["learning"]["random"]["return"]
+    assert report["learning"]["seed 2"]["seconds"] >= 0.05
+    finishes = [(result["reached"], result["steps"]) for result in report["race"].values()]
+    assert finishes == [(True, 16 * training.RACE_WINDOW)] * 2
+
+
+def test_a_race_that_hits_its_cap_is_not_won():
+    config = ppo.make_config(**SMALL, eval_steps=1, eval_limit=1)
+    assert not training.time_to_return(training.train_ours, config, 1000, 0.05)["reached"]
