@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import os.path
 import re
 from typing import NamedTuple
 
@@ -34,8 +33,7 @@ class _Drawing:
     def __init__(self, text: str) -> None:
         lines = re.split("\r\n|\r|\n", text.removeprefix("\ufeff"))
         drawn = {number: line.rstrip() for number, line in enumerate(lines, 1) if line.strip()}
-        margins = [line.removesuffix(line.lstrip()) for line in drawn.values()]
-        self.indent = len(os.path.commonprefix(margins))
+        self.indent = min((len(line) - len(line.lstrip()) for line in drawn.values()), default=0)
         self.line_numbers = list(drawn)
         self.rows = [line[self.indent :] for line in drawn.values()]
 
