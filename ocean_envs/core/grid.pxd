@@ -9,7 +9,8 @@ from ocean_envs.core.rng cimport Rng, below
 cdef extern from *:
     """
     #if defined(__GNUC__)
-    #define ocean_prefetch(address) __builtin_prefetch(address)
+    /* gcc deletes a function that does nothing but prefetch, unless it has this empty asm. */
+    #define ocean_prefetch(address) ({ __builtin_prefetch(address); __asm__ volatile(""); })
     #else
     #define ocean_prefetch(address) ((void) (address))
     #endif
