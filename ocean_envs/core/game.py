@@ -105,3 +105,10 @@ def expect(condition: Any, what: str) -> None:
 def expect_within(values: NDArray[Any], low: Any, high: Any, name: str) -> None:
     """For ``check_state``: raises ``ValueError`` unless ``low <= values <= high``."""
     expect((values >= low) & (values <= high), f"{name} within its limits")
+
+
+def live_items(arrays: Arrays, pool: str) -> NDArray[np.bool_]:
+    """For ``check_state``: checks the count of a pool, and says which of its items are in use."""
+    capacity, counts = arrays[pool].shape[1], arrays[f"{pool}_count"]
+    expect_within(counts, 0, capacity, f"{pool}_count")
+    return np.arange(capacity) < counts[:, None]
