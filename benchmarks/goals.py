@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from ocean_envs.games.survival.score import score_of_rates
+
 Evaluation = dict[str, Any]  # what ppo.evaluate returns: means over fresh episodes
 
 
@@ -31,4 +33,5 @@ GOALS = [
     # Pong and Tag
     #
     # Survival
+    Goal("survival", "Crafter's score", lambda e: score_of_rates(e["achievements"]), 10, 1200),
 ]

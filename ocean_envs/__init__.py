@@ -24,6 +24,7 @@ register("Ocean/Maze-v0", "ocean_envs.games.maze.env:Maze", max_episode_steps=20
 register("Ocean/2048-v0", "ocean_envs.games.game2048.env:Game2048", max_episode_steps=-1)
 register("Ocean/CartPole-v0", "ocean_envs.games.cartpole.env:CartPole", max_episode_steps=500)
 register("Ocean/Drone-v0", "ocean_envs.games.drone.env:Drone", max_episode_steps=500)
+register("Ocean/Survival-v0", "ocean_envs.games.survival.env:Survival", max_episode_steps=10_000)
 
 
 def parallel_env(id: str, **arguments: Any) -> OceanParallelEnv:

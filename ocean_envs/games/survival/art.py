@@ -1,0 +1,157 @@
+"""Survival's pixel art, for the window and for pixel observations."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ocean_envs.core import scene as s
+from ocean_envs.games.survival.world import FULL, NUM_POSES, STAMP_SIDE, Thing, Tile
+
+# fmt: off
+INKS: dict[str, s.Color] = {
+    "g": (92, 164, 82), "G": (112, 184, 94), "f": (36, 104, 62), "F": (56, 134, 70),
+    "s": (226, 204, 144), "S": (206, 182, 122), "p": (112, 94, 80), "P": (98, 82, 70),
+    "w": (56, 118, 204), "W": (122, 178, 240), "l": (220, 72, 36), "y": (255, 196, 72),
+    "r": (134, 138, 150), "R": (100, 104, 118), "o": (176, 180, 192), "k": (26, 26, 36),
+    "b": (168, 116, 64), "B": (104, 68, 40), "i": (232, 168, 120), "d": (120, 244, 240),
+    "h": (250, 208, 168), "e": (242, 242, 236), "z": (158, 208, 170), "u": (104, 66, 150),
+    "x": (232, 64, 84), "n": (240, 156, 168), "c": (244, 124, 52), "K": (62, 62, 76),
+}
+# fmt: on
+
+
+def drawn(ink: str, glyph: str, art: str, **inks: s.Color) -> s.Tile:
+    """Eight lines of eight inks. ``ink`` and ``glyph`` stand for it where it is too small."""
+    colors = INKS | inks
+    return s.Tile(colors[ink], glyph, sprite=s.Sprite(art, colors))
+
+
+def _on(ground: str, art: str) -> str:
+    return "".join(under if over == "." else over for under, over in zip(ground, art, strict=True))
+
+
+_GRASS = "gggggggg gGgggggg gggggGgg gggggggg gggggggg ggGggggg ggggggGg gggggggg"
+_PATH = "pppppppp ppPppppp ppppppPp pppppppp pPpppppp pppppppp ppppPPpp pppppppp"
+_STONE = "oooorooR orrrrrrR orrrrRrR rrrrrrrR orRrrrrR orrrrrrR orrrrrrR RRRRRRRR"
+_RIPPLES = "........ .**..... ...*.... ........ ........ ....**.. ......*. ........"
+_ORE = "........ .**..... .**..**. .....**. ..**.... ..***... ...*..*. ........"
+_TREE = "..FFFf.. .FGFFFf. FFFFFFff FFGFFfff .fFffff. ..fBBf.. ...BB... ..BBBB.."
+_TABLE = "........ bbbbbbbb bsbbsbbb bbbbbbbb BBBBBBBB .B....B. .B....B. .B....B."
+_FURNACE = ".RRRRRR. RooooooR RorrrrrR RrkkkkrR RrklkkrR RrlyylrR RryyyyrR RRRRRRRR"
+_SPROUT = "........ ........ .ff..ff. ..ffff.. ...f.... ...f.... ..BBB... ........"
+_PICKAXE = "..****.. .....**. ....b.** ...b...* ..b....* .b...... b....... ........"
+_SWORD = "......** .....*** ....***. .B.***.. ..B**... ..bB.... .b..B... ........"
+_LUMP = "........ ..****.. .*e****. .******. .******. ..****.. ........ ........"
+
+TILES = {
+    Tile.GRASS: drawn("g", "  ", _GRASS),
+    Tile.SAND: drawn("s", "..", _PATH.replace("p", "s").replace("P", "S")),
+    Tile.PATH: drawn("p", " .", _PATH),
+    Tile.WATER: drawn("w", "~~", _RIPPLES.replace(".", "w").replace("*", "W")),
+    Tile.LAVA: drawn("l", "^^", _RIPPLES.replace(".", "l").replace("*", "y")),
+    Tile.TREE: drawn("f", "/\\", _on(_GRASS, _TREE)),
+    Tile.STONE: drawn("r", "##", _STONE),
+    Tile.COAL_ORE: drawn("k", "#c", _on(_STONE, _ORE.replace("*", "k"))),
+    Tile.IRON_ORE: drawn("i", "#i", _on(_STONE, _ORE.replace("*", "i"))),
+    Tile.DIAMOND_ORE: drawn("d", "<>", _on(_STONE, _ORE.replace("*", "d"))),
+    Tile.TABLE: drawn("b", "TT", _on(_PATH, _TABLE)),
+    Tile.FURNACE: drawn("y", "FF", _on(_PATH, _FURNACE)),
+    Tile.EDGE: drawn("k", "XX", "kkkkkkkk " * 8),
+}
+
+_BODY = " .cccccc. .hcccch. ..BBBB.. ..k..k.."
+_FACES = {
+    "@^": "..BBBB.. .BBBBBB. .BBBBBB. ..hBBh.." + _BODY,
+    "@>": "..BBBB.. .BBBBBB. .BBhhkh. ..Bhhhh. ..cccc.. ..ccchh. ..BBBB.. ..k..kk.",
+    "@v": "..BBBB.. .BBBBBB. .hkhhkh. ..hhhh.." + _BODY,
+    "<@": "..BBBB.. .BBBBBB. .hkhhBB. .hhhhB.. ..cccc.. .hhccc.. ..BBBB.. .kk..k..",
+    "zZ": "....eee. .....e.. ....eee. ........ BBh.ccc. Bhhccccc Bhhccccc eeeBBBBB",
+}
+_ARROWS = {
+    "^|": "...e.... ..eee... ...b.... ...b.... ...b.... ..xbx... ..x.x... ........",
+    "->": "........ ........ .xx...e. ..bbbbee .xx...e. ........ ........ ........",
+    "v|": "........ ..x.x... ..xbx... ...b.... ...b.... ...b.... ..eee... ...e....",
+    "<-": "........ ........ .e...xx. eebbbb.. .e...xx. ........ ........ ........",
+}
+
+
+@functools.cache
+def player_poses(shirt: s.Color = INKS["c"]) -> list[s.Tile]:
+    return [drawn("c", glyph, art, c=shirt) for glyph, art in _FACES.items()]
+
+
+_COW = "........ .....B.B eekeekek ekkeeeee eeeekenn eeekke.. e.n..e.. k....k.."
+_ZOMBIE = "..zzzz.. ..xzzx.. ..zkkz.. zzuuuuzz ..uuuu.. ..uuuu.. ..k..k.. ..k..z.."
+_SKELETON = "..eeee.. ..keek.b ..eeee.b ...oo..b .eeeeeeb ...oo..b ..eeee.. ..e..e.."
+_RIPE = "..xx.... .fxxfxx. xxfffxx. xxffff.. ...fxx.. ...fxx.. ..BBB... ........"
+#: The poses of each thing, the first of which serves if it has no others.
+THINGS = {
+    Thing.PLAYER: player_poses(),
+    Thing.COW: [drawn("e", "Co", _COW)],
+    Thing.ZOMBIE: [drawn("u", "Zo", _ZOMBIE)],
+    Thing.SKELETON: [drawn("e", "Sk", _SKELETON)],
+    Thing.ARROW: [drawn("e", glyph, art) for glyph, art in _ARROWS.items()],
+    Thing.PLANT: [drawn("f", ",,", _SPROUT)],
+    Thing.RIPE_PLANT: [drawn("x", "%%", _RIPE)],
+}
+
+ITEMS = [
+    drawn("G", ",,", _SPROUT.replace("f", "G")),
+    drawn("b", "==", "........ ........ .bbbbbs. bBBbbsBs bbbBBsBs .bbbbbs. ........ ........"),
+    *(drawn(ink, "()", _LUMP.replace("*", ink)) for ink in "oKi"),
+    drawn("d", "<>", "........ ..dddd.. .deeddW. ddeddddW .ddddWW. ..ddWW.. ...WW... ........"),
+    *(drawn(ink, "-)", _PICKAXE.replace("*", ink)) for ink in "bri"),
+    *(drawn(ink, "+-", _SWORD.replace("*", ink)) for ink in "bri"),
+]
+_HEART = ".xx.xx.. xexxxxx. xxxxxxx. xxxxxxx. .xxxxx.. ..xxx... ...x.... ........"
+_MEAT = "...ccc.. ..ccicc. ..ccccc. ..ccccc. ..eccc.. eee..... .e...... ........"
+_DROP = "...W.... ...W.... ..WWW... .WWWWW.. .WeWWW.. .WWWWw.. ..Www... ........"
+_BOLT = "....yy.. ...yy... ..yy.... .yyyyy.. ...yy... ..yy.... .yy..... ........"
+VITALS = {
+    "health": drawn("x", "<3", _HEART),
+    "food": drawn("c", "()", _MEAT),
+    "drink": drawn("W", "~~", _DROP),
+    "energy": drawn("y", "!!", _BOLT),
+}
+
+# The digits from 1 to 9 as five lines of three pixels. Each line is an octal digit.
+_DIGITS = ["26227", "71747", "71317", "55711", "74717", "74757", "71122", "75757", "75717"]
+
+
+def _paint(tile: s.Tile, canvas: NDArray[Any]) -> None:
+    assert tile.sprite is not None
+    for y, line in enumerate(tile.sprite.art.split()):
+        for x, ink in enumerate(line):
+            if ink != ".":
+                canvas[..., y, x, :] = tile.sprite.colors[ink]
+
+
+def _shrunk(images: NDArray[Any]) -> NDArray[np.uint8]:
+    """From 8 pixels a side to STAMP_SIDE, by area, and in whole numbers to be portable."""
+    overlap = np.eye(8, dtype=int).repeat(STAMP_SIDE, 0).reshape(STAMP_SIDE, 8, 8).sum(1)
+    return ((overlap @ (overlap @ images).swapaxes(-2, -3)).swapaxes(-2, -3) // 64).astype(np.uint8)
+
+
+@functools.cache
+def pictures() -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+    """The stamps of pixel observations: cells by [tile, thing, pose], counts by [index, amount]."""
+    cells = np.zeros((len(Tile), len(Thing), NUM_POSES, 8, 8, 3), int)
+    for tile, look in TILES.items():
+        _paint(look, cells[tile])
+    for thing, poses in THINGS.items():
+        for pose, look in enumerate(poses):
+            _paint(look, cells[:, thing, pose])
+    icons = np.zeros((len(ITEMS) + len(VITALS), FULL + 1, 8, 8, 3), int)
+    for index, look in enumerate([*ITEMS, *VITALS.values()]):
+        _paint(look, icons[index, 1:])
+    counts = _shrunk(icons)
+    for amount, digit in enumerate(_DIGITS, 1):
+        lit = np.array([[int(line) >> shift & 1 for shift in (2, 1, 0)] for line in digit], bool)
+        counts[:, amount, -5:, -3:] = np.where(
+            lit[..., None], 255, counts[:, amount, -5:, -3:] // 3
+        )
+    return _shrunk(cells), counts

@@ -1,0 +1,192 @@
+"""Survival: its arguments, spaces and looks. rules.pyx lists the systems that make its rules."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from ocean_envs.core import scene as s
+from ocean_envs.core.config import Config, Range, arg
+from ocean_envs.core.game import Arrays, Game, expect, expect_within, live_items
+from ocean_envs.core.keys import Key, Keys, arrows
+from ocean_envs.games.survival import art
+from ocean_envs.games.survival import world as w
+from ocean_envs.games.survival.rules import SurvivalRules
+from ocean_envs.games.survival.tables import ACHIEVEMENTS, RECIPES
+from ocean_envs.games.survival.world import Action, Item, Thing, Tile
+
+LONE_SIDE = 64
+CELLS_PER_NEWCOMER = 1024
+MIN_SIDE = 16
+MIN_CELLS_PER_PLAYER = 16
+POOLS = ("animals", "monsters", "arrows", "plants")
+CRAFTING_KEYS = dict(zip(RECIPES, "etfg123456", strict=False))
+
+
+@dataclass(frozen=True)
+class SurvivalConfig(Config):
+    size: int | None = arg(
+        None,
+        "the side of the map, a multiple of 8; None is 64, and more with more players",
+        low=MIN_SIDE,
+        high=w.MAX_SIDE,
+    )
+    obs_type: Literal["flat", "grid", "pixels"] = arg("flat", "bits in a vector or a grid, or RGB")
+    fighting: bool = arg(False, "whether players can hit and rob each other", shared=True)
+    achievement_reward: float = arg(1.0, "for each first unlock")
+    health_reward: float = arg(0.1, "for each point of health gained, and minus it for each lost")
+    monster_rate: Range = arg(1.0, "scales how often monsters appear", low=0, high=3, shared=True)
+    cow_rate: Range = arg(1.0, "scales how often cows appear", low=0, high=3, shared=True)
+
+    def check(self) -> None:
+        if self.size is not None and self.size % 8:
+            raise ValueError(f"size must be a multiple of 8, not {self.size}")
+
+
+def _words(name: str) -> str:
+    return name.lower().replace("_", " ")
+
+
+class Survival(Game[SurvivalConfig]):
+    """Gather, craft and stay alive in a generated world, after Crafter (Hafner, 2021).
+
+    A player has health, food, drink and energy, each from 0 to 9. The last three run down, and
+    health falls while any of them is 0. Cows and plants feed it, water quenches it and sleep rests
+    it. Zombies, skeletons and lava hurt it, and its episode ends with its health.
+
+    It turns and moves, interacts with the tile that it faces, sleeps, places things, and makes
+    pickaxes and swords at a table. Each pickaxe mines what the next one is made of, up to
+    diamond. The reward is 1 for the first unlock of each of 22 achievements, plus 0.1 times the
+    change in health. The score is the number unlocked.
+
+    The players of one world share its resources. They act in a new random order in each step.
+    """
+
+    title = "Survival"
+    config_class = SurvivalConfig
+    rules = SurvivalRules
+    agent_name = "player"
+    max_seats = 1024
+    fps = 6
+    play_defaults: ClassVar = {"max_episode_steps": -1}
+    keys = Keys(
+        [
+            *arrows(Action.MOVE_UP, Action.MOVE_DOWN, Action.MOVE_LEFT, Action.MOVE_RIGHT),
+            Key("space", "interact", Action.INTERACT),
+            Key("tab", "sleep", Action.SLEEP),
+            *(
+                Key(key, _words(a.name[a.name.index("_") + 1 :]), a)
+                for a, key in CRAFTING_KEYS.items()
+            ),
+        ],
+        mode="held",
+        idle=Action.WAIT,
+    )
+
+    @classmethod
+    def natural_agents(cls, config: SurvivalConfig) -> int:
+        return 4
+
+    def setup(self) -> None:
+        area = LONE_SIDE**2 + CELLS_PER_NEWCOMER * (self.num_seats - 1)
+        self.side = self.config.size or 8 * (math.isqrt(area - 1) // 8 + 1)
+        if self.num_seats > (room := self.side**2 // MIN_CELLS_PER_PLAYER):
+            raise ValueError(f"a map of size {self.side} seats {room}, not {self.num_seats:,}")
+        high, shape = {
+            "flat": (1, (w.NUM_BITS,)),
+            "grid": (1, (w.VIEW_HEIGHT + 1, w.VIEW_WIDTH, w.CHANNELS)),
+            "pixels": (255, (w.IMAGE_SIDE, w.IMAGE_SIDE, 3)),
+        }[self.config.obs_type]
+        self.observation_space = spaces.Box(0, high, shape, np.uint8)
+        self.action_space = spaces.Discrete(len(Action))
+
+    def scene(self, arrays: Arrays, world: int, seat: int) -> s.Scene:
+        cells, players = arrays["cells"][world], arrays["players"][world]
+        player, unlocked = players[seat], arrays["achievements"][world, seat]
+        x, y = player["at"].item()
+        shapes: list[s.Shape] = [
+            s.Pieces(np.argwhere(cells["thing"] == thing)[:, ::-1], poses[0])
+            for thing, poses in art.THINGS.items()
+            if len(poses) == 1
+        ]
+        for at, heading in arrays["arrows"][world, : arrays["arrows_count"][world]].tolist():
+            shapes.append(s.Pieces(at, art.THINGS[Thing.ARROW][heading]))
+        for index in np.flatnonzero(players["health"]).tolist():
+            poses = art.player_poses(s.agent_color(index % 16)) if index else art.player_poses()
+            pose = -1 if players["asleep"][index] else players["facing"][index]
+            shapes.append(s.Pieces(players["at"][index].item(), poses[pose]))
+
+        light = 0.0 if player["asleep"] else w.daylight(arrays["clock"][world])
+        down, across = np.ogrid[-y : len(cells) - y, -x : len(cells) - x]
+        glow = np.clip(1 - np.hypot(across, down, dtype=np.float32) / 6, 0, 0.6)
+        day = arrays["agents"]["steps"][world, seat] // w.DAY + 1
+        return s.Scene(
+            tiles=cells["tile"],
+            palette=dict(art.TILES),
+            shapes=shapes,
+            light=np.minimum(0.3 + 0.7 * light + 0.8 * glow, 1),
+            focus=(x + 0.5, y + 0.5),
+            view=(w.VIEW_WIDTH + 4, w.VIEW_HEIGHT + 4),
+            status=f"player {seat}   day {day}" + "   asleep" * int(player["asleep"]),
+            panel=_panel(player, unlocked),
+        )
+
+    def check_state(self, arrays: Arrays) -> None:
+        cells, players = arrays["cells"], arrays["players"]
+        inside = np.pad(np.ones((self.side, self.side), bool), w.BORDER)
+        expect(np.where(inside, cells["tile"] < Tile.EDGE, cells["tile"] == Tile.EDGE), "a map")
+        expect_within(
+            arrays["terrain"]["tile"][:, w.BORDER : -w.BORDER, w.BORDER : -w.BORDER],
+            0,
+            Tile.EDGE - 1,
+            "terrain",
+        )
+        expect_within(arrays["clock"], 0, w.DAY - 1, "clock")
+        expect_within(arrays["achievements"], 0, 1, "achievements")
+        for name in (*art.VITALS, "last_health", "inventory"):
+            expect_within(players[name], 0, w.FULL, name)
+        expect_within(players["facing"], 0, 3, "facing")
+        expect_within(players["asleep"], 0, 1, "asleep")
+        expect_within(arrays["arrows"]["heading"], 0, 3, "heading")
+        expect_within(arrays["plants"]["age"], 0, w.RIPENING, "age")
+
+        live = {name: live_items(arrays, name) for name in POOLS}
+        live["players"] = np.ones(players.shape, bool)
+        for name, axis in ((name, axis) for name in live for axis in "xy"):
+            places = arrays[name]["at"][axis][live[name]]
+            expect_within(places, w.BORDER, w.BORDER + self.side - 1, f"the places of {name}")
+        live["players"] = players["health"] > 0
+        kinds = arrays["monsters"]["kind"][live["monsters"]]
+        expect(np.isin(kinds, (Thing.ZOMBIE, Thing.SKELETON)), "zombies and skeletons")
+        ripe = arrays["plants"]["age"][live["plants"]] == w.RIPENING
+        things = {"players": Thing.PLAYER, "animals": Thing.COW, "arrows": Thing.ARROW}
+        things |= {"monsters": kinds, "plants": Thing.PLANT + ripe}
+        expected = np.zeros_like(cells["thing"])
+        for name, thing in things.items():
+            at = arrays[name]["at"][live[name]]
+            expected[live[name].nonzero()[0], at["y"], at["x"]] = thing
+        expect(cells["thing"] == expected, "each entity to stand in its cell")
+        total = sum(mask.sum() for mask in live.values())
+        expect(np.count_nonzero(expected) == total, "entities that do not overlap")
+
+
+def _panel(player: Any, unlocked: NDArray[Any]) -> list[s.PanelItem]:
+    slots = zip(Item, art.ITEMS, player["inventory"].tolist(), strict=True)
+    done = [_words(name) for name, flag in zip(ACHIEVEMENTS, unlocked, strict=True) if flag]
+    to_do = [_words(name) for name, flag in zip(ACHIEVEMENTS, unlocked, strict=True) if not flag]
+    return [
+        *(
+            s.Meter(name, int(player[name]), w.FULL, icon.color)
+            for name, icon in art.VITALS.items()
+        ),
+        s.Heading("inventory"),
+        s.Icons([(_words(item.name), icon, amount) for item, icon, amount in slots]),
+        s.Heading(f"unlocked {len(done)} of {len(ACHIEVEMENTS)}"),
+        *(s.Entry(name, "+", s.GREEN) for name in done[-6:]),
+        *(s.Entry(name, color=s.GREY) for name in to_do[: 10 - len(done[-6:])]),
+    ]

@@ -1,0 +1,3 @@
+from ocean_envs.core.batch import Batch
+
+class SurvivalRules(Batch): ...
