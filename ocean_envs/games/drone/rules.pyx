@@ -12,7 +12,7 @@ from ocean_envs.core.maths cimport (
     vector,
 )
 from ocean_envs.core.neighbours cimport (
-    SpatialHash, clear_hash, hash_columns, hash_words, insert, sort_hash, within,
+    SpatialHash, clear_hash, hash_words, insert, sort_hash, within,
 )
 from ocean_envs.core.rng cimport Rng, random_bits, uniform
 
@@ -94,7 +94,7 @@ ctypedef struct Params:
 @cython.final
 cdef class DroneRules(Batch):
     cdef double half_field
-    cdef int num_neighbours, columns
+    cdef int num_neighbours
     cdef Drone[:, ::1] drones
     cdef Params[:, ::1] params
     cdef float[:, :, :, ::1] commands
@@ -117,8 +117,7 @@ cdef class DroneRules(Batch):
             "sightings", dtype_of(<Sighting[:1]> &sighting), self.num_neighbours
         )
         if self.num_seats > 1:
-            self.columns = hash_columns(self.num_seats, game.field_size, SIGHT)
-            self.hashes = self.scratch(np.uint64, hash_words(self.num_seats, self.columns))
+            self.hashes = self.scratch(np.uint64, hash_words(self.num_seats))
             self.moves = self.scratch(dtype_of(<Vector[:1]> &drone.position), self.num_seats)
             self.found = self.scratch(np.int32, self.num_seats)
 
@@ -207,7 +206,7 @@ cdef class DroneRules(Batch):
         cdef int32_t* found = &self.found[world, 0]
         cdef Vector place
         cdef int seat, i
-        clear_hash(near, self.num_seats, self.columns, self.half_field)
+        clear_hash(near)
         for seat in range(self.num_seats):
             if self.agents[world, seat].playing:
                 insert(near, seat, drones[seat].position.x, drones[seat].position.y)
