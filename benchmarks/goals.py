@@ -31,7 +31,9 @@ GOALS = [
     # CartPole and Drone
     #
     # Pong and Tag
-    #
+    Goal("pong", "lead over the default bot in a match to 5", lambda e: e["score"], 1, 60),
+    Goal("pong-pixels", "the same lead, from pixels", lambda e: e["score"], 1, 300),
+    Goal("tag", "catches by three predators in an episode", lambda e: 3 * e["score"], None, 60),
     # Survival
     Goal("survival", "Crafter's score", lambda e: score_of_rates(e["achievements"]), 10, 1200),
 ]

@@ -24,6 +24,8 @@ register("Ocean/Maze-v0", "ocean_envs.games.maze.env:Maze", max_episode_steps=20
 register("Ocean/2048-v0", "ocean_envs.games.game2048.env:Game2048", max_episode_steps=-1)
 register("Ocean/CartPole-v0", "ocean_envs.games.cartpole.env:CartPole", max_episode_steps=500)
 register("Ocean/Drone-v0", "ocean_envs.games.drone.env:Drone", max_episode_steps=500)
+register("Ocean/Pong-v0", "ocean_envs.games.pong.env:Pong", max_episode_steps=10_000)
+register("Ocean/Tag-v0", "ocean_envs.games.tag.env:Tag", max_episode_steps=100)
 register("Ocean/Survival-v0", "ocean_envs.games.survival.env:Survival", max_episode_steps=10_000)
 
 

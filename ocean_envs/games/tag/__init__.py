@@ -1,0 +1,1 @@
+"""Predators chase prey among obstacles."""
