@@ -29,7 +29,16 @@ GOALS = [
     # Maze and 2048
     #
     # CartPole and Drone
-    #
+    Goal("cartpole", "episode return", lambda e: e["episode_return"], 475, 5),
+    Goal(
+        "drone",
+        "metres from the target when an episode ends, crashes included, with ten ranges",
+        lambda e: e["distance"],
+        0.1,
+        120,
+        at_most=True,
+        curve="distance",
+    ),
     # Pong and Tag
     Goal("pong", "lead over the default bot in a match to 5", lambda e: e["score"], 1, 60),
     Goal("pong-pixels", "the same lead, from pixels", lambda e: e["score"], 1, 300),

@@ -1,7 +1,7 @@
 # Maths for physics. It uses only +, -, *, / and sqrt, which round the same way on every machine.
 # The C library's sin, cos and exp do not, and one wrong bit soon grows into another trajectory.
 
-from libc.math cimport M_PI, sqrt
+from libc.math cimport M_PI, copysign, fabs, sqrt
 from libc.stdint cimport int64_t, uint64_t
 
 from ocean_envs.core.rng cimport Rng, random_bits, uniform
@@ -10,6 +10,13 @@ from ocean_envs.core.rng cimport Rng, random_bits, uniform
 cdef inline double clip(double value, double limit) noexcept nogil:
     """The nearest number to `value` from -limit to limit."""
     return min(max(value, -limit), limit)
+
+
+cdef inline double saturate(double value, double limit) noexcept nogil:
+    """The same as `clip`, but quicker where the limit is seldom reached."""
+    if fabs(value) > limit:
+        return copysign(limit, value)
+    return value
 
 
 cdef inline double small_sin(double x) noexcept nogil:
@@ -83,10 +90,6 @@ cdef inline Vector times(Vector a, double factor) noexcept nogil:
     return vector(a.x * factor, a.y * factor, a.z * factor)
 
 
-cdef inline Vector middle(Vector a, Vector b) noexcept nogil:
-    return times(plus(a, b), 0.5)
-
-
 cdef inline double dot(Vector a, Vector b) noexcept nogil:
     return a.x * b.x + a.y * b.y + a.z * b.z
 
@@ -95,8 +98,8 @@ cdef inline double length(Vector a) noexcept nogil:
     return sqrt(dot(a, a))
 
 
-cdef inline Vector clip_each(Vector a, double limit) noexcept nogil:
-    return vector(clip(a.x, limit), clip(a.y, limit), clip(a.z, limit))
+cdef inline Vector saturate_each(Vector a, double limit) noexcept nogil:
+    return vector(saturate(a.x, limit), saturate(a.y, limit), saturate(a.z, limit))
 
 
 cdef inline Vector uniform_vector(Rng* rng, double limit) noexcept nogil:
@@ -160,3 +163,8 @@ cdef inline Axes axes_of(Quaternion q) noexcept nogil:
 cdef inline Vector seen_from(Axes axes, Vector a) noexcept nogil:
     """A vector of the world in the body's frame."""
     return vector(dot(axes.x, a), dot(axes.y, a), dot(axes.z, a))
+
+
+cdef inline Vector in_world(Axes axes, Vector a) noexcept nogil:
+    """A vector of the body's frame in the world."""
+    return plus(plus(times(axes.x, a.x), times(axes.y, a.y)), times(axes.z, a.z))

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from ocean_envs.testing import check_game
 from tests.support import assert_twin_agrees, trajectory_hash, writable
 from tests.twins.cartpole import Twin
 
@@ -128,5 +129,18 @@ def test_bad_arguments_are_named(bad):
 
 
 def test_golden_trajectories():
-    assert trajectory_hash(ID) == "080e1c11728e7eb0"
-    assert trajectory_hash(ID, **RANGES) == "cbe08c0ac8c0beda"
+    assert trajectory_hash(ID) == "eddf76093ebb53c8"
+    assert trajectory_hash(ID, **RANGES) == "311c7a679788b648"
+
+
+def test_conformance_with_ranges():
+    check_game(ID, steps=40, **RANGES)
+
+
+@pytest.mark.parametrize(("held", "pushes"), [({"left"}, -4), ({"right"}, 4), (set(), 0)])
+def test_a_key_pushes_and_no_key_coasts(held, pushes):
+    env = gym.make(ID).unwrapped
+    start = env.reset(seed=0)[0]
+    for _ in range(4):
+        observation = env.step(env.game.key_action(env.arrays, 0, 0, frozenset(held)))[0]
+    assert observation[1] - start[1] == pytest.approx(0.195 * pushes, abs=0.01)

@@ -44,12 +44,18 @@ def noise(rng, count):
     return (np.array(sums) - 2 * 65535) * math.sqrt(3) / 65536
 
 
+def cross(vector):
+    """The matrix that takes the cross product with `vector`."""
+    x, y, z = vector
+    return np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+
+
 def rotation(turn):
     """The matrix of a turn, with the same series for tan(angle / 2) as the rules."""
     squared = turn @ turn
-    x, y, z = turn * (1 / 2 + squared / 24 + squared**2 / 225)
-    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
-    return np.eye(3) + 2 * (cross + cross @ cross) / (1 + x * x + y * y + z * z)
+    half = turn * (1 / 2 + squared / 24 + squared**2 / 225)
+    swing = cross(half)
+    return np.eye(3) + 2 * (swing + swing @ swing) / (1 + half @ half)
 
 
 def decay(x):
@@ -141,9 +147,11 @@ class Twin(TwinBase):
         half = 0.6 * (drone.spin[2] + spin[2]) / 2 * DT / 2 * np.array([[0, -1], [1, 0]])
         spin[:2] = np.linalg.solve(np.eye(2) - half, spin[:2] + half @ drone.spin[:2])
         spin = spin.clip(-25, 25)
-        attitude = drone.attitude @ rotation(DT * (drone.spin + spin) / 2)
+        turn = DT * (drone.spin + spin) / 2
+        attitude = drone.attitude @ rotation(turn)
 
-        thrust = thrusts.sum() * (drone.attitude[:, 2] + attitude[:, 2]) / 2
+        up, swing = np.array([0, 0, 1]), cross(turn)
+        thrust = thrusts.sum() * drone.attitude @ (up + swing @ up / 2 + swing @ swing @ up / 6)
         air = drone.wind + params.gusts * drone.gust
         force = thrust + params.mass * GRAVITY + params.drag * (air - drone.velocity / 2)
         velocity = (params.mass * drone.velocity + DT * force) / (

@@ -4,7 +4,7 @@ cimport cython
 from libc.math cimport fabs
 
 from ocean_envs.core.batch cimport Agent, Batch
-from ocean_envs.core.maths cimport clip, small_cos, small_sin
+from ocean_envs.core.maths cimport saturate, small_cos, small_sin
 from ocean_envs.core.rng cimport uniform
 
 from ocean_envs.core.batch import dtype_of
@@ -69,10 +69,10 @@ cdef class CartPoleRules(Batch):
     cdef void observe(self, int world, int seat, void* out) noexcept nogil:
         cdef Cart* cart = &self.carts[world]
         cdef float* view = <float*> out
-        view[0] = clip(cart.x, 2 * TRACK_END)
-        view[1] = clip(cart.velocity, TOP_SPEED)
-        view[2] = clip(cart.angle, 2 * FALLEN)
-        view[3] = clip(cart.spin, TOP_SPEED)
+        view[0] = saturate(cart.x, 2 * TRACK_END)
+        view[1] = saturate(cart.velocity, TOP_SPEED)
+        view[2] = saturate(cart.angle, 2 * FALLEN)
+        view[3] = saturate(cart.spin, TOP_SPEED)
 
     cdef int bot_action(self, int world, int seat) noexcept nogil:
         """Drives under the pole, and a little further, so that it leans towards the middle."""
@@ -83,13 +83,12 @@ cdef class CartPoleRules(Batch):
 cdef inline void push(Cart* cart, Params* params, double force) noexcept nogil:
     """One Euler step of a uniform rod hinged on a cart, with no friction."""
     cdef double sin = small_sin(cart.angle), cos = small_cos(cart.angle)
-    cdef double per_kilo = 1 / (params.cart_mass + params.pole_mass)
-    cdef double pole_share = params.pole_mass * per_kilo, radius = params.pole_length / 2
-    cdef double drive = force * per_kilo + pole_share * radius * cart.spin * cart.spin * sin
-    cdef double angular_acceleration = (
-        (params.gravity * sin - drive * cos) / (radius * (4.0 / 3 - pole_share * cos * cos))
-    )
+    cdef double pole_mass = params.pole_mass, total_mass = params.cart_mass + pole_mass
+    cdef double radius = params.pole_length / 2
+    cdef double drive = force + pole_mass * radius * cart.spin * cart.spin * sin
+    cdef double topple = params.gravity * sin
+    cdef double scale = DT / (4.0 / 3 * total_mass * radius - pole_mass * radius * (cos * cos))
     cart.x += DT * cart.velocity
     cart.angle += DT * cart.spin
-    cart.velocity += DT * (drive - pole_share * radius * cos * angular_acceleration)
-    cart.spin += DT * angular_acceleration
+    cart.velocity += (4.0 / 3 * drive - pole_mass * cos * topple) * radius * scale
+    cart.spin += (total_mass * topple - cos * drive) * scale

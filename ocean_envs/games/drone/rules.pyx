@@ -3,13 +3,13 @@
 cimport cython
 from libc.math cimport M_PI, M_SQRT1_2, sqrt
 from libc.stdint cimport int32_t, uint64_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from ocean_envs.core.batch cimport Agent, Batch
 from ocean_envs.core.maths cimport (
-    Axes, Quaternion, Vector, about_z, axes_of, clip, clip_each, cosine, decay, dot, length,
-    middle, minus, noise, noise_vector, plus, seen_from, sine, times, turned, uniform_vector,
-    vector,
+    Axes, Quaternion, Vector, about_z, axes_of, clip, cosine, decay, dot, in_world, length,
+    minus, noise, noise_vector, plus, saturate, saturate_each, seen_from, sine, times, turned,
+    uniform_vector, vector,
 )
 from ocean_envs.core.neighbours cimport (
     SpatialHash, clear_hash, hash_words, insert, sort_hash, within,
@@ -163,10 +163,8 @@ cdef class DroneRules(Batch):
         cdef Params* params = &self.params[world, seat]
         cdef float* commands = &self.commands[world, seat, 0, 0]
         cdef Vector start = drone.position
-        cdef int motor
         drone.latest += 1
-        for motor in range(MOTORS):
-            command(commands, drone, 0)[motor] = self.controls[world, seat, motor]
+        memcpy(command(commands, drone, 0), &self.controls[world, seat, 0], MOTORS * sizeof(float))
         fly(drone, params, command(commands, drone, params.action_delay))
         stir_air(drone, params, self.rng(world))
         if self.num_seats > 1:
@@ -243,12 +241,12 @@ cdef class DroneRules(Batch):
     cdef void observe(self, int world, int seat, void* out) noexcept nogil:
         cdef Drone* drone = &self.drones[world, seat]
         cdef float* view = <float*> out
+        cdef float* commands = &self.commands[world, seat, 0, 0]
         cdef Axes axes = axes_of(drone.attitude)
         cdef Sighting* sighting
         cdef int i
         read_sensors(view, drone, axes, self.params[world, seat].sensor_noise)
-        for i in range(MOTORS):
-            view[16 + i] = command(&self.commands[world, seat, 0, 0], drone, 0)[i]
+        memcpy(view + 16, command(commands, drone, 0), MOTORS * sizeof(float))
         for i in range(self.num_neighbours):
             sighting = &self.sightings[world, seat, i]
             write(view + 20 + 7 * i, seen_from(axes, sighting.offset), SIGHT)
@@ -315,27 +313,37 @@ cdef inline void fly(Drone* drone, Params* params, const float* command) noexcep
         gap = drone.thrusts[motor] - wanted
         thrusts[motor] = wanted + gap * drone.lag_mean
         drone.thrusts[motor] = wanted + gap * drone.lag_left
-    cdef Vector up = axes_of(drone.attitude).z
-    rotate(drone, params, thrusts)
-    up = middle(up, axes_of(drone.attitude).z)
+    cdef Vector turn = spin_up(drone, params, thrusts)
+    cdef Vector up = in_world(axes_of(drone.attitude), mean_up(turn))
+    drone.attitude = turned(drone.attitude, turn)
     translate(drone, params, times(up, (thrusts[0] + thrusts[1]) + (thrusts[2] + thrusts[3])))
 
 
-cdef inline void rotate(Drone* drone, Params* params, const double* thrusts) noexcept nogil:
-    """Euler's equations for a body that is the same in roll as in pitch."""
+cdef inline Vector spin_up(Drone* drone, Params* params, const double* thrusts) noexcept nogil:
+    """Euler's equations, for a body that is the same in roll as in pitch. Gives the step's turn."""
     cdef Vector old = drone.spin, spin
     cdef double kick = params.arm_length * DT / params.inertia
     cdef double roll = M_SQRT1_2 * kick * ((thrusts[2] + thrusts[3]) - (thrusts[0] + thrusts[1]))
     cdef double pitch = M_SQRT1_2 * kick * ((thrusts[1] + thrusts[2]) - (thrusts[0] + thrusts[3]))
     cdef double twist = (thrusts[1] + thrusts[3]) - (thrusts[0] + thrusts[2])
-    spin.z = clip(old.z + YAW_LEVER / YAW_INERTIA * kick * twist, MAX_SPIN)
+    spin.z = saturate(old.z + YAW_LEVER / YAW_INERTIA * kick * twist, MAX_SPIN)
     # Yaw trades roll for pitch, as in a gyroscope. Solving for their means adds no energy.
     cdef double trade = (YAW_INERTIA - 1) * DT / 4 * (old.z + spin.z)
     cdef double x = old.x + roll / 2, y = old.y + pitch / 2, twice = 2 / (1 + trade * trade)
-    spin.x = clip(twice * (x - trade * y) - old.x, MAX_SPIN)
-    spin.y = clip(twice * (y + trade * x) - old.y, MAX_SPIN)
-    drone.attitude = turned(drone.attitude, times(plus(old, spin), DT / 2))
+    spin.x = saturate(twice * (x - trade * y) - old.x, MAX_SPIN)
+    spin.y = saturate(twice * (y + trade * x) - old.y, MAX_SPIN)
     drone.spin = spin
+    return times(plus(old, spin), DT / 2)
+
+
+cdef inline Vector mean_up(Vector turn) noexcept nogil:
+    """Where the motors push on average during a turn, in the frame that it starts from."""
+    cdef Vector sixth = times(turn, 1.0 / 6)
+    return vector(
+        turn.y / 2 + turn.x * sixth.z,
+        -turn.x / 2 + turn.y * sixth.z,
+        1 - (turn.x * sixth.x + turn.y * sixth.y),
+    )
 
 
 cdef inline void translate(Drone* drone, Params* params, Vector thrust) noexcept nogil:
@@ -382,11 +390,11 @@ cdef inline void read_sensors(float* view, Drone* drone, Axes axes, double blur)
     write(view + 6, up, 1)
     write(view + 9, spin, MAX_SPIN)
     write(view + 12, felt, MAX_FELT)
-    view[15] = clip(height, MAX_HEIGHT)
+    view[15] = saturate(height, MAX_HEIGHT)
 
 
 cdef inline void write(float* view, Vector value, double limit) noexcept nogil:
-    value = clip_each(value, limit)
+    value = saturate_each(value, limit)
     view[0], view[1], view[2] = value.x, value.y, value.z
 
 
@@ -421,7 +429,7 @@ cdef void stabilise(
     # `drone` is a copy. It flies on to the moment when the new command will arrive.
     for steps_ago in range(params.action_delay - 1, -1, -1):
         fly(&drone, params, command(commands, &drone, steps_ago))
-    cdef Vector push = clip_each(times(minus(wish, drone.velocity), 3.5), 0.6 * GRAVITY)
+    cdef Vector push = saturate_each(times(minus(wish, drone.velocity), 3.5), 0.6 * GRAVITY)
     push = minus(push, times(minus(air(&drone, params), drone.velocity), params.drag / params.mass))
     push.z = max(push.z + GRAVITY, 0.3 * GRAVITY)
     push = seen_from(axes_of(drone.attitude), push)
