@@ -68,8 +68,8 @@ class Pong(Game[PongConfig]):
         mode="held",
         idle=Move.STAY,
         shared=[
-            [Key("w", "left up", Move.UP), Key("s", "left down", Move.DOWN)],
-            [Key("up", "right up", Move.UP), Key("down", "right down", Move.DOWN)],
+            [Key("w", "up", Move.UP), Key("s", "down", Move.DOWN)],
+            [Key("up", "up", Move.UP), Key("down", "down", Move.DOWN)],
         ],
     )
     play_defaults: ClassVar = {"frame_skip": 1, "max_episode_steps": -1}
