@@ -162,11 +162,15 @@ class OceanVectorEnv(View, VectorEnv):
         """The action that the scripted bot would take in each row."""
         return self._simulation.bot_actions()
 
+    @property
+    def state_space(self) -> gymnasium.spaces.Box | None:
+        """The space of one world's global state, in games that have one."""
+        return self.game.state_space
+
     def state(self) -> Array:
         """The global state of each world, in games that have one."""
         with self._simulation.reading("state") as arrays:
-            worlds = range(self._simulation.num_worlds)
-            return np.stack([self.game.state(arrays, world) for world in worlds])
+            return self.game.state(arrays)
 
     @exclusive
     def restore(self, snapshot: bytes) -> tuple[Array, Info]:

@@ -69,7 +69,7 @@ class _World(View):
 
     def state(self) -> NDArray[Any]:
         with self._simulation.reading("state") as arrays:
-            return self.game.state(arrays, 0)
+            return self.game.state(arrays)[0]
 
     def render(self) -> Any:
         return self._render_one(self._followed())

@@ -75,8 +75,8 @@ class Game(Generic[ConfigT]):
         """The PettingZoo name of each learner in a world."""
         return [f"{self.agent_name}_{seat}" for seat in range(self.num_agents)]
 
-    def state(self, arrays: Arrays, world: int) -> NDArray[Any]:
-        """The whole of one world for a centralised critic, inside ``state_space``."""
+    def state(self, arrays: Arrays) -> NDArray[Any]:
+        """The whole of each world for a centralised critic: a row in ``state_space`` for each."""
         raise NotImplementedError(f"{self.title} has no global state")
 
     def scene(self, arrays: Arrays, world: int, seat: int) -> Scene:

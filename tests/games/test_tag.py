@@ -218,6 +218,14 @@ def test_teams_show_in_names_observations_and_the_state(arguments, names):
         assert state[start + 2 : start + 4].tolist() == seen[2:4].tolist()
 
 
+def test_a_batch_has_a_state_for_each_world():
+    envs = gym.make_vec(ID, 3, size=4, num_obstacles=0)
+    envs.reset(seed=5)
+    states = envs.state()
+    assert states.shape == (3, *envs.state_space.shape)
+    np.testing.assert_allclose(states[:, 1::4] * 2, envs.arrays["bodies"]["y"], rtol=1e-6)
+
+
 def test_one_learner_is_a_predator_unless_it_asks_to_be_prey():
     assert gym.make(ID).reset(seed=0)[0][4] == 0
     assert gym.make(ID, learners="prey").reset(seed=0)[0][4] == 1

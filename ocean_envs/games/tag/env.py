@@ -156,12 +156,13 @@ class Tag(Game[TagConfig]):
     def agent_names(self) -> list[str]:
         return [self._name(seat) for seat in range(self.num_agents)]
 
-    def state(self, arrays: Arrays, world: int) -> NDArray[Any]:
+    def state(self, arrays: Arrays) -> NDArray[Any]:
         """x, y, vx and vy of each predator and then each prey, then x and y of each obstacle."""
-        bodies = np.roll(arrays["bodies"][world], -self.predators.start)
+        bodies, obstacles = arrays["bodies"], arrays["obstacles"]
+        bodies = np.roll(bodies[..., None].view(float), -self.predators.start, axis=1)
         half = self.size / 2
-        moving = np.hstack([_places(bodies) / half, _velocities(bodies)])
-        return np.append(moving, _places(arrays["obstacles"][world]) / half).astype(np.float32)
+        parts = [bodies[..., :4] / (half, half, 1, 1), _places(obstacles) / half]
+        return np.hstack([part.reshape(len(part), -1) for part in parts], dtype=np.float32)
 
     def key_action(self, arrays: Arrays, world: int, seat: int, held: frozenset[str]) -> Any:
         return sum((np.array(MOVES[label][2]) for label in held), np.zeros(2))
