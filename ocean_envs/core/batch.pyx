@@ -304,18 +304,19 @@ cdef class Batch:
         return error
 
     cdef void _step_worlds(self, int first, int last, bint observe) noexcept nogil:
-        cdef int world, seat
         clear_outputs(self, first * self.num_agents, last * self.num_agents)
-        for world in range(first, last):
-            advance(self, world)
-            if observe:
-                for seat in range(self.num_agents):
-                    observe_seat(self, world, seat)
+        # The same call twice: given constants, the compiler drops the loops over seats.
+        if self.num_seats == 1:
+            advance_all(self, first, last, observe, 1, False)
+        else:
+            advance_all(
+                self, first, last, observe, self.num_agents, self.num_seats > self.num_agents
+            )
 
     cdef void _observe_rows(self, int first, int last) noexcept nogil:
-        cdef int world = first // self.num_agents, seat = first % self.num_agents
-        for _ in range(first, last):
-            observe_seat(self, world, seat)
+        cdef int row, world = first // self.num_agents, seat = first % self.num_agents
+        for row in range(first, last):
+            observe_row(self, world, seat, row)
             seat += 1
             if seat == self.num_agents:
                 world, seat = world + 1, 0
@@ -323,35 +324,52 @@ cdef class Batch:
 
 # Episodes. These are functions so that the compiler can inline them: a method is a virtual call.
 
-cdef inline void advance(Batch batch, int world) noexcept nogil:
+cdef inline void advance_all(
+    Batch batch, int first, int last, bint observe, int learners, bint has_bots
+) noexcept nogil:
+    cdef int world, seat
+    for world in range(first, last):
+        advance(batch, world, learners, has_bots)
+        if observe:
+            for seat in range(learners):
+                observe_row(batch, world, seat, world * learners + seat)
+
+
+cdef inline void advance(Batch batch, int world, int learners, bint has_bots) noexcept nogil:
     """One step of one world, with its endings and autoresets."""
     cdef Agent* agents = &batch.agents[world, 0]
     cdef int seat, waiting = 0, ended = 0
 
-    for seat in range(batch.num_agents):
+    for seat in range(learners):
         if not agents[seat].playing:
             batch._queue[world, waiting] = seat
             waiting += 1
-    if waiting == batch.num_agents and batch._autoreset != NEVER:
+    if waiting == learners and batch._autoreset != NEVER:
         restart(batch, world)
         return
-    if waiting or batch.num_seats > batch.num_agents:
-        prepare_seats(batch, world)
+    if waiting or has_bots:
+        prepare_seats(batch, world, waiting)
 
     batch.step_world(world)
 
-    for seat in range(batch.num_agents):
+    cdef double* rewards = &batch._rewards[world * learners]
+    cdef int64_t time_limit = batch._time_limit
+    for seat in range(learners):
         if agents[seat].playing:
-            ended += settle(batch, &agents[seat], world, seat)
-    if waiting or ended or batch.num_seats > batch.num_agents:
+            rewards[seat] = count_step(&agents[seat])
+            if agents[seat].terminated or agents[seat].steps >= time_limit:
+                end_episode(batch, &agents[seat], world, seat)
+                ended += 1
+    if waiting or ended or has_bots:
         refill_seats(batch, world, 0 if batch._autoreset == NEVER else waiting, ended)
 
 
-cdef void prepare_seats(Batch batch, int world) noexcept nogil:
-    """Before a step, ended agents leave and the bots choose."""
+cdef void prepare_seats(Batch batch, int world, int waiting) noexcept nogil:
+    """Before a step, the `waiting` rows in the queue leave and the bots choose."""
     cdef int seat, i
     cdef float* controls
-    for seat in range(batch.num_seats):
+    for i in range(waiting):
+        seat = batch._queue[world, i]
         if batch.agents[world, seat].leaving:
             take_out(batch, world, seat)
     for seat in range(batch.num_agents, batch.num_seats):
@@ -372,15 +390,6 @@ cdef inline double count_step(Agent* agent) noexcept nogil:
     agent.episode_return += reward
     agent.steps += 1
     return reward
-
-
-cdef inline bint settle(Batch batch, Agent* agent, int world, int seat) noexcept nogil:
-    """Hands a learner's reward to the caller. True if its episode has ended."""
-    batch._rewards[world * batch.num_agents + seat] = count_step(agent)
-    if agent.terminated or agent.steps >= batch._time_limit:
-        end_episode(batch, agent, world, seat)
-        return True
-    return False
 
 
 cdef void end_episode(Batch batch, Agent* agent, int world, int seat) noexcept nogil:
@@ -500,8 +509,7 @@ cdef void draw_params(Batch batch, int world, int seat, bint new_world) noexcept
             (<double*> field)[0] = value
 
 
-cdef inline void observe_seat(Batch batch, int world, int seat) noexcept nogil:
-    cdef Py_ssize_t row = world * batch.num_agents + seat
+cdef inline void observe_row(Batch batch, int world, int seat, Py_ssize_t row) noexcept nogil:
     batch.observe(world, seat, batch._observations_out + row * batch._observation_size)
     if batch._has_mask:
         batch.legal_actions(world, seat, &batch._masks[row, 0])
