@@ -128,9 +128,12 @@ def growth_cases() -> Iterator[Case]:
         short = subjects.snake_bots(arena.changed(max_length=4), "the same with max_length=4")
         yield Case(GROWTH, SNAKE.id, long, [(yardstick, None), (short, None)])
 
-    few, many = shared_snake(4096), shared_snake(40_960)
-    yield case(SNAKE.id, subjects.step_time(many), subjects.step_time(few), 10 * COST_OF_TENFOLD)
-    yield case(SNAKE.id, subjects.memory(many), subjects.memory(few), 11)
+    # The largest of these boards, at 37 MB, outgrows most processors' caches.
+    for snakes in (410, 4096):
+        few, many = shared_snake(snakes), shared_snake(10 * snakes)
+        bound = 10 * COST_OF_TENFOLD
+        yield case(SNAKE.id, subjects.step_time(many), subjects.step_time(few), bound)
+        yield case(SNAKE.id, subjects.memory(many), subjects.memory(few), 11)
 
     for agents in (16, 64, 256, 1024, 4096):
         crowd, four = (subjects.step_time(batch, per_agent=True) for batch in (tag(agents), TAG))

@@ -39,32 +39,54 @@ cdef inline int neighbour(int cell, int direction, int stride) noexcept nogil:
     return cell + distance * (((direction + 1) & 2) - 1)
 
 
+cdef inline void copy_bits(
+    uint8_t* target, const uint8_t* source, size_t count, uint8_t mask
+) noexcept nogil:
+    """Copies the `mask` bits of up to 16 bytes. With a fixed count it is one load and one store."""
+    cdef uint8_t piece[16]
+    cdef size_t i
+    memcpy(piece, source, count)
+    for i in range(count):
+        piece[i] &= mask
+    memcpy(target, piece, count)
+
+
+cdef inline void copy_window_bits(
+    void* out, const uint8_t* centre, int stride, int vision, uint8_t mask
+) noexcept nogil:
+    """Copies the `mask` bits of the square of tiles within `vision` of `centre`, by lines."""
+    cdef Py_ssize_t x, side = 2 * vision + 1
+    cdef const uint8_t* source = centre - vision * stride - vision
+    cdef uint8_t* target = <uint8_t*> out
+    # A wide copy spills into the next line, which is written afterwards, and the last line is
+    # copied exactly: nothing outside the window is written.
+    if 8 < side <= 16:
+        for _ in range(side - 1):
+            copy_bits(target, source, 16, mask)
+            target += side
+            source += stride
+        copy_bits(target, source, 8, mask)
+        copy_bits(target + side - 8, source + side - 8, 8, mask)
+    elif 4 < side <= 8:
+        for _ in range(side - 1):
+            copy_bits(target, source, 8, mask)
+            target += side
+            source += stride
+        copy_bits(target, source, 4, mask)
+        copy_bits(target + side - 4, source + side - 4, 4, mask)
+    else:
+        for _ in range(side):
+            for x in range(side):
+                target[x] = source[x] & mask
+            target += side
+            source += stride
+
+
 cdef inline void copy_window(
     void* out, const uint8_t* centre, int stride, int vision
 ) noexcept nogil:
     """Copies the square of tiles within `vision` of `centre`, line after line."""
-    cdef Py_ssize_t line, side = 2 * vision + 1
-    cdef const uint8_t* source = centre - vision * stride - vision
-    cdef uint8_t* target = <uint8_t*> out
-    # A copy of fixed size is one instruction. It spills into the next line, which is written
-    # afterwards, and the last line is copied exactly: nothing outside the window is written.
-    if 8 < side <= 16:
-        for _ in range(side - 1):
-            memcpy(target, source, 16)
-            target += side
-            source += stride
-        memcpy(target, source, 8)
-        memcpy(target + side - 8, source + side - 8, 8)
-    elif 4 < side <= 8:
-        for _ in range(side - 1):
-            memcpy(target, source, 8)
-            target += side
-            source += stride
-        memcpy(target, source, 4)
-        memcpy(target + side - 4, source + side - 4, 4)
-    else:
-        for line in range(side):
-            memcpy(target + line * side, source + line * stride, side)
+    copy_window_bits(out, centre, stride, vision, 0xFF)
 
 
 cdef inline void prefetch_window(const uint8_t* centre, int stride, int vision) noexcept nogil:

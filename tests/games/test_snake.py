@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ocean_envs.games.snake.env import segments
-from ocean_envs.games.snake.rules import Tile
+from ocean_envs.games.snake.rules import LINK, Tile
 from ocean_envs.testing import check_game
 from tests.support import assert_twin_agrees, scripted_actions, trajectory_hash, writable
 from tests.twins.snake import Twin
@@ -34,7 +34,7 @@ class Board:
         self.envs.reset(seed=0)
         self.border = border = self.envs.game.config.vision
         state = writable(self.envs)
-        tiles, links, stride = state["tiles"][0], state["links"][0], len(lines[0]) + 2 * border
+        tiles, stride = state["tiles"][0], len(lines[0]) + 2 * border
         moves = [-stride, 1, stride, -1]
         cells = {
             (y + border) * stride + x + border: char
@@ -45,13 +45,13 @@ class Board:
         for cell, char in cells.items():
             tiles.flat[cell] = GROUND.get(char, Tile.HEAD if char.isdigit() else Tile.BODY)
             if char in ARROWS:
-                links.flat[cell] = ARROWS.index(char)
+                tiles.flat[cell] += LINK * ARROWS.index(char)
                 behind[cell + moves[ARROWS.index(char)]] = cell
         for cell, char in cells.items():
             if char.isdigit():
                 snake = state["snakes"][0, int(char)]
                 snake["head"] = snake["tail"] = cell
-                snake["heading"] = links.flat[behind[cell]] if cell in behind else UP
+                snake["heading"] = tiles.flat[behind[cell]] // LINK if cell in behind else UP
                 while snake["tail"] in behind:
                     snake["tail"] = behind[snake["tail"]]
                     snake["length"] += 1
@@ -63,9 +63,9 @@ class Board:
 
     def __str__(self):
         arrays, inside = self.envs.arrays, slice(self.border, -self.border)
-        tiles = arrays["tiles"][0]
+        links, tiles = divmod(arrays["tiles"][0], LINK)
         chars = np.array(list("*x.??#"))[tiles]
-        chars[tiles == Tile.BODY] = np.array(list(ARROWS))[arrays["links"][0][tiles == Tile.BODY]]
+        chars[tiles == Tile.BODY] = np.array(list(ARROWS))[links[tiles == Tile.BODY]]
         for seat, snake in enumerate(arrays["snakes"][0]):
             if snake["length"]:
                 chars.flat[snake["head"]] = str(seat)
@@ -161,8 +161,7 @@ def test_a_snake_with_no_room_to_spawn_dies_at_its_first_step():
     board.step(LEFT, RIGHT)
     assert str(board) == "x.1"
     state = writable(board.envs)
-    state["tiles"][0, 1, 1:4] = Tile.CORPSE, Tile.HEAD, Tile.BODY
-    state["links"][0, 1, 3] = LEFT
+    state["tiles"][0, 1, 1:4] = Tile.CORPSE, Tile.HEAD, Tile.BODY + LINK * LEFT
     state["snakes"][0, 1] = (7, 8, 2, LEFT, 0)
     board.step(UP, LEFT)
     assert str(board) == "1<<"
@@ -246,8 +245,8 @@ def test_snakes_stay_whole_and_food_is_conserved(seed, size, agents, bots, max_l
     arrays, stream = envs.arrays, [seed]
     for _ in range(40):
         envs.step(scripted_actions(envs, stream))
-        _, cells = segments(arrays["snakes"], arrays["links"])
-        on_board = np.flatnonzero(np.isin(arrays["tiles"], [Tile.BODY, Tile.HEAD]))
+        _, cells = segments(arrays["snakes"], arrays["tiles"])
+        on_board = np.flatnonzero(np.isin(arrays["tiles"] % LINK, [Tile.BODY, Tile.HEAD]))
         assert sorted(cells) == on_board.tolist()
         food = (arrays["tiles"] == Tile.FOOD).sum(axis=(1, 2)) + arrays["food_owed"]
         assert (food == envs.game.num_food).all()

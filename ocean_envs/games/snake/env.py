@@ -14,7 +14,7 @@ from ocean_envs.core import scene as s
 from ocean_envs.core.config import Config, arg
 from ocean_envs.core.game import Arrays, Game, expect, expect_within
 from ocean_envs.core.keys import Keys, arrows
-from ocean_envs.games.snake.rules import SnakeRules, Tile
+from ocean_envs.games.snake.rules import LINK, SnakeRules, Tile
 
 CELLS_PER_SNAKE = 900
 FOOD_PER_SNAKE = 16
@@ -23,10 +23,9 @@ PALETTE: dict[int, s.Tile] = {
     Tile.FOOD: s.Tile(s.YELLOW, "()", "dot", ground=s.FLOOR),
     Tile.CORPSE: s.Tile(s.GREY, "::", "dot", ground=s.FLOOR),
     Tile.EMPTY: s.FLOOR,
-    Tile.BODY: s.Tile(s.TEAL, "oo", "block", ground=s.FLOOR),
     Tile.HEAD: s.Tile(s.WHITE, "@@", "block", ground=s.FLOOR),
     Tile.WALL: s.WALL,
-}
+} | dict.fromkeys(range(Tile.BODY, 256, LINK), s.Tile(s.TEAL, "oo", "block", ground=s.FLOOR))
 
 
 @dataclass(frozen=True)
@@ -89,8 +88,8 @@ class Snake(Game[SnakeConfig]):
         self.action_space = spaces.Discrete(4)
 
     def scene(self, arrays: Arrays, world: int, seat: int) -> s.Scene:
-        snakes, links = arrays["snakes"][world], arrays["links"][world]
-        lengths, stride = snakes["length"], links.shape[1]
+        snakes, tiles = arrays["snakes"][world], arrays["tiles"][world]
+        lengths, stride = snakes["length"], tiles.shape[1]
         hidden = self.config.vision - 1  # the wall is drawn one cell thick
 
         def places(cells: Any) -> NDArray[Any]:
@@ -99,13 +98,13 @@ class Snake(Game[SnakeConfig]):
         def body(snake: int) -> NDArray[Any]:
             cells = [int(snakes["tail"][snake])]
             for _ in range(lengths[snake] - 1):
-                cells.append(cells[-1] + (-stride, 1, stride, -1)[links.item(cells[-1])])
+                cells.append(cells[-1] + (-stride, 1, stride, -1)[tiles.item(cells[-1]) // LINK])
             return places(cells[::-1])
 
         heads, leaders = places(snakes["head"]), np.argsort(-lengths, kind="stable")[:16].tolist()
         ranking = [s.Entry(f"snake {i}", lengths[i], s.agent_color(i)) for i in leaders]
         return s.Scene(
-            tiles=arrays["tiles"][world, hidden:, hidden:][: self.height + 2, : self.width + 2],
+            tiles=tiles[hidden:, hidden:][: self.height + 2, : self.width + 2],
             palette=PALETTE,
             chains=s.Chains(heads, lengths, body),
             focus=tuple(heads[seat] + 0.5),
@@ -118,8 +117,7 @@ class Snake(Game[SnakeConfig]):
         tiles, snakes, border = arrays["tiles"], arrays["snakes"], self.config.vision
         inside = np.zeros(tiles.shape[1:], bool)
         inside[border:-border, border:-border] = True
-        expect((tiles <= Tile.WALL) & ((tiles == Tile.WALL) != inside), "walls round the board")
-        expect_within(arrays["links"], 0, 3, "links")
+        expect((tiles == Tile.WALL) != inside, "walls round the board")
         expect_within(arrays["food_owed"], 0, self.num_food, "food_owed")
         expect_within(snakes["heading"], 0, 3, "heading")
         expect_within(snakes["length"], 0, arrays["params"]["max_length"], "length")
@@ -127,27 +125,28 @@ class Snake(Game[SnakeConfig]):
             expect_within(end, 0, inside.size - 1, "a snake's ends")
             expect(inside.ravel()[end], "snakes on the board")
         expect(snakes["length"].sum() == (inside & (tiles >= Tile.BODY)).sum(), "no stray segments")
-        owners, cells = segments(snakes, arrays["links"])
+        owners, cells = segments(snakes, tiles)
         is_head = cells == (snakes["head"] + _first_cells(tiles)).ravel()[owners]
-        expect(tiles.ravel()[cells] == np.where(is_head, Tile.HEAD, Tile.BODY), "whole snakes")
+        found = tiles.ravel()[cells]
+        expect(np.where(is_head, found == Tile.HEAD, found % LINK == Tile.BODY), "whole snakes")
         expect(len(np.unique(cells)) == len(cells), "snakes that do not overlap")
         expect(is_head[np.diff(owners, append=-1) != 0], "each snake to end in its head")
 
 
-def segments(snakes: NDArray[Any], links: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+def segments(snakes: NDArray[Any], tiles: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     """The seat and the cell of every segment, snake after snake, each from tail to head.
 
     Both arrays have the world as their first axis, and both results count on across worlds.
     """
     lengths = snakes["length"].ravel()
-    moves = np.array([-links.shape[2], 1, links.shape[2], -1])
+    moves = np.array([-tiles.shape[2], 1, tiles.shape[2], -1])
     cells = np.empty(lengths.sum(), np.int64)
     ends = np.cumsum(lengths)
-    places, walkers = ends - lengths, (snakes["tail"] + _first_cells(links)).ravel()
+    places, walkers = ends - lengths, (snakes["tail"] + _first_cells(tiles)).ravel()
     while (going := places < ends).any():
         places, ends, walkers = places[going], ends[going], walkers[going]
         cells[places] = walkers
-        places, walkers = places + 1, (walkers + moves[links.ravel()[walkers]]) % links.size
+        places, walkers = places + 1, (walkers + moves[tiles.ravel()[walkers] // LINK]) % tiles.size
     return np.repeat(np.arange(len(lengths)), lengths), cells
 
 

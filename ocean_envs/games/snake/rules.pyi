@@ -2,6 +2,8 @@ from enum import IntEnum
 
 from ocean_envs.core.batch import Batch
 
+LINK: int
+
 class Tile(IntEnum):
     FOOD = 0
     CORPSE = 1

@@ -7,7 +7,7 @@ from libc.string cimport memset
 
 from ocean_envs.core.batch cimport Batch
 from ocean_envs.core.grid cimport (
-    NOWHERE, copy_window, neighbour, next_cell_with, opposite, random_cell
+    NOWHERE, copy_window_bits, next_cell_with, opposite, prefetch, prefetch_window, random_cell
 )
 from ocean_envs.core.rng cimport Rng, below, side_stream
 
@@ -25,13 +25,17 @@ cpdef enum Tile:
     HEAD
     WALL
 
+# A snake keeps only its two ends, so a move costs the same at any length. Each cell of its body
+# holds BODY + LINK * the direction of the next cell towards the head. Observations drop that part.
+cpdef enum:
+    LINK = 64
+
 cdef enum:
     CLAIMED = WALL + 1      # within a step only: one head is about to enter
     CONTESTED = WALL + 2    # within a step only: several are
     RANDOM_TRIES = 16       # guesses at a free cell before searching for one
+    LOOK_AHEAD = 8          # how many snakes early to ask memory for their tiles
 
-# A snake keeps only its two ends. Each cell of its body holds, in `links`, the direction of the
-# next one towards the head, so a move costs the same at any length.
 ctypedef struct Snake:
     int32_t head
     int32_t tail
@@ -50,7 +54,8 @@ ctypedef struct Params:
 @cython.final
 cdef class SnakeRules(Batch):
     cdef int width, height, border, stride, num_cells, vision, num_food
-    cdef uint8_t[:, ::1] tiles, links
+    cdef int offsets[4]     # from a cell to its neighbour: up, right, down, left
+    cdef uint8_t[:, ::1] tiles
     cdef int32_t[::1] food_owed
     cdef Snake[:, ::1] snakes
     cdef Params[:, ::1] params
@@ -62,10 +67,10 @@ cdef class SnakeRules(Batch):
         # The wall is as thick as a snake can see, so no view needs a bounds check.
         self.vision = self.border = game.config.vision
         self.stride = self.width + 2 * self.border
+        self.offsets = [-self.stride, 1, self.stride, -1]
         shape = (self.height + 2 * self.border, self.stride)
         self.num_cells = shape[0] * shape[1]
         self.tiles = self.per_cell("tiles", np.uint8, *shape)
-        self.links = self.per_cell("links", np.uint8, *shape)
         self.food_owed = self.per_world("food_owed", np.int32)
         self.snakes = self.per_seat("snakes", dtype_of(<Snake[:1]> &snake))
         self.params = self.per_seat("params", dtype_of(<Params[:1]> &params))
@@ -98,80 +103,82 @@ cdef class SnakeRules(Batch):
         self.agents[world, seat].score = 1
 
     cdef void remove(self, int world, int seat) noexcept nogil:
-        self.clear_body(world, &self.snakes[world, seat], False)
+        self.clear_body(world, seat, False)
 
     cdef void step_world(self, int world) noexcept nogil:
         cdef Snake* snakes = &self.snakes[world, 0]
+        cdef uint8_t* tiles = &self.tiles[world, 0]
         cdef int seat
         # Every snake claims a cell before any moves, so the order of the seats decides nothing.
         for seat in range(self.num_seats):
             if snakes[seat].length:
-                self.aim(world, &snakes[seat], self.actions[world, seat])
+                self.aim(tiles, &snakes[seat], self.actions[world, seat])
         for seat in range(self.num_seats):
             if snakes[seat].length:
-                self.move(world, seat, &snakes[seat])
+                self.move(tiles, &snakes[seat], world, seat)
             elif self.agents[world, seat].playing:
-                self.kill(world, seat, &snakes[seat])  # it found no room to spawn
+                self.kill(world, seat)  # it found no room to spawn
         if self.food_owed[world]:
             self.place_food(world)
 
-    cdef inline void aim(self, int world, Snake* snake, int action) noexcept nogil:
+    cdef inline void aim(self, uint8_t* tiles, Snake* snake, int action) noexcept nogil:
         cdef bint into_neck = (snake.length > 1) & (action == opposite(snake.heading))
-        snake.heading = snake.heading if into_neck else action
-        cdef int target = neighbour(snake.head, snake.heading, self.stride)
-        snake.found = self.tiles[world, target]
+        snake.heading = action ^ (2 * into_neck)  # opposite(action) if so, with no branch to miss
+        cdef int target = snake.head + self.offsets[snake.heading]
+        snake.found = tiles[target]
         if snake.found <= EMPTY:
-            self.tiles[world, target] = CLAIMED
+            tiles[target] = CLAIMED
         elif snake.found == CLAIMED:
-            self.tiles[world, target] = CONTESTED
+            tiles[target] = CONTESTED
 
-    cdef inline void move(self, int world, int seat, Snake* snake) noexcept nogil:
-        cdef int target = neighbour(snake.head, snake.heading, self.stride)
+    cdef inline void move(self, uint8_t* tiles, Snake* snake, int world, int seat) noexcept nogil:
+        cdef int target = snake.head + self.offsets[snake.heading]
         if snake.found > EMPTY:
-            self.kill(world, seat, snake)
-        elif self.tiles[world, target] == CONTESTED:
-            self.tiles[world, target] = snake.found
-            self.kill(world, seat, snake)
+            self.kill(world, seat)
+        elif tiles[target] == CONTESTED:
+            tiles[target] = snake.found
+            self.kill(world, seat)
         else:
-            self.extend_head(world, snake, target)
+            tiles[snake.head] = BODY + LINK * snake.heading
+            tiles[target] = HEAD
+            snake.head = target
             if snake.found == EMPTY:
-                self.drop_tail(world, snake, EMPTY)
+                self.pull_tail(tiles, snake, EMPTY)
             else:
-                self.eat(world, seat, snake)
+                self.eat(world, seat)
 
-    cdef void eat(self, int world, int seat, Snake* snake) noexcept nogil:
+    cdef void eat(self, int world, int seat) noexcept nogil:
+        cdef Snake* snake = &self.snakes[world, seat]
         cdef Params* params = &self.params[world, seat]
         if snake.found == FOOD:
             self.agents[world, seat].reward += params.food_reward
             self.food_owed[world] += 1
         else:
             self.agents[world, seat].reward += params.corpse_reward
-        if snake.length > params.max_length:
-            self.drop_tail(world, snake, EMPTY)
+        if snake.length < params.max_length:
+            snake.length += 1
+        else:
+            self.pull_tail(&self.tiles[world, 0], snake, EMPTY)
         self.agents[world, seat].score = snake.length
 
-    cdef void kill(self, int world, int seat, Snake* snake) noexcept nogil:
+    cdef void kill(self, int world, int seat) noexcept nogil:
         self.agents[world, seat].reward += self.params[world, seat].death_reward
         self.agents[world, seat].terminated = True
-        self.clear_body(world, snake, self.params[world, seat].corpses)
+        self.clear_body(world, seat, self.params[world, seat].corpses)
 
-    cdef void clear_body(self, int world, Snake* snake, bint corpses) noexcept nogil:
+    cdef void clear_body(self, int world, int seat, bint corpses) noexcept nogil:
+        cdef Snake* snake = &self.snakes[world, seat]
+        cdef uint8_t* tiles = &self.tiles[world, 0]
         # Every second segment, from the head: whole bodies would bury a long-running world.
         while snake.length:
-            self.drop_tail(world, snake, CORPSE if corpses and snake.length % 2 else EMPTY)
+            self.pull_tail(tiles, snake, CORPSE if corpses and snake.length % 2 else EMPTY)
+            snake.length -= 1
+        snake.tail = snake.head
 
-    cdef inline void extend_head(self, int world, Snake* snake, int target) noexcept nogil:
-        self.links[world, snake.head] = snake.heading
-        self.tiles[world, snake.head] = BODY
-        self.tiles[world, target] = HEAD
-        snake.head = target
-        snake.length += 1
-
-    cdef inline void drop_tail(self, int world, Snake* snake, uint8_t left) noexcept nogil:
-        self.tiles[world, snake.tail] = left
-        snake.length -= 1
-        if snake.length:
-            snake.tail = neighbour(snake.tail, self.links[world, snake.tail], self.stride)
+    cdef inline void pull_tail(self, uint8_t* tiles, Snake* snake, uint8_t left) noexcept nogil:
+        cdef int tail = snake.tail
+        snake.tail += self.offsets[tiles[tail] // LINK]
+        tiles[tail] = left
 
     cdef void place_food(self, int world) noexcept nogil:
         cdef int cell
@@ -193,7 +200,19 @@ cdef class SnakeRules(Batch):
 
     cdef void observe(self, int world, int seat, void* out) noexcept nogil:
         cdef int head = self.snakes[world, seat].head
-        copy_window(out, &self.tiles[world, head], self.stride, self.vision)
+        self.look_ahead(world, seat)
+        copy_window_bits(out, &self.tiles[world, head], self.stride, self.vision, LINK - 1)
+
+    cdef inline void look_ahead(self, int world, int seat) noexcept nogil:
+        """Starts loading a later snake's view. If another thread moves it, only the hint is off."""
+        if self.num_seats > LOOK_AHEAD:
+            seat += LOOK_AHEAD
+        else:
+            world += LOOK_AHEAD
+        if seat < self.num_seats and world < self.num_worlds:
+            prefetch_window(
+                &self.tiles[world, self.snakes[world, seat].head], self.stride, self.vision
+            )
 
     cdef int bot_action(self, int world, int seat) noexcept nogil:
         """The move that is safest and, among equals, nearest to something edible in view."""
@@ -210,19 +229,18 @@ cdef class SnakeRules(Batch):
 
     cdef int danger(self, int world, Snake* snake, int direction) noexcept nogil:
         cdef int side, exits = 0, heads = 0
-        cdef int target = neighbour(snake.head, direction, self.stride)
+        cdef int target = snake.head + self.offsets[direction]
         if self.tiles[world, target] > EMPTY:
             return 100_000
         for side in range(4):
-            exits += self.tiles[world, neighbour(target, side, self.stride)] <= EMPTY
-            heads += self.tiles[world, neighbour(target, side, self.stride)] == HEAD
+            exits += self.tiles[world, target + self.offsets[side]] <= EMPTY
+            heads += self.tiles[world, target + self.offsets[side]] == HEAD
         return 10_000 * (exits == 0) + 1_000 * (heads > 1) + 2 * (exits == 1)
 
     cdef int distance(self, int world, Snake* snake, int direction) noexcept nogil:
         """Moves to the nearest edible tile in view on that side of the head."""
         cdef int ahead, aside, nearest = 2 * self.vision + 1
-        cdef int forward = neighbour(0, direction, self.stride)
-        cdef int sideways = neighbour(0, (direction + 1) % 4, self.stride)
+        cdef int forward = self.offsets[direction], sideways = self.offsets[(direction + 1) % 4]
         for ahead in range(1, self.vision + 1):
             for aside in range(-self.vision, self.vision + 1):
                 if self.tiles[world, snake.head + ahead * forward + aside * sideways] < EMPTY:
