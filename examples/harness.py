@@ -474,6 +474,8 @@ def parse_flags(flags: list[str], defaults: Config, manual: str = "") -> tuple[C
     changed = {name: value for name, value in vars(given).items() if value != getattr(blank, name)}
     for flag in rest:  # the game would refuse a misspelt flag of ours, but could not correct it
         name = flag[2:].partition("=")[0].replace("-", "_")
+        if flag.startswith("--") and name in vars(given):
+            raise ValueError(f"{name} has no flag: put it in a file for --settings")
         for near in difflib.get_close_matches(name, vars(given), 1, 0.85):
             print(
                 f"{flag} goes to the game. Did you mean --{near.replace('_', '-')}?",

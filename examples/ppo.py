@@ -11,6 +11,7 @@ All of the algorithm is here. harness.py has the chores: flags, checkpoints, log
 
 import math
 import operator
+import re
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -81,7 +82,7 @@ class Config:
     def __post_init__(self) -> None:
         counts = "num_envs total_steps threads rollout_steps minibatch_size epochs"
         counts += " pixel_pool eval_envs"
-        rules: list[tuple[str, str, Callable[[Any], bool]]] = [
+        rules: list[tuple[str, str, Callable[[Any], object]]] = [
             (counts, "a whole number above 0", lambda x: operator.index(x) > 0),
             (
                 "seed num_tiles eval_steps eval_limit",
@@ -92,6 +93,7 @@ class Config:
             ("value_coef entropy_coef", "0 or more", lambda x: x >= 0),
             ("gamma gae_lambda", "from 0 to 1", lambda x: 0 <= x <= 1),
             ("hidden", "one or more widths above 0", lambda x: min(x, default=0) > 0),
+            ("device", "auto, cpu, cuda or cuda:N", re.compile(r"auto|cpu|cuda(:\d+)?").fullmatch),
             ("activation", "relu or tanh", lambda x: x in ("relu", "tanh")),
             ("recurrent", "none, gru or lstm", lambda x: x in ("none", "gru", "lstm")),
             ("scalars", "normalize, bounds or raw", lambda x: x in ("normalize", "bounds", "raw")),

@@ -68,6 +68,8 @@ def test_game_flags_take_numbers_words_and_negative_values():
     assert config.env_args == {"corpses": False, "width": None, "num_agents": 64}
     with pytest.raises(ValueError, match="--name VALUE"):
         parse("--walls --view grid")
+    with pytest.raises(ValueError, match="tile_tables has no flag"):
+        parse("--tile-tables 1 0 -1")
 
 
 @pytest.mark.parametrize(
@@ -78,6 +80,7 @@ def test_game_flags_take_numbers_words_and_negative_values():
         ({"epochs": None}, "epochs must be"),
         ({"total_steps": 2.5}, "total_steps must be"),
         ({"gamma": float("nan")}, "gamma must be"),
+        ({"device": "tpu"}, "device must be"),
         ({"hidden": []}, "hidden must be"),
         ({"recurrent": "rnn"}, "recurrent must be"),
         ({"tile_tables": [[0.5, 1, 2]]}, "whole numbers"),
