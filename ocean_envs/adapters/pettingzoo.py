@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -38,6 +39,7 @@ class _World(View):
         # The agents still playing, as name to seat. Wrappers are free to change `agents`.
         self._playing: dict[str, int] = {}
         self._action_spaces: ByAgent = {}
+        self._last_seed: int | None = None
         if self.game.state_space is not None:
             self.state_space = self.game.state_space
         self._observation_space = self.game.observation_space
@@ -50,6 +52,11 @@ class _World(View):
     @max_cycles.setter
     def max_cycles(self, steps: int) -> None:
         self._simulation.time_limit = steps
+
+    @functools.cached_property
+    def np_random(self) -> np.random.Generator:
+        """A stream for wrappers, such as SuperSuit's, that ``reset`` seeds. No game draws on it."""
+        return np.random.default_rng(self._last_seed)
 
     def observation_space(self, agent: str) -> spaces.Box:
         self._seat(agent)
@@ -97,6 +104,13 @@ class _World(View):
         if self.game.has_action_mask:
             info["action_mask"] = batch._outputs["action_mask"][seat].copy()
         return info
+
+    def _reset(self, seed: Any) -> None:
+        seed = None if seed is None else clean_seed(seed)
+        self._simulation.reset(seed)
+        if seed is not None:
+            self._last_seed = seed
+            vars(self).pop("np_random", None)
 
     def _begin(self) -> tuple[ByAgent, ByAgent]:
         """The observations and infos after a reset or a restore."""
@@ -174,11 +188,15 @@ class OceanParallelEnv(_World, ParallelEnv):
 
     @exclusive
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[ByAgent, ByAgent]:
-        self._simulation.reset(None if seed is None else clean_seed(seed))
+        self._reset(seed)
         return self._begin()
 
     @exclusive
     def step(self, actions: Mapping[str, Any]) -> Step:
+        self._simulation.expect_ready("step")
+        if not self._playing and isinstance(actions, Mapping) and not actions:
+            # SuperSuit's black_death and RLlib can learn that the game is over only like this.
+            return {}, {}, {}, {}, {}
         self._expect_agents()
         results = self._step_all(actions)
         self.agents = list(self._playing)
@@ -206,7 +224,7 @@ class OceanAECEnv(_World, AECEnv):
 
     @exclusive
     def reset(self, seed: int | None = None, options: Any = None) -> None:
-        self._simulation.reset(None if seed is None else clean_seed(seed))
+        self._reset(seed)
         self._begin_cycle({}, {}, {})
 
     def observe(self, agent: str) -> NDArray[Any]:
