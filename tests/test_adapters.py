@@ -10,10 +10,12 @@ import pettingzoo
 import pytest
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode
+from gymnasium.wrappers import DtypeObservation
 from gymnasium.wrappers import vector as wrappers
 from stable_baselines3 import PPO
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
+from stable_baselines3.common.vec_env import VecNormalize
 
 import ocean_envs
 from tests import toy
@@ -122,8 +124,9 @@ def test_an_ended_agent_leaves_and_stays_out():
     assert {name: view[0] for name, view in observations.items()} == {"agent_0": 2, "agent_2": 2}
     assert env.step(env.bot_actions())[3] == {"agent_0": True, "agent_2": True}
     assert env.agents == []
+    assert env.step({}) == ({}, {}, {}, {}, {})
     with pytest.raises(ResetNeeded):
-        env.step({})
+        env.step({"agent_0": 1})
 
 
 @pytest.mark.parametrize(
@@ -192,7 +195,8 @@ def test_a_bad_aec_action_is_refused_at_its_own_turn():
 def test_sb3_equals_dummy_vec_env():
     arguments = {"max_episode_steps": 12, **SMALL}
     ours = ocean_envs.sb3_vec_env(SNAKE, 4, **arguments)
-    theirs = make_vec_env(lambda: gym.make(SNAKE, **arguments), 4)
+    theirs = make_vec_env(lambda: DtypeObservation(gym.make(SNAKE, **arguments), np.float32), 4)
+    assert ours.observation_space == theirs.observation_space
     for envs in (ours, theirs):
         envs.seed(3)
     assert (ours.reset() == theirs.reset()).all()
@@ -212,6 +216,19 @@ def test_sb3_equals_dummy_vec_env():
                 assert (a["episode"]["l"], a["score"]) == (b["episode"]["l"], b["score"])
                 endings.add(a["TimeLimit.truncated"])
     assert endings == {False, True}
+
+
+@pytest.mark.parametrize("obs_type", ["flat", "grid"])
+def test_sb3_stores_normalised_observations_as_they_are(obs_type):
+    envs = VecNormalize(ocean_envs.sb3_vec_env(SNAKE, 4, obs_type=obs_type))
+    model = PPO("MlpPolicy", envs, n_steps=16, n_epochs=1, seed=0).learn(1)
+    stored = model.rollout_buffer.observations
+    assert -10 <= stored.min() < 0 < stored.max() <= 10
+
+
+def test_sb3_gets_images_as_bytes():
+    envs = ocean_envs.sb3_vec_env("Ocean/Pong-v0", obs_type="pixels")
+    assert envs.reset().dtype == envs.observation_space.dtype == np.uint8
 
 
 def test_sb3_may_keep_what_it_is_given():

@@ -9,6 +9,7 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
 from ocean_envs.adapters.view import View, exclusive
@@ -22,6 +23,7 @@ class OceanVecEnv(View, VecEnv):
     """Steps every row in one call, and reports episodes as ``Monitor`` does.
 
     Every array that it returns is new, because SB3 keeps them and changes them in place.
+    Observations are floats, unless they are images.
     """
 
     def __init__(
@@ -35,7 +37,11 @@ class OceanVecEnv(View, VecEnv):
         self._open(game, Plan(Autoreset.SAME_STEP, num_envs, num_threads), render_mode, arguments)
         metadata = self.metadata
         rows = self._simulation.num_rows
-        VecEnv.__init__(self, rows, self.game.observation_space, self.game.action_space)
+        space = self.game.observation_space
+        if np.issubdtype(space.dtype, np.integer) and not is_image_space(space):
+            # VecNormalize leaves such a space as it is, and PPO then stores its floats as bytes.
+            space = gymnasium.spaces.Box(space.low, space.high, dtype=np.float32)
+        VecEnv.__init__(self, rows, space, self.game.action_space)
         self.metadata = metadata
         self._started = time.time()
 
@@ -126,7 +132,10 @@ class OceanVecEnv(View, VecEnv):
     def _start(self) -> Array:
         self.reset_infos = self._with_masks([{} for _ in range(self.num_envs)])
         self._show()
-        return self._simulation.batch._observations
+        return self._cast(self._simulation.batch._observations)
+
+    def _cast(self, observations: Array) -> Array:
+        return observations.astype(self.observation_space.dtype, copy=False)
 
     def _with_masks(self, infos: list[dict[str, Any]]) -> list[dict[str, Any]]:
         if self.game.has_action_mask:
@@ -147,7 +156,7 @@ class OceanVecEnv(View, VecEnv):
                 for name in ("episode_return", "episode_length", "score")
             }
             columns |= {name: values[rows] for name, values in batch._reports.items()}
-            columns["terminal_observation"] = outputs["final_obs"][rows]
+            columns["terminal_observation"] = self._cast(outputs["final_obs"][rows])
             columns["TimeLimit.truncated"] = (~outputs["terminated"][rows]).tolist()
             for row, *values in zip(rows.tolist(), *columns.values(), strict=True):
                 info = infos[row]
@@ -155,4 +164,4 @@ class OceanVecEnv(View, VecEnv):
                 info["episode"] = {"r": values[0], "l": values[1], "t": seconds}
         self._show()
         rewards = outputs["rewards"].astype(np.float32)
-        return batch._observations, rewards, outputs["ended"].copy(), infos
+        return self._cast(batch._observations), rewards, outputs["ended"].copy(), infos
