@@ -6,6 +6,8 @@ import functools
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+from gymnasium.error import AlreadyPendingCallError, ClosedEnvironmentError, ResetNeeded
+
 from ocean_envs.core.config import Argument
 from ocean_envs.core.game import Arrays, Game
 from ocean_envs.core.limits import check_memory
@@ -67,6 +69,21 @@ class View:
     def snapshot(self) -> bytes:
         """The whole state, random streams included, for ``restore``."""
         return self._simulation.snapshot()
+
+    def _repr_png_(self) -> bytes | None:
+        """What a notebook shows, in any render mode. With no state to draw it shows text."""
+        from ocean_envs.renderers import png, rgb
+
+        try:
+            with self._simulation.reading("render") as arrays:
+                scene = self.game.scene(arrays, 0, self._followed())
+                return png.encode(rgb.draw(scene, self.game.title))
+        except (ResetNeeded, AlreadyPendingCallError, ClosedEnvironmentError):
+            return None
+
+    def _followed(self) -> int:
+        """The seat in the first world that a single picture shows."""
+        return 0
 
     def _frames(self, rows: Iterable[int], count: int = 1) -> list[Any]:
         """What the viewer makes of each of ``count`` rows."""
