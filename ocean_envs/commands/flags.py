@@ -82,4 +82,4 @@ def _metavar(argument: Argument) -> str:
         return "{" + ",".join(argument.choices) + "}"
     if argument.ranged:
         return "N|LOW,HIGH"
-    return {bool: "true|false", str: "TEXT"}.get(argument.kind, "N")
+    return {bool: "true|false", str: "TEXT|@FILE"}.get(argument.kind, "N")

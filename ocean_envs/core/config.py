@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import codecs
 import dataclasses
 import difflib
 import functools
 import numbers
+import os
 import reprlib
 import types
 import typing
@@ -21,6 +23,7 @@ Range = float | tuple[float, float]
 IntRange = int | tuple[int, int]
 
 _DEFAULT_BOUND = 10**9
+_MAX_FILE_BYTES = 2**22
 _T = TypeVar("_T")
 
 
@@ -112,12 +115,12 @@ class Argument:
         return f"{self.name} must be {self.accepts}, not {describe(value)}"
 
     def parse(self, text: str) -> Any:
-        """The value of a command-line flag. A range is written ``low,high``."""
+        """The value of a command-line flag. A range is ``low,high``, and text may be ``@FILE``."""
         word = text.strip().lower()
         if self.optional and word == "none":
             return None
         if self.kind is str:
-            return self.clean(text)
+            return self.clean(_read_text(text[1:]) if text.startswith("@") else text)
         try:
             if self.kind is bool:
                 return bool(["false", "true", "no", "yes", "0", "1"].index(word) % 2)
@@ -131,6 +134,16 @@ class Argument:
         if self.choices:
             value = self.choices.index(value)
         return value if isinstance(value, tuple) else (value, value)
+
+
+def _read_text(path: str) -> str:
+    """A text file as any editor saves it. What cannot be decoded is left for the game to refuse."""
+    with open(os.path.expanduser(path), "rb") as file:  # no shell expands a ~ after the @
+        data = file.read(_MAX_FILE_BYTES + 1)
+    if len(data) > _MAX_FILE_BYTES:
+        raise ValueError(f"{path} is too large for an argument: over {_MAX_FILE_BYTES:,} bytes")
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return data.decode("utf-16" if wide else "utf-8-sig", errors="replace")
 
 
 def arguments(config_class: type[Config]) -> tuple[Argument, ...]:
