@@ -10,7 +10,7 @@ from gymnasium import spaces
 
 from ocean_envs.core import scene as s
 from ocean_envs.core.config import Config, Range, arg
-from ocean_envs.core.game import Arrays, Game, expect_within
+from ocean_envs.core.game import Arrays, Game, expect, expect_within
 from ocean_envs.core.keys import Keys, arrows
 from ocean_envs.games.game2048.rules import Game2048Rules, Limit
 
@@ -69,6 +69,9 @@ class Game2048(Game[Game2048Config]):
         )
 
     def check_state(self, arrays: Arrays) -> None:
-        expect_within(arrays["board"], 0, MAX_TILE, "tiles")
+        # Building a tile takes one more cell for each doubling, so the largest is at most MAX_TILE,
+        # the next at most one less, and so on. Every move keeps this true.
+        largest_first = np.sort(arrays["board"].reshape(-1, 16))[:, ::-1]
+        expect(largest_first <= MAX_TILE - np.arange(16), "tiles that 16 cells can build")
         limit = arrays["params"]["max_illegal_moves"][:, 0] - arrays["agents"]["playing"][:, 0]
         expect_within(arrays["illegal_moves"], 0, limit, "illegal_moves")
