@@ -26,7 +26,8 @@ class Goal:
 
 GOALS = [
     Goal("snake", "return in 1,000 steps", lambda e: e["return"], 10, 60, curve="return_per_1000"),
-    # Maze and 2048
+    Goal("maze", "share of unseen 11x11 mazes solved in 200 steps", lambda e: e["score"], 0.9, 300),
+    Goal("2048", "mean score", lambda e: e["score"], 10_000, 600),
     #
     # CartPole and Drone
     Goal("cartpole", "episode return", lambda e: e["episode_return"], 475, 5),

@@ -148,7 +148,7 @@ class Maze(Game[MazeConfig]):
         board, vision = self.tiles(arrays, world), self.config.vision
         walker = arrays["walkers"][world, seat]
         y, x = (i - vision for i in divmod(int(walker["cell"]), board.shape[1] + vision))
-        light = np.full(board.shape, UNSEEN_LIGHT)
+        light = np.where(board == Tile.GOAL, 1, UNSEEN_LIGHT)
         light[max(y - vision, 0) : y + vision + 1, max(x - vision, 0) : x + vision + 1] = 1
         return s.Scene(
             tiles=board,

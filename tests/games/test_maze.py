@@ -1,0 +1,337 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import ocean_envs
+from ocean_envs import cli
+from ocean_envs.games.maze.rules import Tile
+from ocean_envs.testing import check_game
+from tests.support import assert_twin_agrees, scripted_actions, trajectory_hash, writable
+from tests.twins.maze import Twin, flood
+
+ID = "Ocean/Maze-v0"
+UP, RIGHT, DOWN, LEFT = range(4)
+LAYOUT = "#####\n#S#G#\n#...#\n#####"
+
+
+def make(rows=1, seed=0, **arguments):
+    envs = gym.make_vec(ID, rows, **arguments)
+    envs.reset(seed=seed)
+    return envs
+
+
+def tiles(envs, world=0):
+    return envs.game.tiles(envs.arrays, world)
+
+
+def mazes(envs):
+    return [tiles(envs, world).tobytes() for world in range(len(envs.arrays["mazes"]))]
+
+
+def places(mask):
+    return [(x, y) for y, x in np.argwhere(mask).tolist()]
+
+
+class Board:
+    """Copies of a world drawn as text, in which a digit is that seat's walker."""
+
+    def __init__(self, text, worlds=1, **arguments):
+        rows = text.split()
+        self.seats = sum(map(str.isdigit, text))
+        self.layout = "\n".join(rows).translate(str.maketrans("0123", "SSSS"))
+        self.envs = make(
+            worlds * self.seats, num_agents=self.seats, layout=self.layout, **arguments
+        )
+        every_place = np.array(places(np.ones(tiles(self.envs).shape)))
+        self.cells = self.envs.game.cells(every_place, len(rows[0])).tolist()
+        starts = [self.cells["".join(rows).index(str(seat))] for seat in range(self.seats)]
+        writable(self.envs)["walkers"]["cell"] = starts
+
+    def step(self, *actions):
+        actions = np.resize(actions, self.envs.num_envs)
+        self.observations, rewards, terminated, _, self.info = self.envs.step(actions)
+        return rewards.tolist(), terminated.tolist()
+
+    def text(self, world=0):
+        symbols = np.array(list("#.G????"))[tiles(self.envs, world)]
+        for seat, walker in enumerate(self.envs.arrays["walkers"][world]):
+            if walker["inside"]:
+                symbols.flat[self.cells.index(walker["cell"])] = str(seat)
+        return " ".join(map("".join, symbols))
+
+
+@pytest.mark.parametrize(
+    ("before", "actions", "after"),
+    [
+        ("... .0. ..G", [UP], ".0. ... ..G"),
+        ("... .0. ..G", [RIGHT], "... ..0 ..G"),
+        ("... .0. ..G", [DOWN], "... ... .0G"),
+        ("... .0. ..G", [LEFT], "... 0.. ..G"),
+        ("#0.G", [LEFT], "#0.G"),
+        ("0.G", [LEFT], "0.G"),
+        ("01.G", [RIGHT, LEFT], "10.G"),
+        ("01.G", [RIGHT, UP], "01.G"),
+        ("01.G", [RIGHT, RIGHT], "0.1G"),
+        ("10.G", [RIGHT, RIGHT], "1.0G"),
+        ("012G", [RIGHT, LEFT, LEFT], "102G"),
+    ],
+)
+def test_a_step(before, actions, after):
+    board = Board(before)
+    assert board.step(*actions) == ([0] * len(actions), [False] * len(actions))
+    assert board.text() == after
+
+
+@pytest.mark.parametrize("seats", [2, 3, 4])
+def test_rivals_for_a_cell_have_equal_chances(seats):
+    text = ".0. 3.1 .2. ..G".translate(dict.fromkeys(b"0123"[seats:], "."))
+    board = Board(text, worlds=3000)
+    board.step(*[DOWN, LEFT, UP, RIGHT][:seats])
+    won = board.envs.arrays["walkers"]["cell"] == board.cells[4]
+    assert (won.sum(axis=1) == 1).all()
+    np.testing.assert_allclose(won.mean(axis=0), 1 / seats, atol=0.03)
+
+
+def test_all_who_reach_the_goal_are_paid_and_the_rest_go_on():
+    board = Board("0G1.2", goal_reward=5, step_reward=-1)
+    assert board.step(RIGHT, LEFT, LEFT) == ([4, 4, -1], [True, True, False])
+    assert board.text() == ".G.2."
+    assert board.info["score"].tolist() == [1, 1, 0]
+
+
+def test_a_race_ends_for_everyone_at_once():
+    board = Board("0G..1", race=True)
+    assert board.step(RIGHT, LEFT) == ([1, 0], [True, True])
+    assert board.info["score"].tolist() == [1, 0]
+
+
+def test_the_view_shows_walls_the_goal_and_where_walkers_face():
+    board = Board("G#. 0.1 ...", vision=2, obs_type="grid")
+    board.step(RIGHT, DOWN)
+    assert board.observations[0].tolist() == [
+        [0, 0, 0, 0, 0],
+        [0, 2, 0, 1, 0],
+        [0, 1, 4, 1, 0],
+        [0, 1, 1, 5, 0],
+        [0, 0, 0, 0, 0],
+    ]
+
+
+@pytest.mark.parametrize("loops", [0, 0.3])
+def test_every_size_gives_a_connected_maze_with_true_distances(loops):
+    envs = make()
+    for size in (*range(5, 20), 62, 63, 15):
+        envs.configure(size=size, loops=loops)
+        envs.reset()
+        board, side = tiles(envs), size - 1 + size % 2
+        assert board.shape == (side, side)
+        assert not board[[0, -1]].any() and not board[:, [0, -1]].any()
+        floor = set(places(board != Tile.WALL))
+        (goal,) = places(board == Tile.GOAL)
+        distances = envs.game.distances(envs.arrays, 0)
+        assert flood([goal], floor) == {(x, y): distances[y, x] for x, y in floor}
+        in_a_tree = 2 * (side // 2) ** 2 - 1
+        assert len(floor) >= in_a_tree + (side > 15) if loops else len(floor) == in_a_tree
+
+
+@pytest.mark.parametrize("arguments", [{"size": (5, 63)}, {"loops": (0, 1)}, {"layout": LAYOUT}])
+def test_the_bot_takes_the_shortest_path_within_the_time_limit(arguments):
+    envs, solved = make(64, **arguments), np.zeros(64, bool)
+    while not solved.all():
+        _, rewards, terminated, truncated, info = envs.step(envs.bot_actions())
+        assert not truncated.any() and (rewards == terminated).all()
+        if terminated.any():
+            assert (info["episode_length"] == info["shortest_path"]).all()
+        solved |= terminated
+
+
+def test_a_crowd_of_bots_never_jams():
+    envs = make(80, num_agents=40, size=11, max_episode_steps=-1, autoreset_mode="SameStep")
+    arrivals = [envs.step(envs.bot_actions())[2].sum() for _ in range(400)]
+    assert sum(arrivals[-10:]) >= 5
+
+
+def test_each_episode_has_a_new_maze():
+    envs, seen = make(50, max_episode_steps=1, autoreset_mode="SameStep"), set()
+    for _ in range(4):
+        seen.update(mazes(envs))
+        envs.step(envs.bot_actions())
+    assert len(seen) == 200
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+def test_a_set_of_levels_holds_across_seeds_and_autoresets(mode):
+    alone = {mazes(make(num_levels=1, start_level=level))[0] for level in range(40, 45)}
+    seen, levels = set(), set()
+    for seed in (1, 2):
+        envs = make(8, seed, num_levels=5, start_level=40, max_episode_steps=1, autoreset_mode=mode)
+        for _ in range(10):
+            info = envs.step([UP] * 8)[4]
+            levels.update(info.get("final_info", info).get("level", []))
+            if mode == "SameStep" or "level" not in info:
+                seen.update(mazes(envs))
+    assert len(alone) == 5
+    assert (seen, levels) == (alone, {40, 41, 42, 43, 44})
+
+
+def test_unlimited_levels_begin_at_start_level():
+    levels = make(500, start_level=10**9).arrays["level"]
+    assert levels.min() >= 10**9 and len(np.unique(levels)) == 500
+
+
+def test_configure_takes_effect_from_the_next_episode_and_leaves_no_trace():
+    envs = make(size=5, max_episode_steps=1)
+    envs.configure(size=63, num_levels=1, start_level=7)
+    envs.step([UP])
+    assert tiles(envs).shape == (5, 5)
+    envs.step([UP])
+    assert mazes(envs) == mazes(make(size=63, num_levels=1, start_level=7))
+    envs.configure(size=9, num_levels=0, start_level=0)
+    envs.reset(seed=0)
+    assert envs.snapshot() == make(size=9, max_episode_steps=1).snapshot()
+
+
+def test_walkers_never_overlap_in_a_full_maze():
+    envs, stream = make(18, num_agents=6, size=(5, 7), max_episode_steps=9), [0]
+    for _ in range(150):
+        envs.step(scripted_actions(envs, stream, bot_share=0.3))
+        envs.game.check_state(envs.arrays)
+
+
+def test_extra_walkers_start_nearest_to_the_start():
+    envs = make(3, num_agents=3, layout="...S..G")
+    assert (tiles(envs)[0] == Tile.WALKER).tolist() == [0, 0, 1, 1, 1, 0, 0]
+
+
+def test_without_a_start_any_floor_that_leads_to_a_goal_is_one():
+    paths = make(200, layout=".#..G....G").arrays["shortest_path"]
+    assert np.bincount(paths.ravel()) / 200 == pytest.approx([0, 1 / 2, 1 / 2], abs=0.1)
+
+
+def test_pettingzoo_seats_four_or_one_for_each_start():
+    assert len(ocean_envs.parallel_env(ID).possible_agents) == 4
+    assert len(ocean_envs.parallel_env(ID, layout="S.G.S").possible_agents) == 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        LAYOUT.replace("\n", "\r\n") + "\r\n",
+        LAYOUT.replace("\n", "\r"),
+        LAYOUT.replace("\n", "\r\r\n"),
+        "\ufeff" + LAYOUT,
+        LAYOUT.replace("\n", " \t\n"),
+        "\n\n" + LAYOUT + "\n  \n",
+        "\n    " + LAYOUT.replace("\n", "\n    ") + "\n  ",
+        "\ufeff\t" + LAYOUT.replace("\n", "\r\n\t"),
+        LAYOUT.replace(".", " "),
+    ],
+)
+def test_a_layout_reads_the_same_however_it_was_saved(text):
+    expected = [[0, 0, 0, 0, 0], [0, 3, 0, 2, 0], [0, 1, 1, 1, 0], [0, 0, 0, 0, 0]]
+    assert tiles(make(layout=text)).tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (" \n", "line 1, column 1: it is empty"),
+        ("\r\n\r\n  ###\r\n  SxG", "line 4, column 4: 'x' is not"),
+        ("\ufeffS\tG", r"line 1, column 2: '\\t' is not"),
+        ("S.G\n..", "line 2, column 3: this row has 2 cells, but the first has 3"),
+        ("S.G\n....", "line 2, column 4: this row has 4 cells"),
+        ("  S.G\n   ..", "line 2, column 3: this row is indented"),
+        ("S..\n...\n", "line 2, column 3: it ends without a goal"),
+        ("..#G\n.S#.", "line 2, column 2: no path"),
+        ("#G#.", "line 1, column 2: no floor"),
+        ("G" + "." * 255, "line 1, column 256: .* at most 255 columns"),
+        ("G" + "\n." * 255, "line 256, column 1: .* at most 255 rows"),
+        ("maze.txt", "line 1, column 1: .* --layout @FILE"),
+        (" " * 2**21, "2,097,152 characters"),
+    ],
+    ids=lambda value: repr(value[:20]),
+)
+def test_a_bad_layout_is_refused_with_its_place(text, message):
+    with pytest.raises(ValueError, match=message):
+        gym.make(ID, layout=text)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_layout_file_on_the_command_line(tmp_path, capsys, encoding):
+    path, gif = tmp_path / "maze.txt", tmp_path / "maze.gif"
+    command = ["record", "maze", str(gif), "--steps", "1", "--layout", f"@{path}"]
+    path.write_text(LAYOUT, encoding, newline="\r\n")
+    assert cli.main(command) == 0 and gif.exists()
+    path.write_text(LAYOUT.replace("G", "é"), encoding, newline="\r\n")
+    assert cli.main(command) == 2
+    assert "line 2, column 4: 'é'" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"size": 4}, "size must be"),
+        ({"size": (5, 64)}, "size must be"),
+        ({"num_levels": -1}, "num_levels must be"),
+        ({"size": (6, 21), "num_bots": 6}, "7 walkers do not fit: a maze of size 6 holds 6"),
+        ({"layout": LAYOUT, "num_bots": 4}, "this layout holds 4"),
+        ({"layout": LAYOUT, "size": 9}, "leave them out"),
+    ],
+)
+def test_bad_arguments(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        gym.make(ID, **arguments)
+
+
+@pytest.mark.parametrize("arguments", [{}, {"size": 21}, {"layout": LAYOUT}])
+@pytest.mark.parametrize(
+    ("name", "field", "value"),
+    [
+        ("mazes", "width", 64),
+        ("mazes", "height", -3),
+        ("walkers", "cell", 0),
+        ("walkers", "cell", 10**6),
+        ("walkers", "inside", 0),
+        ("small_tiles", (0, 0), Tile.FLOOR),
+        ("small_tiles", (0, -1), 255),
+    ],
+)
+def test_a_damaged_snapshot_is_refused(arguments, name, field, value):
+    envs = make(**arguments)
+    writable(envs)[name][field] = value
+    with pytest.raises(ValueError, match="damaged"):
+        envs.restore(envs.snapshot())
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {},
+        {"size": (13, 20), "vision": 2, "num_levels": 3, "start_level": 9, "step_reward": -0.5},
+        {"size": (5, 12), "loops": (0.0, 0.5), "num_agents": 4, "num_bots": 2, "vision": 4},
+        {"size": 5, "num_agents": 6, "vision": 1, "max_episode_steps": 5},
+        {"size": 7, "num_agents": 3, "num_bots": 1, "race": True, "vision": 8},
+        {"layout": "S..#.\n.#.G#\n..S..", "num_agents": 5, "vision": 3},
+        {"layout": ".\n.\nG\n#\n.", "vision": 4},
+    ],
+)
+def test_the_twin_agrees(arguments):
+    assert assert_twin_agrees(ID, Twin, 400, **arguments) > 1
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"num_agents": 3, "num_bots": 1, "size": (5, 19), "loops": (0, 1), "race": True},
+        {"layout": LAYOUT, "num_bots": 2, "obs_type": "grid", "vision": 2},
+    ],
+)
+def test_other_set_ups_conform(arguments):
+    check_game(ID, steps=50, **arguments)
+
+
+def test_golden_trajectories():
+    assert trajectory_hash(ID) == "48cb77d9ae641103"
+    crowd = {"num_agents": 5, "num_bots": 2, "size": (7, 25), "loops": (0, 0.2), "race": True}
+    assert trajectory_hash(ID, **crowd) == "eb8fa40b42b9046c"
+    assert trajectory_hash(ID, num_agents=2, layout=LAYOUT) == "f7c59f474d0f1be7"
