@@ -208,18 +208,17 @@ cdef class Batch:
 
     def _take_actions(self, const int64_t[::1] actions):
         """Stores one action a row. False if any is out of range."""
-        cdef Py_ssize_t world, seat, run = self.num_agents, runs = self.num_worlds
-        cdef uint64_t action, outside = 0, last = self._num_actions - 1
-        cdef int32_t* target
-        if self.num_seats == self.num_agents:
-            run, runs = run * runs, 1
-        for world in range(runs):
-            target = &self.actions[world, 0]
-            for seat in range(run):
-                action = actions[world * run + seat]
-                outside |= action | (last - action)
-                target[seat] = <int32_t> <uint32_t> action
-        return not outside >> 63
+        cdef Py_ssize_t seat, learners = self.num_agents
+        cdef bint fine = True
+        # One long run for each seat, or for the whole batch if it has no bots to step over.
+        if self.num_seats == learners:
+            return copy_actions(self, &actions[0], 1, &self.actions[0, 0], 1, actions.shape[0])
+        for seat in range(learners):
+            fine &= copy_actions(
+                self, &actions[seat], learners, &self.actions[0, seat], self.num_seats,
+                self.num_worlds,
+            )
+        return fine
 
     def _take_action(self, int action):
         self.actions[0, 0] = action
@@ -305,13 +304,13 @@ cdef class Batch:
 
     cdef void _step_worlds(self, int first, int last, bint observe) noexcept nogil:
         clear_outputs(self, first * self.num_agents, last * self.num_agents)
-        # The same call twice: given constants, the compiler drops the loops over seats.
+        # The same call each time: given constants, the compiler drops the loops over seats.
         if self.num_seats == 1:
-            advance_all(self, first, last, observe, 1, False)
+            advance_all(self, first, last, observe, 1, 1)
+        elif self.num_seats == 2 and self.num_agents == 1:
+            advance_all(self, first, last, observe, 1, 2)
         else:
-            advance_all(
-                self, first, last, observe, self.num_agents, self.num_seats > self.num_agents
-            )
+            advance_all(self, first, last, observe, self.num_agents, self.num_seats)
 
     cdef void _observe_rows(self, int first, int last) noexcept nogil:
         cdef int row, world = first // self.num_agents, seat = first % self.num_agents
@@ -322,20 +321,33 @@ cdef class Batch:
                 world, seat = world + 1, 0
 
 
+cdef inline bint copy_actions(
+    Batch batch, const int64_t* source, Py_ssize_t source_step, int32_t* target,
+    Py_ssize_t target_step, Py_ssize_t count,
+) noexcept nogil:
+    cdef uint64_t action, outside = 0, last = batch._num_actions - 1
+    cdef Py_ssize_t i
+    for i in range(count):
+        action = source[i * source_step]
+        outside |= action | (last - action)
+        target[i * target_step] = <int32_t> <uint32_t> action
+    return not outside >> 63
+
+
 # Episodes. These are functions so that the compiler can inline them: a method is a virtual call.
 
 cdef inline void advance_all(
-    Batch batch, int first, int last, bint observe, int learners, bint has_bots
+    Batch batch, int first, int last, bint observe, int learners, int seats
 ) noexcept nogil:
     cdef int world, seat
     for world in range(first, last):
-        advance(batch, world, learners, has_bots)
+        advance(batch, world, learners, seats)
         if observe:
             for seat in range(learners):
                 observe_row(batch, world, seat, world * learners + seat)
 
 
-cdef inline void advance(Batch batch, int world, int learners, bint has_bots) noexcept nogil:
+cdef inline void advance(Batch batch, int world, int learners, int seats) noexcept nogil:
     """One step of one world, with its endings and autoresets."""
     cdef Agent* agents = &batch.agents[world, 0]
     cdef int seat, waiting = 0, ended = 0
@@ -347,8 +359,11 @@ cdef inline void advance(Batch batch, int world, int learners, bint has_bots) no
     if waiting == learners and batch._autoreset != NEVER:
         restart(batch, world)
         return
-    if waiting or has_bots:
-        prepare_seats(batch, world, waiting)
+    if waiting:
+        clear_seats(batch, world, waiting)
+    for seat in range(learners, seats):
+        if agents[seat].playing:
+            ask_bot(batch, world, seat)
 
     batch.step_world(world)
 
@@ -360,28 +375,36 @@ cdef inline void advance(Batch batch, int world, int learners, bint has_bots) no
             if agents[seat].terminated or agents[seat].steps >= time_limit:
                 end_episode(batch, &agents[seat], world, seat)
                 ended += 1
-    if waiting or ended or has_bots:
-        refill_seats(batch, world, 0 if batch._autoreset == NEVER else waiting, ended)
+    cdef int queued = waiting if waiting and batch._autoreset != NEVER else 0
+    for seat in range(learners, seats):
+        if agents[seat].playing:
+            count_step(&agents[seat])
+        if agents[seat].terminated or not agents[seat].playing:
+            batch._queue[world, queued] = seat
+            queued += 1
+    if queued or ended:
+        refill_seats(batch, world, queued, ended)
 
 
-cdef void prepare_seats(Batch batch, int world, int waiting) noexcept nogil:
-    """Before a step, the `waiting` rows in the queue leave and the bots choose."""
+cdef void clear_seats(Batch batch, int world, int waiting) noexcept nogil:
+    """Before a step, the `waiting` rows in the queue leave."""
     cdef int seat, i
-    cdef float* controls
     for i in range(waiting):
         seat = batch._queue[world, i]
         if batch.agents[world, seat].leaving:
             take_out(batch, world, seat)
-    for seat in range(batch.num_agents, batch.num_seats):
-        if not batch.agents[world, seat].playing:
-            continue
-        if batch._num_controls:
-            controls = &batch.controls[world, seat, 0]
-            batch.bot_controls(world, seat, controls)
-            for i in range(batch._num_controls):
-                controls[i] = min(max(controls[i], batch._control_low[i]), batch._control_high[i])
-        else:
-            batch.actions[world, seat] = batch.bot_action(world, seat)
+
+
+cdef inline void ask_bot(Batch batch, int world, int seat) noexcept nogil:
+    cdef int i
+    cdef float* controls
+    if batch._num_controls:
+        controls = &batch.controls[world, seat, 0]
+        batch.bot_controls(world, seat, controls)
+        for i in range(batch._num_controls):
+            controls[i] = min(max(controls[i], batch._control_low[i]), batch._control_high[i])
+    else:
+        batch.actions[world, seat] = batch.bot_action(world, seat)
 
 
 cdef inline double count_step(Agent* agent) noexcept nogil:
@@ -409,17 +432,9 @@ cdef void end_episode(Batch batch, Agent* agent, int world, int seat) noexcept n
 
 
 cdef void refill_seats(Batch batch, int world, int queued, int ended) noexcept nogil:
-    """After a step, spawns the `queued` rows that sat it out, dead bots and SAME_STEP rows."""
+    """After a step, spawns the `queued` seats (waiting rows and dead bots) and SAME_STEP rows."""
     cdef int seat
     cdef Py_ssize_t row
-    cdef Agent* agent
-    for seat in range(batch.num_agents, batch.num_seats):
-        agent = &batch.agents[world, seat]
-        if agent.playing:
-            count_step(agent)
-        if agent.terminated or not agent.playing:
-            batch._queue[world, queued] = seat
-            queued += 1
     if queued and ended < batch.num_agents:
         respawn(batch, world, queued)
     if not ended or batch._autoreset != SAME_STEP:

@@ -31,6 +31,7 @@ cdef const double EDGE_SLOPE = 1.0    # of a ball hit with the very end of a pad
 cdef const double SPEED_SCALE = 10    # brings observed speeds near the size of the rest
 cdef const double BOT_ERROR = 12      # frames of flight by which a bot of skill 0 can be wrong
 cdef const double BOT_ATTACK = 0.6    # how near its paddle's end a bot of skill 1 aims to hit
+cdef double[3] DIRECTIONS = [0, 1, -1]  # of each `Move`
 
 LIMITS = {"face": FACE, "speed": TOP_SPEED, "slope": EDGE_SLOPE, "speed_scale": SPEED_SCALE}
 
@@ -108,8 +109,8 @@ cdef class PongRules(Batch):
         cdef Paddle* paddle = &self.paddles[world, seat]
         cdef Params* params = &self.params[world, seat]
         cdef int action = self.actions[world, seat] * self.agents[world, seat].playing
-        cdef int direction = <int> (action == UP) - <int> (action == DOWN)
-        paddle.y = clip(paddle.y + direction * params.paddle_speed, 1 - params.paddle_height / 2)
+        cdef double limit = 1 - params.paddle_height / 2
+        paddle.y = clip(paddle.y + DIRECTIONS[action] * params.paddle_speed, limit)
 
     cdef inline bint move_ball(self, int world) noexcept nogil:
         """One frame of flight. False if it ends in a point."""
