@@ -7,8 +7,7 @@ import crafter
 import numpy as np
 
 if __name__ == "__main__":
-    # Its rules do not depend on the size of the picture, and a small one is quicker to draw.
-    env, rng = crafter.Env(size=(9, 9), seed=0), np.random.default_rng(0)
+    env, rng = crafter.Env(seed=0), np.random.default_rng(0)
     for _ in range(int(sys.argv[1])):
         env.reset()
         length, done = 0, False

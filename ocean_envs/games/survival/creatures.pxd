@@ -1,12 +1,12 @@
 # The systems of everything but the players: cows, monsters, arrows, plants and their numbers.
 
-from libc.stdint cimport int16_t, uint8_t
+from libc.stdint cimport int16_t, int32_t, uint8_t
 from libc.stdlib cimport abs
 from libc.string cimport memset
 
 from ocean_envs.core.grid cimport DOWN, LEFT, RIGHT, UP, opposite, prefetch_window
 from ocean_envs.core.pool cimport Pool, add, count, discard, item
-from ocean_envs.core.rng cimport below, chance
+from ocean_envs.core.rng cimport below, chance, uniform
 from ocean_envs.games.survival.world cimport *
 
 cdef enum:
@@ -23,18 +23,19 @@ cdef enum:
 
 # Finding things.
 
-cdef inline int band(unsigned coordinate) noexcept nogil:
+cdef inline unsigned band(unsigned coordinate) noexcept nogil:
     """The column of regions that holds an x, or the row that holds a y."""
     return (coordinate - <unsigned> BORDER) // <unsigned> REGION
 
 
-cdef inline int region_of(World* world, Position at) noexcept nogil:
+cdef inline unsigned region_of(World* world, Position at) noexcept nogil:
     return band(at.y) * world.regions_across + band(at.x)
 
 
 cdef inline void list_watchers(World* world) noexcept nogil:
     """Lists each player in the regions that reach within SIGHT of it on both axes: 9 at most."""
-    cdef int turn, seat, row, column, used = 0, last = BORDER + world.side - 1
+    cdef unsigned row, column
+    cdef int turn, seat, used = 0, last = BORDER + world.side - 1
     cdef int16_t* first
     cdef Position at
     memset(world.regions, NONE, world.regions_across * world.regions_across * sizeof(int16_t))
@@ -53,17 +54,18 @@ cdef inline void list_watchers(World* world) noexcept nogil:
 
 cdef inline int wake(World* world, Pool pool) noexcept nogil:
     """Lists the entities in watched regions, and counts them. The others stand still."""
-    cdef Py_ssize_t index, watched, found = 0
+    cdef Py_ssize_t index, watched, found = 0, total = count(pool)
+    cdef int32_t* awake = world.awake
     # With no branch, and with all their cells asked for at once: waiting is most of the cost.
-    for index in range(count(pool)):
-        world.awake[index] = world.regions[region_of(world, (<Position*> item(pool, index))[0])]
-    for index in range(count(pool)):
-        watched = world.awake[index] != NONE
-        world.awake[found] = index
+    for index in range(total):
+        awake[index] = world.regions[region_of(world, (<Position*> item(pool, index))[0])]
+    for index in range(total):
+        watched = awake[index] != NONE
+        awake[found] = index
         found += watched
     for index in range(found):
         prefetch_window(
-            <uint8_t*> cell(world, (<Position*> item(pool, world.awake[index]))[0]),
+            <uint8_t*> cell(world, (<Position*> item(pool, awake[index]))[0]),
             world.stride * sizeof(Cell), 1,
         )
     return found
@@ -146,12 +148,13 @@ cdef inline bint strike(World* world, Position at, int damage) noexcept nogil:
 # Behaviour.
 
 cdef inline void move_animals(World* world) noexcept nogil:
-    cdef int index, direction
+    cdef int index
     cdef Animal* cow
+    if chance(world.rng, 0.5):
+        return  # the herd rests
     for index in range(wake(world, world.animals)):
         cow = <Animal*> item(world.animals, world.awake[index])
-        direction = below(world.rng, 8)  # half of these are no direction, and the cow rests
-        walk(world, &cow.at, direction, WALKABLE)
+        walk(world, &cow.at, below(world.rng, 4), WALKABLE)
 
 
 cdef inline void move_monsters(World* world) noexcept nogil:
@@ -249,9 +252,9 @@ cdef inline double rate(World* world, int kind) noexcept nogil:
     return world.params.cow_rate if kind == COW else world.params.monster_rate
 
 
-cdef inline Position random_position(World* world, int left, int top, int side) noexcept nogil:
-    cdef int y = BORDER + top + below(world.rng, side)
-    return Position(BORDER + left + below(world.rng, side), y)
+cdef inline Position random_position(World* world) noexcept nogil:
+    cdef int y = BORDER + below(world.rng, world.side)
+    return Position(BORDER + below(world.rng, world.side), y)
 
 
 cdef inline void breed(World* world, int kind, Position at) noexcept nogil:
@@ -273,7 +276,7 @@ cdef inline void populate(World* world) noexcept nogil:
     for kind in range(COW, SKELETON + 1):
         share = world.tables.species[kind].at_start * rate(world, kind)
         for _ in range(<int> (share * world.side * world.side)):
-            breed(world, kind, random_position(world, 0, 0, world.side))
+            breed(world, kind, random_position(world))
 
 
 cdef inline void take_census(World* world, int kind, Pool pool) noexcept nogil:
@@ -281,10 +284,10 @@ cdef inline void take_census(World* world, int kind, Pool pool) noexcept nogil:
     cdef const Species* species = &world.tables.species[kind]
     cdef double light = light_at(world.clock[0])
     cdef int wanted = <int> (species.by_night + (species.by_day - species.by_night) * light)
-    cdef int index, across = world.regions_across
+    cdef int index
     cdef uint8_t* present
     cdef Position at
-    memset(world.census, 0, across * across)
+    memset(world.census, 0, world.regions_across * world.regions_across)
     for index in reversed(range(count(pool))):
         at = (<Position*> item(pool, index))[0]
         if kind != COW and (<Monster*> item(pool, index)).kind != kind:
@@ -294,8 +297,9 @@ cdef inline void take_census(World* world, int kind, Pool pool) noexcept nogil:
         if present[0] > wanted + species.spare and chance(world.rng, species.leaves):
             if nearest_player(world, at, species.stays_near) == NULL:
                 take(world, pool, item(pool, index))
-    for index in range(across * across):
-        if world.census[index] < wanted and chance(world.rng, species.arrives * rate(world, kind)):
-            at = random_position(world, index % across * REGION, index // across * REGION, REGION)
-            if on_map(world, at) and nearest_player(world, at, species.keeps_away) == NULL:
+    cdef double tries = species.arrives * rate(world, kind) * world.side * world.side
+    for _ in range(<int> (tries + uniform(world.rng, 0, 1))):
+        at = random_position(world)
+        if world.census[region_of(world, at)] < wanted:
+            if nearest_player(world, at, species.keeps_away) == NULL:
                 breed(world, kind, at)

@@ -161,6 +161,8 @@ class Survival(Game[SurvivalConfig]):
             places = arrays[name]["at"][axis][live[name]]
             expect_within(places, w.BORDER, w.BORDER + self.side - 1, f"the places of {name}")
         live["players"] = players["health"] > 0
+        seated = arrays["agents"]["playing"] | arrays["agents"]["leaving"]
+        expect(seated[live["players"]], "only players in an episode to be alive")
         kinds = arrays["monsters"]["kind"][live["monsters"]]
         expect(np.isin(kinds, (Thing.ZOMBIE, Thing.SKELETON)), "zombies and skeletons")
         ripe = arrays["plants"]["age"][live["plants"]] == w.RIPENING

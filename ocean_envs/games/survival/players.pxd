@@ -32,9 +32,11 @@ cdef inline void arrive(World* world, Player* player) noexcept nogil:
     cdef int index, tries = 0
     cdef Position at = Position(BORDER + world.side // 2, BORDER + world.side // 2)
     if world.num_seats > 1:
-        at = random_position(world, 0, 0, world.side)
+        at = random_position(world)
+    else:
+        strike(world, at, FULL)  # in case a creature got there first
     while not is_free(world, at, 1 << GRASS if tries < GRASS_TRIES else ~0):
-        at = random_position(world, 0, 0, world.side)
+        at = random_position(world)
         tries += 1
     if world.num_seats > 1:
         regrow(world, at)

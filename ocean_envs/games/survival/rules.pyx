@@ -43,8 +43,10 @@ cdef void run_systems(World* world, const int32_t* actions) noexcept nogil:
     move_monsters(world)
     grow_plants(world)
     if world.clock[0] % CENSUS_STEPS == 0:
-        take_census(world, COW, world.animals)
         take_census(world, ZOMBIE, world.monsters)
+    elif world.clock[0] % CENSUS_STEPS == 3:
+        take_census(world, COW, world.animals)
+    elif world.clock[0] % CENSUS_STEPS == 6:
         take_census(world, SKELETON, world.monsters)
     for seat in range(world.num_seats):
         if world.agents[seat].playing:

@@ -3,6 +3,7 @@
 from libc.stdint cimport uint8_t
 from libc.string cimport memcpy, memset
 
+from ocean_envs.core.grid cimport prefetch
 from ocean_envs.games.survival.creatures cimport entity_at, player_at
 from ocean_envs.games.survival.world cimport *
 
@@ -11,10 +12,11 @@ cdef enum:
     DARKEST = 80                # of 256: the brightness of pixels at midnight and in sleep
 
 
-cdef inline int count_of(Player* player, int index) noexcept nogil:
-    """The inventory, then health, food, drink and energy."""
-    cdef int[4] vitals = [player.health, player.food, player.drink, player.energy]
-    return player.inventory[index] if index < NUM_ITEMS else vitals[index - NUM_ITEMS]
+cdef inline void list_counts(Player* player, uint8_t* counts) noexcept nogil:
+    memcpy(counts, player.inventory, NUM_ITEMS)
+    counts += NUM_ITEMS
+    counts[0], counts[1] = player.health, player.food
+    counts[2], counts[3] = player.drink, player.energy
 
 
 cdef inline uint8_t* write_cell(uint8_t* out, Cell seen) noexcept nogil:
@@ -36,12 +38,16 @@ cdef inline void write_bits(World* world, Player* player, uint8_t* out) noexcept
     cdef Py_ssize_t x, y, stride = world.stride
     cdef int near = tiles_near(world, player.at)
     cdef Cell* corner = cell(world, player.at) - VIEW_HEIGHT // 2 * stride - VIEW_WIDTH // 2
+    cdef uint8_t counts[<int> NUM_COUNTS]
+    list_counts(player, counts)
+    for x in range(0, NUM_BITS, 64):
+        prefetch(out + NUM_BITS + x)  # the next row's
     for y in range(VIEW_HEIGHT):
         for x in range(VIEW_WIDTH):
             out = write_cell(out, corner[y * stride + x])
     out = write_cell(out, cell(world, beside(player.at, player.facing))[0])
     for x in range(NUM_COUNTS):
-        out = write_count(out, count_of(player, x))
+        out = write_count(out, counts[x])
     for x in range(4):
         out[x] = player.facing == x
     out = write_count(out + 4, <int> (FULL * light_at(world.clock[0]) + 0.5))
@@ -66,11 +72,13 @@ cdef inline void stamp(uint8_t* out, int slot, const uint8_t* picture) noexcept 
 
 
 cdef inline void write_pixels(
-    World* world, Player* player, const uint8_t* cells, const uint8_t* counts, uint8_t* out
+    World* world, Player* player, const uint8_t* cells, const uint8_t* icons, uint8_t* out
 ) noexcept nogil:
-    """Takes the pictures of cells as [tile, thing, pose] and of counts as [index, amount]."""
+    """Takes the pictures of cells as [tile, thing, pose] and of icons as [index, amount]."""
     cdef int index, picture, in_view = VIEW_WIDTH * VIEW_HEIGHT
     cdef Position at
+    cdef uint8_t counts[<int> NUM_COUNTS]
+    list_counts(player, counts)
     memset(out, 0, IMAGE_SIDE * IMAGE_SIDE * 3)
     for index in range(in_view):
         at.x = player.at.x + index % VIEW_WIDTH - VIEW_WIDTH // 2
@@ -82,5 +90,5 @@ cdef inline void write_pixels(
     for index in range(VIEW_HEIGHT * STAMP_SIDE * IMAGE_SIDE * 3):
         out[index] = out[index] * brightness >> 8
     for index in range(NUM_COUNTS):
-        picture = index * (FULL + 1) + count_of(player, index)
-        stamp(out, in_view + index, counts + picture * STAMP_SIZE)
+        picture = index * (FULL + 1) + counts[index]
+        stamp(out, in_view + index, icons + picture * STAMP_SIZE)

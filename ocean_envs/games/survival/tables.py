@@ -30,7 +30,7 @@ class Species(NamedTuple):
     by_day: float = 0  # how many a region wants at noon, rounded down
     by_night: float = 0
     spare: int = 0  # how many more it puts up with
-    arrives: float = 0  # the chance, at a census, of a try in a region with too few
+    arrives: float = 0  # the same share at each census, in regions that have too few
     leaves: float = 0  # the chance for each one in a region with too many
     keeps_away: int = 0  # it does not arrive this near to a player. At most 8, as is the next
     stays_near: int = 0  # it does not leave this near to a player
@@ -65,9 +65,9 @@ RECIPES = {
 DAMAGE = {Item.WOOD_SWORD: 2, Item.STONE_SWORD: 3, Item.IRON_SWORD: 5}  # bare hands do 1
 
 SPECIES = {
-    Thing.COW: Species(3, Tile.GRASS, 0.016, 1, 1, 1, 0.015, 0.05, keeps_away=4, stays_near=7),
-    Thing.ZOMBIE: Species(5, Tile.GRASS, 0.008, 0.5, 3.5, 0, 0.45, 0.28, keeps_away=5),
-    Thing.SKELETON: Species(3, Tile.PATH, 0.025, 1, 1, 1, 0.2, 0.05, keeps_away=6, stays_near=7),
+    Thing.COW: Species(3, Tile.GRASS, 0.016, 1, 1, 1, 0.0001, 0.05, keeps_away=4, stays_near=7),
+    Thing.ZOMBIE: Species(5, Tile.GRASS, 0.008, 0.5, 3.5, 0, 0.0033, 0.28, keeps_away=5),
+    Thing.SKELETON: Species(3, Tile.PATH, 0.025, 1, 1, 1, 0.001, 0.05, keeps_away=6, stays_near=7),
 }
 
 ACHIEVEMENTS: dict[str, tuple[Deed, int]] = {

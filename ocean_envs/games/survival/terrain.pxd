@@ -76,12 +76,13 @@ cdef inline uint8_t choose_tile(
     Noise* layers, Py_ssize_t x, uint8_t dice, int16_t calm
 ) noexcept nogil:
     """`dice` is from 0 to 255, and `calm` is highest at the centre."""
-    cdef int16_t water = 4 * layers[<int> LAKES].line[x] + layers[<int> SHORES].line[x] - calm
+    cdef int16_t water = 4 * layers[<int> LAKES].line[x] + layers[<int> SHORES].line[x]
     cdef int16_t height = 3 * layers[<int> PEAKS].line[x] + layers[<int> CRAGS].line[x] - calm
     cdef uint8_t caves = layers[<int> CAVES].line[x], riches = layers[<int> RICHES].line[x]
     height -= water >> 2
+    water -= calm
 
-    cdef uint8_t land = paint(GRASS, TREE, (riches > 128) & (dice < 51) & (calm < 480))
+    cdef uint8_t land = paint(GRASS, TREE, (riches > 128) & (dice < 51) & (calm < 432))
     land = paint(land, SAND, (water > 725) & (caves > 90))
     land = paint(land, WATER, water > 790)
 
@@ -117,7 +118,7 @@ cdef inline void generate(Cell* corner, Rng* rng, int side, int stride) noexcept
         if abs(y - middle) < CLEARING:
             for x in range(-CLEARING, CLEARING):
                 i = CLEARING * CLEARING - x * x - (y - middle) * (y - middle)
-                calm[middle + x] = 10 * max(i, 0)
+                calm[middle + x] = 9 * max(i, 0)
         for x in range(side):
             corner[y * stride + x].tile = choose_tile(layers, x, dice[x], calm[x])
             corner[y * stride + x].thing = NOTHING

@@ -151,10 +151,6 @@ cdef inline bint is_free(World* world, Position at, int tiles) noexcept nogil:
     return (cell(world, at).thing == NOTHING) & among(cell(world, at).tile, tiles)
 
 
-cdef inline bint on_map(World* world, Position at) noexcept nogil:
-    return BORDER <= min(at.x, at.y) and max(at.x, at.y) < BORDER + world.side
-
-
 cdef inline Position beside(Position at, int direction) noexcept nogil:
     at.x += (direction == RIGHT) - (direction == LEFT)
     at.y += (direction == DOWN) - (direction == UP)
@@ -170,8 +166,8 @@ cdef inline bint walk(World* world, Position* at, int direction, int tiles) noex
     cdef Position target = beside(at[0], direction)
     if not is_free(world, target, tiles):
         return False
-    cell(world, target).thing = cell(world, at[0]).thing
-    cell(world, at[0]).thing = NOTHING
+    cdef Cell* here = cell(world, at[0])
+    cell(world, target).thing, here.thing = here.thing, NOTHING
     at[0] = target
     return True
 
@@ -187,6 +183,6 @@ cdef inline int tiles_near(World* world, Position at) noexcept nogil:
 
 cdef inline double light_at(int clock) noexcept nogil:
     """1 at noon, which is step 60, and 0 at midnight. The cubic stands in for a sine."""
-    cdef double lateness = abs((clock + DAY * 3 // 10) % DAY * 2 - DAY) / <double> DAY
+    cdef double lateness = abs((clock + DAY * 3 // 10) % DAY * 2 - DAY) * (1.0 / <int> DAY)
     cdef double dark = lateness * (3 - lateness * lateness) / 2
     return 1 - dark * dark * dark
