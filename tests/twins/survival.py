@@ -26,9 +26,9 @@ FIELDS = "health ground at_start day night spare arrives leaves keeps_away stays
 SPECIES = {
     kind: SimpleNamespace(**dict(zip(FIELDS.split(), row, strict=True)))
     for kind, row in {
-        "cow": (3, "grass", 0.016, 1, 1, 1, 0.0001, 0.05, 4, 7),
+        "cow": (3, "grass", 0.016, 1, 1, 1, 0.0005, 0.2, 4, 7),
         "zombie": (5, "grass", 0.008, 0.5, 3.5, 0, 0.0033, 0.28, 5, 0),
-        "skeleton": (3, "path", 0.025, 1, 1, 1, 0.001, 0.05, 6, 7),
+        "skeleton": (3, "path", 0.025, 1, 1, 1, 0.005, 0.2, 6, 7),
     }.items()
 }
 
@@ -43,6 +43,10 @@ def distance(one, other):
 
 def region(at):
     return at[0] // 12, at[1] // 12
+
+
+def zone(at):
+    return (at[0] + 4) // 8, (at[1] + 4) // 8
 
 
 def towards(at, goal, direct):
@@ -372,15 +376,15 @@ class Twin(TwinBase):
 
     def run_creatures(self):
         reach = [(x, y) for x in (-8, 0, 8) for y in (-8, 0, 8)]
-        watched = {region(plus(player.at, move)) for player in self.living() for move in reach}
+        watched = {zone(plus(player.at, move)) for player in self.living() for move in reach}
         if not chance(self.rng, 0.5):
             for cow in self.cows:
-                if region(cow.at) in watched:
+                if zone(cow.at) in watched:
                     self.wander(cow)
         for arrow in self.arrows[::-1]:
             self.fly(arrow)
         for monster in self.monsters:
-            if region(monster.at) in watched:
+            if zone(monster.at) in watched:
                 move = self.move_zombie if monster.kind == "zombie" else self.move_skeleton
                 move(monster, self.nearest_player(monster.at, 8))
         for plant in self.plants[::-1]:
@@ -388,8 +392,10 @@ class Twin(TwinBase):
             around = [self.things.get(plus(plant.at, move)) for move in MOVES]
             if any(other and other.kind in SPECIES for other in around):
                 self.take(plant)
-        if kind := {0: "zombie", 3: "cow", 6: "skeleton"}.get(self.clock % 10):
+        if kind := {15: "cow", 35: "skeleton"}.get(self.clock % 50):
             self.take_census(kind, SPECIES[kind])
+        if self.clock % 10 == 0:
+            self.take_census("zombie", SPECIES["zombie"])
 
     def wander(self, creature):
         self.walk(creature, MOVES[below(self.rng, 4)])

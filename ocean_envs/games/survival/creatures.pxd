@@ -1,6 +1,6 @@
 # The systems of everything but the players: cows, monsters, arrows, plants and their numbers.
 
-from libc.stdint cimport int16_t, int32_t, uint8_t
+from libc.stdint cimport int16_t, int32_t, uint8_t, uint16_t
 from libc.stdlib cimport abs
 from libc.string cimport memset
 
@@ -10,7 +10,6 @@ from ocean_envs.core.rng cimport below, chance, uniform
 from ocean_envs.games.survival.world cimport *
 
 cdef enum:
-    SIGHT = 8               # how far monsters see
     BITE = 2
     BITE_ASLEEP = 7
     BITE_COOLDOWN = 5
@@ -23,51 +22,43 @@ cdef enum:
 
 # Finding things.
 
-cdef inline unsigned band(unsigned coordinate) noexcept nogil:
-    """The column of regions that holds an x, or the row that holds a y."""
-    return (coordinate - <unsigned> BORDER) // <unsigned> REGION
-
-
-cdef inline unsigned region_of(World* world, Position at) noexcept nogil:
-    return band(at.y) * world.regions_across + band(at.x)
+cdef inline Py_ssize_t zone_of(World* world, Position at) noexcept nogil:
+    """Zones are squares of side SIGHT, with a spare one all round the map."""
+    return (<uint16_t> at.y // SIGHT + 1) * world.zones_across + <uint16_t> at.x // SIGHT + 1
 
 
 cdef inline void list_watchers(World* world) noexcept nogil:
-    """Lists each player in the regions that reach within SIGHT of it on both axes: 9 at most."""
-    cdef unsigned row, column
-    cdef int turn, seat, used = 0, last = BORDER + world.side - 1
-    cdef int16_t* first
-    cdef Position at
-    memset(world.regions, NONE, world.regions_across * world.regions_across * sizeof(int16_t))
+    """Lists each player in its zone and the eight round it, which cover all that is in sight."""
+    cdef Py_ssize_t turn, seat, row, column, used = 0, across = world.zones_across
+    cdef int16_t* home
+    memset(world.zones, NONE, across * across * sizeof(int16_t))
     for turn in range(world.num_seats):
         seat = world.turns[turn]
         if not world.players[seat].health:
             continue
-        at = world.players[seat].at
-        for row in range(band(max(at.y - SIGHT, BORDER)), band(min(at.y + SIGHT, last)) + 1):
-            for column in range(band(max(at.x - SIGHT, BORDER)), band(min(at.x + SIGHT, last)) + 1):
-                first = &world.regions[row * world.regions_across + column]
-                world.watchers[used] = Watcher(seat, first[0])
-                first[0] = used
+        home = &world.zones[zone_of(world, world.players[seat].at)]
+        for row in range(-1, 2):
+            for column in range(-1, 2):
+                world.watchers[used] = Watcher(seat, home[row * across + column])
+                home[row * across + column] = used
                 used += 1
 
 
 cdef inline int wake(World* world, Pool pool) noexcept nogil:
-    """Lists the entities in watched regions, and counts them. The others stand still."""
+    """Lists the entities in watched zones, and counts them. The others stand still."""
     cdef Py_ssize_t index, watched, found = 0, total = count(pool)
     cdef int32_t* awake = world.awake
+    cdef Position at
     # With no branch, and with all their cells asked for at once: waiting is most of the cost.
     for index in range(total):
-        awake[index] = world.regions[region_of(world, (<Position*> item(pool, index))[0])]
+        awake[index] = world.zones[zone_of(world, (<Position*> item(pool, index))[0])]
     for index in range(total):
         watched = awake[index] != NONE
         awake[found] = index
         found += watched
     for index in range(found):
-        prefetch_window(
-            <uint8_t*> cell(world, (<Position*> item(pool, awake[index]))[0]),
-            world.stride * sizeof(Cell), 1,
-        )
+        at = (<Position*> item(pool, awake[index]))[0]
+        prefetch_window(<uint8_t*> cell(world, at), world.stride * sizeof(Cell), 1)
     return found
 
 
@@ -75,7 +66,7 @@ cdef inline Player* nearest_player(World* world, Position at, int reach) noexcep
     """The nearest living one within a reach of up to SIGHT, or NULL. Of equals, the last to act."""
     cdef Player* nearest = NULL
     cdef Player* player
-    cdef int link = world.regions[region_of(world, at)]
+    cdef int link = world.zones[zone_of(world, at)]
     while link != NONE:
         player = &world.players[world.watchers[link].seat]
         if player.health and distance(at, player.at) <= reach:
@@ -277,6 +268,10 @@ cdef inline void populate(World* world) noexcept nogil:
         share = world.tables.species[kind].at_start * rate(world, kind)
         for _ in range(<int> (share * world.side * world.side)):
             breed(world, kind, random_position(world))
+
+
+cdef inline int region_of(World* world, Position at) noexcept nogil:
+    return (at.y - BORDER) // REGION * world.regions_across + (at.x - BORDER) // REGION
 
 
 cdef inline void take_census(World* world, int kind, Pool pool) noexcept nogil:

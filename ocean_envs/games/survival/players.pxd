@@ -7,7 +7,7 @@ from ocean_envs.core.grid cimport DOWN
 from ocean_envs.core.pool cimport count, item
 from ocean_envs.core.rng cimport chance
 from ocean_envs.games.survival.creatures cimport (
-    SIGHT, entity_at, hurt, player_at, put, random_position, strike, take,
+    entity_at, hurt, player_at, put, random_position, strike, take,
 )
 from ocean_envs.games.survival.world cimport *
 

@@ -24,7 +24,9 @@ from ocean_envs.games.survival import art, tables
 from ocean_envs.games.survival.world import dtypes
 
 cdef enum:
-    CENSUS_STEPS = 10
+    # Steps from one count of the creatures to the next.
+    ZOMBIE_CENSUS = 10
+    SLOW_CENSUS = 50
 
 
 cdef void run_systems(World* world, const int32_t* actions) noexcept nogil:
@@ -42,11 +44,11 @@ cdef void run_systems(World* world, const int32_t* actions) noexcept nogil:
     fly_arrows(world)
     move_monsters(world)
     grow_plants(world)
-    if world.clock[0] % CENSUS_STEPS == 0:
+    if world.clock[0] % ZOMBIE_CENSUS == 0:
         take_census(world, ZOMBIE, world.monsters)
-    elif world.clock[0] % CENSUS_STEPS == 3:
+    elif world.clock[0] % SLOW_CENSUS == 15:  # on steps of their own, to spread the work
         take_census(world, COW, world.animals)
-    elif world.clock[0] % CENSUS_STEPS == 6:
+    elif world.clock[0] % SLOW_CENSUS == 35:
         take_census(world, SKELETON, world.monsters)
     for seat in range(world.num_seats):
         if world.agents[seat].playing:
@@ -87,7 +89,7 @@ cdef inline void fetch_early(World* world) noexcept nogil:
 
 @cython.final
 cdef class SurvivalRules(Batch):
-    cdef int side, stride, regions_across, num_achievements
+    cdef int side, stride, zones_across, regions_across, num_achievements
     cdef bint pixels
     cdef Tables tables
     cdef const uint8_t[::1] cell_pictures, count_pictures
@@ -98,13 +100,14 @@ cdef class SurvivalRules(Batch):
     cdef Params[:, ::1] params
     cdef Player[:, ::1] players
     cdef Pool animals, monsters, arrows, plants
-    cdef int16_t[:, ::1] turns, regions
+    cdef int16_t[:, ::1] turns, zones
     cdef int32_t[:, ::1] awake
     cdef Watcher[:, ::1] watchers
 
     def allocate(self, game):
         dtype, area = dtypes(), game.side**2
         self.side, self.stride = game.side, game.side + 2 * BORDER
+        self.zones_across = self.stride // SIGHT + 2
         self.regions_across = (self.side + REGION - 1) // REGION
         self.tables, self.num_achievements = tables.as_struct(), len(tables.ACHIEVEMENTS)
         self.pixels = game.config.obs_type == "pixels"
@@ -122,14 +125,15 @@ cdef class SurvivalRules(Batch):
         self.arrows = new_pool(self, "arrows", dtype["arrows"], area // 256)
         self.plants = new_pool(self, "plants", dtype["plants"], area // 64)
         self.turns = self.scratch(np.int16, self.num_seats)
-        self.regions = self.scratch(np.int16, self.regions_across * self.regions_across)
+        self.zones = self.scratch(np.int16, self.zones_across * self.zones_across)
         self.watchers = self.scratch(dtype["watchers"], 9 * self.num_seats)
         self.awake = self.scratch(np.int32, max(self.animals.capacity, self.monsters.capacity))
         self.census = self.scratch(np.uint8, self.regions_across * self.regions_across)
 
     cdef inline World world(self, int index) noexcept nogil:
         return World(
-            side=self.side, stride=self.stride, regions_across=self.regions_across,
+            side=self.side, stride=self.stride, zones_across=self.zones_across,
+            regions_across=self.regions_across,
             num_seats=self.num_seats, num_achievements=self.num_achievements,
             tables=&self.tables, rng=self.rng(index), clock=&self.clock[index],
             cells=&self.cells[index, 0], terrain=&self.terrain[index, 0],
@@ -137,7 +141,7 @@ cdef class SurvivalRules(Batch):
             players=&self.players[index, 0], achievements=&self.achievements[index, 0, 0],
             animals=pool_of(self.animals, index), monsters=pool_of(self.monsters, index),
             arrows=pool_of(self.arrows, index), plants=pool_of(self.plants, index),
-            turns=&self.turns[index, 0], regions=&self.regions[index, 0],
+            turns=&self.turns[index, 0], zones=&self.zones[index, 0],
             watchers=&self.watchers[index, 0], awake=&self.awake[index, 0],
             census=&self.census[index, 0],
         )

@@ -43,7 +43,8 @@ cpdef enum:
     VIEW_HEIGHT = 7
     BORDER = 4          # tiles of EDGE round the map, so that no view needs a bounds check
     MAX_SIDE = 1088
-    REGION = 12         # the side of the squares in which creatures are counted and woken
+    REGION = 12         # the side of the squares in which creatures are counted
+    SIGHT = 8           # how far monsters see
     # Sets of tiles, one bit for each.
     WALKABLE = 1 << GRASS | 1 << SAND | 1 << PATH
     OPEN = WALKABLE | 1 << WATER | 1 << LAVA
@@ -116,11 +117,11 @@ ctypedef struct Tables:
     int unlocks[<int> WAKE + 1][<int> NUM_ACTIONS]
 
 ctypedef struct Watcher:
-    int16_t seat, next      # one link of the list of players whose sight reaches a region
+    int16_t seat, next      # one link of the list of players who watch a zone
 
 # Where everything of one world lies. Systems are plain functions that take this.
 ctypedef struct World:
-    int side, stride, regions_across, num_seats, num_achievements
+    int side, stride, zones_across, regions_across, num_seats, num_achievements
     const Tables* tables
     Rng* rng
     int32_t* clock
@@ -133,7 +134,7 @@ ctypedef struct World:
     Pool animals, monsters, arrows, plants
     # Working space of one step.
     int16_t* turns          # the seats in the order in which they act
-    int16_t* regions        # each one's first watcher, or NONE
+    int16_t* zones          # each one's first watcher, or NONE
     Watcher* watchers
     int32_t* awake          # indices in a pool
     uint8_t* census         # how many of one kind each region has
