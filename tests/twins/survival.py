@@ -27,7 +27,7 @@ SPECIES = {
     kind: SimpleNamespace(**dict(zip(FIELDS.split(), row, strict=True)))
     for kind, row in {
         "cow": (3, "grass", 0.016, 1, 1, 1, 0.0005, 0.2, 4, 7),
-        "zombie": (5, "grass", 0.008, 0.5, 3.5, 0, 0.0033, 0.28, 5, 0),
+        "zombie": (5, "grass", 0.008, 0.5, 3.5, 0, 0.0038, 0.28, 5, 0),
         "skeleton": (3, "path", 0.025, 1, 1, 1, 0.005, 0.2, 6, 7),
     }.items()
 }

@@ -1,6 +1,6 @@
 # The systems of everything but the players: cows, monsters, arrows, plants and their numbers.
 
-from libc.stdint cimport int16_t, int32_t, uint8_t, uint16_t
+from libc.stdint cimport int16_t, uint8_t, uint16_t
 from libc.stdlib cimport abs
 from libc.string cimport memset
 
@@ -46,19 +46,15 @@ cdef inline void list_watchers(World* world) noexcept nogil:
 
 cdef inline int wake(World* world, Pool pool) noexcept nogil:
     """Lists the entities in watched zones, and counts them. The others stand still."""
-    cdef Py_ssize_t index, watched, found = 0, total = count(pool)
-    cdef int32_t* awake = world.awake
+    cdef int index, found = 0
     cdef Position at
-    # With no branch, and with all their cells asked for at once: waiting is most of the cost.
-    for index in range(total):
-        awake[index] = world.zones[zone_of(world, (<Position*> item(pool, index))[0])]
-    for index in range(total):
-        watched = awake[index] != NONE
-        awake[found] = index
-        found += watched
-    for index in range(found):
-        at = (<Position*> item(pool, awake[index]))[0]
-        prefetch_window(<uint8_t*> cell(world, at), world.stride * sizeof(Cell), 1)
+    for index in range(count(pool)):
+        at = (<Position*> item(pool, index))[0]
+        if world.zones[zone_of(world, at)] != NONE:
+            # Listing them first lets all their cells load at once.
+            prefetch_window(<uint8_t*> cell(world, at), world.stride * sizeof(Cell), 1)
+            world.awake[found] = index
+            found += 1
     return found
 
 

@@ -66,7 +66,7 @@ DAMAGE = {Item.WOOD_SWORD: 2, Item.STONE_SWORD: 3, Item.IRON_SWORD: 5}  # bare h
 
 SPECIES = {
     Thing.COW: Species(3, Tile.GRASS, 0.016, 1, 1, 1, 0.0005, 0.2, keeps_away=4, stays_near=7),
-    Thing.ZOMBIE: Species(5, Tile.GRASS, 0.008, 0.5, 3.5, 0, 0.0033, 0.28, keeps_away=5),
+    Thing.ZOMBIE: Species(5, Tile.GRASS, 0.008, 0.5, 3.5, 0, 0.0038, 0.28, keeps_away=5),
     Thing.SKELETON: Species(3, Tile.PATH, 0.025, 1, 1, 1, 0.005, 0.2, keeps_away=6, stays_near=7),
 }
 
