@@ -172,7 +172,7 @@ class Maze(Game[MazeConfig]):
         for width, height in shapes.tolist():
             chosen = (mazes["width"] == width) & (mazes["height"] == height)
             home, spare = self._homes(width)
-            expect(not arrays[spare].any(axis=1)[chosen].any(), "one maze in a world")
+            expect(~(chosen & arrays[spare].any(axis=1)), "one maze in a world")
             self._check_mazes(arrays[home][chosen], walkers[chosen], width, height)
 
     def _check_mazes(
