@@ -1,6 +1,6 @@
 import os
 
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 # Seeded and quick by default. OCEAN_EXAMPLES=1000 searches harder.
 settings.register_profile(
@@ -10,6 +10,7 @@ settings.register_profile(
     database=None,
     deadline=None,
     suppress_health_check=list(HealthCheck),
+    phases=[Phase.generate],  # shrinking a failure that steps games takes minutes
 )
 settings.load_profile("ocean")
 

@@ -1,12 +1,16 @@
 """What the tests of every game share."""
 
 import hashlib
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
 
-import ocean_envs  # noqa: F401  (registers the games)
+from ocean_envs import registry
 from ocean_envs.core.rng import random_bits
+
+GAME_IDS = [entry.id for entry in registry.games() if entry.id.startswith("Ocean/")]
+SNAPSHOTS = Path(__file__).parent / "snapshots"
 
 
 def writable(env):
@@ -62,7 +66,12 @@ def assert_twin_agrees(
 def trajectory_hash(game_id, steps=300, worlds=4, **arguments):
     """A digest of everything that a seeded batch returns. It pins a game's rules and its bot."""
     envs = gym.make_vec(game_id, num_envs=worlds * arguments.get("num_agents", 1), **arguments)
-    digest = hashlib.sha256(envs.reset(seed=2024)[0].tobytes())
+    return play_on(envs, steps, envs.reset(seed=2024)[0].tobytes())
+
+
+def play_on(envs, steps, start=b""):
+    """Steps a batch with scripted actions, and returns a digest of all that it gave."""
+    digest = hashlib.sha256(start)
     stream = [2024]
     for _ in range(steps):
         *results, info = envs.step(scripted_actions(envs, stream))

@@ -1,0 +1,92 @@
+"""Runs each game for a long time and fails on any sign of wear: `python -m benchmarks.soak`.
+
+Every step's observations must lie in their space and its rewards be finite. The state must pass
+the checks of `restore` all along, and memory must stay flat. Linux only, as it reads /proc.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from ocean_envs import registry
+from ocean_envs.core.config import arguments
+from ocean_envs.core.simulation import make_game
+
+CHECKPOINTS = 20
+SLACK_MB = 8  # what the allocator may keep back
+PIXEL_SHARE = 100  # pixel observations run for this many times fewer steps
+
+
+def resident_mb() -> float:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
+
+
+def expect(condition: Any, problem: str) -> None:
+    if not condition:
+        sys.exit(f"FAILED: {problem}")
+
+
+def soak(game_id: str, steps: int, rows: int, **settings: Any) -> str:
+    """Plays random actions, and the bot's for one step in every 16, in worlds that run on."""
+    envs: Any = gym.make_vec(game_id, rows, copy=False, **settings)
+    space, episodes, memory = envs.single_observation_space, 0, []
+    envs.reset(seed=0)
+    envs.action_space.seed(0)
+    actions = [envs.action_space.sample() for _ in range(61)]
+    rounds = -(-steps // rows // CHECKPOINTS)
+    for checkpoint in range(CHECKPOINTS):
+        for step in range(checkpoint * rounds, (checkpoint + 1) * rounds):
+            chosen = actions[step % len(actions)] if step % 16 else envs.bot_actions()
+            observations, rewards, terminated, truncated, _ = envs.step(chosen)
+            inside = (observations.min(0) >= space.low) & (observations.max(0) <= space.high)
+            expect(inside.all(), f"{game_id} left its observation space at step {step}")
+            expect(np.isfinite(rewards).all(), f"{game_id} gave a reward that is not finite")
+            episodes += int(np.count_nonzero(terminated | truncated))
+        envs.restore(envs.snapshot())
+        memory.append(resident_mb())
+    growth = memory[-1] - memory[2]
+    expect(growth < SLACK_MB, f"{game_id} grew by {growth:.1f} MB")
+    return f"{rounds * CHECKPOINTS * rows:,} steps, {episodes:,} episodes, {growth:+.1f} MB"
+
+
+def churn(count: int) -> str:
+    """Makes, steps and closes environments of every game in turn."""
+    games, start = registry.games(), 0.0
+    for index in range(count):
+        if index == count // 10:
+            start = resident_mb()
+        envs: Any = gym.make_vec(games[index % len(games)].id, 4, num_threads=1 + index % 3)
+        envs.reset()
+        envs.step(envs.bot_actions())
+        envs.close()
+    growth = resident_mb() - start
+    expect(growth < SLACK_MB, f"making and closing environments leaked {growth:.1f} MB")
+    expect(threading.active_count() == 1, "threads were left running")
+    return f"{count:,} made and closed, {growth:+.1f} MB"
+
+
+def main(flags: list[str]) -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.soak", description=__doc__)
+    parser.add_argument("games", nargs="*", help="default: all")
+    parser.add_argument("--steps", type=int, default=100_000_000, help="for each game")
+    parser.add_argument("--environments", type=int, default=10_000, help="to make and close")
+    args = parser.parse_args(flags)
+    for entry in [registry.find(name) for name in args.games] or registry.games():
+        agents = make_game(entry, {}, natural=True).num_agents
+        print(entry.id, soak(entry.id, args.steps, 1024 * agents, num_agents=agents), flush=True)
+        if any("pixels" in each.choices for each in arguments(entry.load().config_class)):
+            result = soak(entry.id, args.steps // PIXEL_SHARE, 16, obs_type="pixels")
+            print(entry.id, "pixels", result, flush=True)
+    print(churn(args.environments))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
