@@ -4,17 +4,22 @@ Each part keeps its results in benchmarks/measured/, so one can be measured agai
 """
 
 import argparse
+import datetime
 import json
+import subprocess
 import sys
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from benchmarks import speed, speed_page
+from benchmarks import speed, speed_page, training_page
+from benchmarks.goals import GOALS
 from benchmarks.peers.launcher import ROOT
 from benchmarks.results import report
 from ocean_envs.commands.bench import settings_from
+from ocean_envs.commands.timing import hardware
 
 Stored = dict[str, Any]
 
@@ -23,13 +28,14 @@ Stored = dict[str, Any]
 class Part:
     """One section of the page.
 
-    `measure` takes the command line and returns what JSON can hold. `render` takes that and the
-    docs folder, saves its charts under img/ there, and returns the Markdown below the title.
+    `measure` takes the command line and returns what JSON can hold, or None if it has filled a
+    folder of the part's name with JSON files. `render` takes what was stored and the docs folder,
+    saves its charts under img/ there, and returns the Markdown below the title.
     """
 
     name: str
     title: str
-    measure: Callable[[argparse.Namespace], Stored]
+    measure: Callable[[argparse.Namespace], Stored | None]
     render: Callable[[Stored, Path], str]
 
 
@@ -44,12 +50,32 @@ def speed_part(topic: str, title: str, render: Callable[[Stored, Path], str]) ->
     )
 
 
+def run_module(*words: str) -> None:
+    """Training gets a process of its own, free of the speed benchmarks' pinning to one core."""
+    subprocess.run([sys.executable, "-m", *words], cwd=ROOT, check=True)
+
+
+def measure_snake_training(args: argparse.Namespace) -> Stored:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "training.json")
+        run_module("benchmarks.training", "--json", str(path))
+        stored = json.loads(path.read_text())
+    return stored | {"date": datetime.date.today().isoformat(), "hardware": hardware()}
+
+
+def measure_learning(args: argparse.Namespace) -> None:
+    for goal in GOALS:
+        run_module("benchmarks.learning", goal.name, "--measured", str(args.measured / "learning"))
+
+
 PARTS = [
     speed_part("games", "Each game beside its peers", speed_page.games),
     speed_part("sizes", "Batch sizes", speed_page.sizes),
     speed_part("apis", "Through each API", speed_page.apis),
     speed_part("growth", "As worlds grow", speed_page.growth),
     speed_part("threads", "Two threads", speed_page.threads),
+    Part("training", "Training Snake", measure_snake_training, training_page.snake),
+    Part("learning", "What PPO learns in each game", measure_learning, training_page.learning),
 ]
 
 
@@ -57,8 +83,11 @@ def page(measured: Path, docs: Path) -> str:
     sections = [speed_page.INTRODUCTION]
     for part in PARTS:
         path = measured / f"{part.name}.json"
+        files = {each.stem: each for each in (measured / part.name).glob("*.json")}
         if path.exists():
             body = part.render(json.loads(path.read_text()), docs)
+        elif files:
+            body = part.render({name: json.loads(f.read_text()) for name, f in files.items()}, docs)
         else:
             body = f"Not measured. Run `python -m benchmarks.figures {part.name}`."
         sections.append(f"## {part.title}\n\n{body}")
@@ -84,8 +113,10 @@ def main(argv: list[str] | None = None) -> int:
         folder.mkdir(parents=True, exist_ok=True)
     for part in PARTS:
         if not args.render_only and part.name in (args.parts or names):
-            text = json.dumps(part.measure(args), indent=1)
-            (args.measured / f"{part.name}.json").write_text(text + "\n")
+            stored = part.measure(args)
+            if stored is not None:
+                text = json.dumps(stored, indent=1)
+                (args.measured / f"{part.name}.json").write_text(text + "\n")
     path = args.docs / "figures.md"
     path.write_text(page(args.measured, args.docs), encoding="utf-8")
     print(f"Wrote {path}")

@@ -54,6 +54,7 @@ def main(flags: list[str]) -> None:
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--trial", type=json.loads, metavar="JSON", help="settings; not stored")
     parser.add_argument("--run-dir", help="keep the last seed's checkpoint here")
+    parser.add_argument("--measured", type=Path, default=MEASURED, help="where results go")
     args = parser.parse_args(flags)
     for name in set(args.goals) - goals.keys():
         parser.error(f"there is no goal {name!r}: choose from {', '.join(goals)}")
@@ -64,8 +65,8 @@ def main(flags: list[str]) -> None:
         for run in runs:
             print(name, {key: value for key, value in run.items() if key != "curve"}, flush=True)
         if args.trial is None:
-            MEASURED.mkdir(parents=True, exist_ok=True)
-            (MEASURED / f"{name}.json").write_text(json.dumps(runs) + "\n")
+            args.measured.mkdir(parents=True, exist_ok=True)
+            (args.measured / f"{name}.json").write_text(json.dumps(runs) + "\n")
 
 
 if __name__ == "__main__":
