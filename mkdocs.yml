@@ -1,0 +1,30 @@
+site_name: Ocean
+theme: readthedocs
+validation:
+  anchors: warn
+  omitted_files: warn
+nav:
+  - Gallery: index.md
+  - Installing: installing.md
+  - Games:
+      - Snake: games/snake.md
+      - Maze: games/maze.md
+      - "2048": games/2048.md
+      - CartPole: games/cartpole.md
+      - Drone: games/drone.md
+      - Pong: games/pong.md
+      - Tag: games/tag.md
+      - Survival: games/survival.md
+  - Using them:
+      - The APIs: api.md
+      - Rendering and play: rendering.md
+      - Domain randomisation: randomization.md
+      - Training: training.md
+      - RL libraries: libraries.md
+      - Sweeps: sweeps.md
+  - Making your own:
+      - Writing a game: writing-a-game.md
+      - Entities and components: entities.md
+  - Figures: figures.md
+  - Architecture: architecture.md
+  - Contributing: contributing.md
