@@ -1,13 +1,55 @@
 """Promises that hold for every game in the registry."""
 
+import gc
+import gzip
+import weakref
+
+import gymnasium as gym
 import pytest
 
 from ocean_envs import registry
+from ocean_envs.core import snapshot
 from ocean_envs.testing import check_game
+from scripts.update_docs import current_page
+from tests.support import GAME_IDS, SNAPSHOTS, play_on
 
-IDS = [entry.id for entry in registry.games() if entry.id.startswith("Ocean/")]
+pytestmark = pytest.mark.parametrize("game_id", GAME_IDS)
 
 
-@pytest.mark.parametrize("game_id", IDS)
 def test_it_conforms(game_id):
     assert len(check_game(game_id)) == 11
+
+
+def test_its_page_lists_its_arguments(game_id):
+    path, text = current_page(registry.find(game_id))
+    assert path.read_text(encoding="utf-8") == text, "run python scripts/update_docs.py"
+
+
+def test_stored_snapshots_open_and_play_on_as_they_did(game_id):
+    paths = list(SNAPSHOTS.glob(f"{game_id.removeprefix('Ocean/')}.*.gz"))
+    assert paths, "run python scripts/add_snapshots.py"
+    for path in paths:
+        data = gzip.decompress(path.read_bytes())
+        header, _ = snapshot.split(data)
+        envs = gym.make_vec(game_id, header["num_envs"], num_agents=header["num_agents"])
+        envs.restore(data)
+        assert play_on(envs, 200) == path.name.split(".")[-2]
+
+
+def test_a_batch_past_the_memory_limit_is_refused(game_id, monkeypatch):
+    monkeypatch.setenv("OCEAN_MEMORY_LIMIT_GIB", "0.01")
+    with pytest.raises(ValueError, match=r"over the limit of 0\.01 GiB"):
+        gym.make_vec(game_id, 1_000_000)
+
+
+def test_closing_frees_the_state_at_once(game_id):
+    envs = gym.make_vec(game_id, 2, num_threads=2)
+    envs.reset()
+    envs.step(envs.bot_actions())
+    memory = [weakref.ref(array) for array in envs._simulation.batch._state.values()]
+    gc.disable()
+    try:
+        envs.close()
+        assert [array() for array in memory] == [None] * len(memory)
+    finally:
+        gc.enable()

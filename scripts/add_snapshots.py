@@ -1,0 +1,29 @@
+"""Stores a snapshot of each game that has none in the current format. It never replaces one."""
+
+from __future__ import annotations
+
+import gzip
+import sys
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).parents[1]))
+
+import gymnasium as gym
+
+from ocean_envs import registry
+from ocean_envs.core.simulation import make_game
+from ocean_envs.core.snapshot import VERSION
+from tests.support import GAME_IDS, SNAPSHOTS, play_on
+
+for game_id in GAME_IDS:
+    stem = f"{game_id.removeprefix('Ocean/')}.format{VERSION}"
+    if not any(SNAPSHOTS.glob(f"{stem}.*")):
+        agents = make_game(registry.find(game_id), {}, natural=True).num_agents
+        envs = gym.make_vec(game_id, 2 * agents, num_agents=agents)
+        envs.reset(seed=1)
+        play_on(envs, 120)
+        snapshot = envs.unwrapped.snapshot()  # type: ignore[attr-defined]
+        # The name ends with the digest of the play that follows, which the tests compare.
+        path = SNAPSHOTS / f"{stem}.{play_on(envs, 200)}.gz"
+        path.write_bytes(gzip.compress(snapshot, mtime=0))
+        print("wrote", path.name)
