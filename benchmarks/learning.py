@@ -9,12 +9,9 @@ from __future__ import annotations
 import argparse
 import json
 import sys
-import time
 from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
-from unittest import mock
 
 from benchmarks.goals import GOALS, Goal
 from examples import harness, ppo
@@ -28,8 +25,7 @@ def measure(goal: Goal, seed: int = 1, **overrides: Any) -> dict[str, Any]:
     config = ppo.make_config(settings=goal.settings or goal.name, **overrides)
     budget = min(config.seconds or goal.seconds, goal.seconds)
     config = replace(config, seconds=budget, report_seconds=budget / CURVE_POINTS)
-    with mock.patch.object(harness, "time", SimpleNamespace(perf_counter=time.process_time)):
-        run = ppo.train(config, harness.print_progress)
+    run = ppo.train(replace(config, clock="process"), harness.print_progress)
     players: dict[str, Any] = {"policy": run.policy, "random": "random", "bot": "bot"}
     values = {name: goal.of(ppo.evaluate(config, player)) for name, player in players.items()}
     target = values["bot"] if goal.target is None else goal.target

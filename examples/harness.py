@@ -41,6 +41,7 @@ CHECKPOINT_NAME, CHECKPOINT_VERSION = "checkpoint.pt", 1
 SAVED_MODULES = ("policy", "return_moments", "optimizer")
 SAVED_VALUES = ("steps", "seconds", "history")
 TRAINING_WORLDS, EVALUATION_WORLDS = 0, 1  # separate streams of seeds
+CLOCKS = {"wall": time.perf_counter, "process": time.process_time}
 
 
 # ---- Settings
@@ -121,7 +122,7 @@ def evaluation_envs(config: Config) -> Any:
 class Batch:
     """A vector environment, and where each row's episode stands under either autoreset mode."""
 
-    def __init__(self, envs: Any, seed: tuple[int, ...]) -> None:
+    def __init__(self, envs: Any, seed: tuple[int, ...], clock: str = "wall") -> None:
         mode = AutoresetMode(envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
         if mode == AutoresetMode.DISABLED:
             raise ValueError("the environments must reset themselves: NEXT_STEP or SAME_STEP")
@@ -134,6 +135,7 @@ class Batch:
         self.counted = np.ones(rows, bool)  # the rows whose episodes go into the totals
         self.totals: dict[str, Any] = defaultdict(float)  # sums over ended episodes
         self.reward = self.seconds = 0.0  # sums over steps
+        self.clock = CLOCKS[clock]
 
     def step(self, actions: np.ndarray) -> tuple:
         return self.advance(self.timed(self.envs.step, actions))
@@ -145,9 +147,9 @@ class Batch:
         return self.advance(self.timed(self.envs.step_wait))
 
     def timed(self, call: Callable[..., Any], *arguments: Any) -> Any:
-        start = time.perf_counter()
+        start = self.clock()
         result = call(*arguments)
-        self.seconds += time.perf_counter() - start
+        self.seconds += self.clock() - start
         return result
 
     def advance(self, result: tuple) -> tuple:
@@ -246,7 +248,7 @@ class Monitor:
     def __init__(
         self, config: Config, progress: Callable[[Run], Any] | None, resume: str | Path | None
     ) -> None:
-        self.config, self.progress = config, progress
+        self.config, self.progress, self.clock = config, progress, CLOCKS[config.clock]
         self.state = read_checkpoint(resume) if resume else None
         self.folder = Path(config.run_dir) if config.run_dir else None
         self.batches: list[Batch] = []
@@ -266,7 +268,8 @@ class Monitor:
                 stack.callback(envs.close)
                 if config.async_step and not hasattr(envs, "step_async"):
                     raise ValueError(f"async_step needs step_async(), which {config.env_id} lacks")
-                self.batches.append(Batch(envs, (config.seed, TRAINING_WORLDS, part, done)))
+                seed = config.seed, TRAINING_WORLDS, part, done
+                self.batches.append(Batch(envs, seed, config.clock))
             if self.folder:
                 board = require("torch.utils.tensorboard", "train").SummaryWriter
                 self.writer = stack.enter_context(board(self.folder, purge_step=done + 1))
@@ -285,9 +288,9 @@ class Monitor:
 
     @contextmanager
     def learning(self) -> Iterator[None]:
-        start = time.perf_counter()
+        start = self.clock()
         yield
-        self.learning_seconds += time.perf_counter() - start
+        self.learning_seconds += self.clock() - start
 
     def goes_on(self, run: Run) -> bool:
         """Call before each update. The run's clock stands still in here."""
@@ -300,7 +303,7 @@ class Monitor:
                     check_spaces(run.policy, envs)
             self.reported_steps, self.reported, self.saved = run.steps, run.seconds, run.seconds
         else:
-            run.seconds += time.perf_counter() - self.began
+            run.seconds += self.clock() - self.began
             run.steps += config.num_envs * config.rollout_steps
         stop = self.interrupted or run.spent >= 1
         if self.began is not None and (
@@ -316,7 +319,7 @@ class Monitor:
             draw_curve(run, self.folder / "curve.png")
         if stop and self.interrupted:
             raise KeyboardInterrupt
-        self.began = time.perf_counter()
+        self.began = self.clock()
         return not stop
 
     def report(self, run: Run) -> None:

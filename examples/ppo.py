@@ -41,6 +41,7 @@ class Config:
     num_envs: int = 256  # rows in the batch
     total_steps: int | None = None  # stop after this many steps...
     seconds: float | None = None  # ...or this much training time (60 if neither is given)
+    clock: Literal["wall", "process"] = "wall"  # "process" counts processor time, over all threads
     seed: int = 1
     device: str = "auto"  # "auto" takes CUDA when there is one
     threads: int | None = None  # PyTorch's threads (None: its own choice, up to 4)
@@ -94,6 +95,7 @@ class Config:
             ("gamma gae_lambda", "from 0 to 1", lambda x: 0 <= x <= 1),
             ("hidden", "one or more widths above 0", lambda x: min(x, default=0) > 0),
             ("device", "auto, cpu, cuda or cuda:N", re.compile(r"auto|cpu|cuda(:\d+)?").fullmatch),
+            ("clock", "wall or process", lambda x: x in harness.CLOCKS),
             ("activation", "relu or tanh", lambda x: x in ("relu", "tanh")),
             ("recurrent", "none, gru or lstm", lambda x: x in ("none", "gru", "lstm")),
             ("scalars", "normalize, bounds or raw", lambda x: x in ("normalize", "bounds", "raw")),
