@@ -13,7 +13,7 @@
 # so threads may share one. A few points are simply all tested, by the inline code here; the cells
 # are in neighbours.pyx.
 
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport UINT64_MAX, int32_t, uint64_t
 from libc.string cimport memcpy
 
 cdef enum:
@@ -81,16 +81,31 @@ cdef inline int nearest(
 
     Distances that agree to about eight digits count as equal, and then the lower id comes first.
     """
-    cdef uint64_t best[FEW_POINTS]
-    cdef const Point* points = _points(near)
-    cdef Py_ssize_t i, count = 0
     if near.count > FEW_POINTS:
         return _nearest_in_cells(near, x, y, radius, skip, wanted, found)
+    # Constant counts let the compiler keep the commonest searches in registers.
+    if wanted == 1:
+        return _nearest_of_few(near, x, y, radius, skip, 1, found)
+    if wanted == 2:
+        return _nearest_of_few(near, x, y, radius, skip, 2, found)
+    if wanted == 3:
+        return _nearest_of_few(near, x, y, radius, skip, 3, found)
+    return _nearest_of_few(near, x, y, radius, skip, wanted, found)
+
+
+cdef inline int _nearest_of_few(
+    const SpatialHash* near, double x, double y, double radius, int skip, int wanted,
+    int32_t* found,
+) noexcept nogil:
+    cdef uint64_t best[MAX_NEAREST]
+    cdef const Point* points = _points(near)
+    cdef Py_ssize_t i
+    for i in range(wanted):
+        best[i] = UINT64_MAX
     for i in range(near.count):
         if points[i].id != skip:
-            best[count] = _keep(best, count, _rank(_squared(&points[i], x, y), points[i].id))
-            count += count < wanted
-    return _list_ranked(best, count, radius, found)
+            _keep(best, wanted, _rank(_squared(&points[i], x, y), points[i].id))
+    return _list_ranked(best, wanted, radius, found)
 
 
 cdef inline int _list_close(
@@ -100,7 +115,7 @@ cdef inline int _list_close(
     """Merges the points closer than `radius` into the `count` ids in `found`."""
     cdef Py_ssize_t i, place
     for i in range(num_points):
-        if _squared(&points[i], x, y) < radius * radius and points[i].id != skip:
+        if points[i].id != skip and _squared(&points[i], x, y) < radius * radius:
             place = count
             while place and found[place - 1] > points[i].id:
                 found[place] = found[place - 1]
@@ -122,12 +137,11 @@ cdef inline int _list_ranked(
     return count
 
 
-cdef inline uint64_t _keep(uint64_t* best, Py_ssize_t count, uint64_t rank) noexcept nogil:
-    """Adds a rank to `count` sorted ones and returns the worst, with no branch to mispredict."""
+cdef inline void _keep(uint64_t* best, Py_ssize_t count, uint64_t rank) noexcept nogil:
+    """Adds a rank to `count` sorted ones and drops the worst, with no branch to mispredict."""
     cdef Py_ssize_t i
     for i in range(count):
         best[i], rank = min(best[i], rank), max(best[i], rank)
-    return rank
 
 
 cdef inline uint64_t _rank(double squared, int id) noexcept nogil:
