@@ -52,7 +52,8 @@ def test_calls_before_reset_and_after_close(api):
 @pytest.mark.parametrize(
     ("arguments", "error", "message"),
     [
-        ({"widht": 10}, TypeError, "no argument 'widht'. Did you mean 'width'"),
+        ({"widht": 10}, TypeError, "argument 'widht'. Did you mean 'width'"),
+        ({"frameskip": 1}, TypeError, "unexpected keyword argument 'frameskip'"),  # for TorchRL
         ({"num_bot": 1}, TypeError, "Did you mean 'num_bots'"),
         ({"width": -3}, ValueError, "width must be a whole number from 1"),
         ({"width": 10**5000}, ValueError, "width must be"),

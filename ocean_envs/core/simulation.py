@@ -367,7 +367,9 @@ def _refuse_unknown(entry: Registration, names: Any, also: Sequence[str] = ()) -
             continue
         if name in _VECTOR_ONLY:
             raise TypeError(f"{name} is an argument of gym.make_vec, and has no meaning here")
-        raise TypeError(f"{entry.id} has no argument {name!r}. {suggest(name, [*known, *_COMMON])}")
+        # Python's own words, which TorchRL looks for when it offers every game a `frameskip`.
+        hint = suggest(name, [*known, *_COMMON])
+        raise TypeError(f"{entry.id} got an unexpected keyword argument {name!r}. {hint}")
 
 
 def _param_arguments(game: Game[Any], arrays: Arrays) -> dict[str, Argument]:
