@@ -2,8 +2,6 @@
 
 import sys
 
-import numpy as np
-from gymnasium.spaces import Box
 from stable_baselines3 import PPO
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import VecNormalize
@@ -12,8 +10,6 @@ import ocean_envs
 
 steps = int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000
 envs = VecNormalize(ocean_envs.sb3_vec_env("Ocean/Snake-v0", num_envs=256, num_agents=256))
-# VecNormalize leaves the space as uint8, and PPO would store its floats as that.
-envs.observation_space = Box(-10, 10, envs.observation_space.shape, np.float32)
 model = PPO("MlpPolicy", envs, 0.003, n_steps=16, batch_size=1024, n_epochs=2, gamma=0.9, seed=1)
 
 print("Episode return before:", evaluate_policy(model, envs, 256, deterministic=False)[0])
