@@ -13,20 +13,6 @@ cdef inline Board from_rows(uint64_t a, uint64_t b, uint64_t c, uint64_t d) noex
     return Board(a | b << 32, c | d << 32)
 
 
-cdef inline bint same(Board a, Board b) noexcept nogil:
-    return (a.top ^ b.top) | (a.bottom ^ b.bottom) == 0
-
-
-cdef inline Board to_the_east(Board board) noexcept nogil:
-    """In each cell, the tile to its right. The last column means nothing."""
-    return Board(board.top >> 8, board.bottom >> 8)
-
-
-cdef inline Board to_the_south(Board board) noexcept nogil:
-    """In each cell, the tile below it. The last row means nothing."""
-    return Board(board.top >> 32 | board.bottom << 32, board.bottom >> 32)
-
-
 cdef inline Board transposed(Board board, bint wanted) noexcept nogil:
     """Rows become columns, if `wanted`: first in each square of four, then among the squares."""
     cdef uint64_t on = -<uint64_t> wanted
@@ -80,29 +66,3 @@ cdef inline uint64_t zeros(uint64_t half) noexcept nogil:
 
 cdef inline uint64_t in_every_lane(uint64_t byte) noexcept nogil:
     return byte * 0x0101010101010101ULL
-
-
-# Marks: a board that says yes or no of each cell, in the top bit of its lane.
-
-cdef inline Board empty(Board board) noexcept nogil:
-    return Board(in_every_lane(128) - board.top, in_every_lane(128) - board.bottom)
-
-
-cdef inline Board equal(Board a, Board b) noexcept nogil:
-    return empty(Board(a.top ^ b.top, a.bottom ^ b.bottom))
-
-
-cdef inline Board either(Board a, Board b) noexcept nogil:
-    return Board(a.top | b.top, a.bottom | b.bottom)
-
-
-cdef inline Board but_not(Board a, Board b) noexcept nogil:
-    return Board(a.top & ~b.top, a.bottom & ~b.bottom)
-
-
-cdef inline bint any_before_last_column(Board marks) noexcept nogil:
-    return (marks.top | marks.bottom) & 0x0080808000808080ULL != 0
-
-
-cdef inline bint any_before_last_row(Board marks) noexcept nogil:
-    return (marks.top | marks.bottom << 32) & in_every_lane(128) != 0

@@ -2,14 +2,13 @@
 
 cimport cython
 from libc.stdint cimport int8_t, int32_t, uint8_t, uint32_t
-from libc.string cimport memcpy
+from libc.string cimport memcmp, memcpy
 
 from ocean_envs.core.batch cimport Agent, Batch
-from ocean_envs.core.grid cimport DOWN, LEFT, RIGHT, UP
+from ocean_envs.core.grid cimport DOWN, LEFT, RIGHT, UP, prefetch
 from ocean_envs.core.rng cimport below, chance
 from ocean_envs.games.game2048.board cimport (
-    Board, any_before_last_column, any_before_last_row, but_not, count_empty, either, empty, equal,
-    from_rows, number_rows, same, to_the_east, to_the_south, transposed, with_tile,
+    Board, count_empty, from_rows, number_rows, transposed, with_tile,
 )
 
 import numpy as np
@@ -28,11 +27,25 @@ cdef enum:
     KINDS = MAX_TILE + 1
     NUM_LINES = KINDS * KINDS * KINDS * KINDS
     LOST = -1_000_000   # to the bot, worth less than any board
+    LOOK_AHEAD = 3      # how many worlds early to ask memory for their table entries
 
 # The two ways that a row or a column can slide.
 cdef enum:
     TO_START = 0        # left or up
     TO_END = 1
+
+cdef enum:
+    ROWS = 0
+    COLUMNS = 1
+
+# For up, right, down and left.
+cdef uint8_t[4] AXIS = [COLUMNS, ROWS, COLUMNS, ROWS]
+cdef uint8_t[4] WAY = [TO_START, TO_END, TO_END, TO_START]
+
+# What can be done on a board. It is worked out once, for the mask, the ending and the next step.
+ctypedef struct Moves:
+    uint32_t lines[2][SIDE]     # the place of each row and column in the tables
+    int8_t legal[4]
 
 ctypedef struct Slid:
     uint32_t line
@@ -84,6 +97,7 @@ cdef int line_worth(const uint8_t* tiles) noexcept nogil:
 # There are few enough lines to work out all of them at import, so a move is four look-ups with no
 # branch to mispredict. The tables follow from the two functions above and never change.
 cdef Slid[2][NUM_LINES] SLID
+cdef uint8_t[NUM_LINES] WAYS    # a bit for each way that changes the line
 cdef int32_t[NUM_LINES] WORTH
 
 
@@ -97,59 +111,55 @@ cdef void fill_tables() noexcept nogil:
         WORTH[number] = line_worth(tiles)
         for way in range(2):
             SLID[way][number] = slide(tiles, way)
+            WAYS[number] |= (memcmp(&SLID[way][number].line, tiles, SIDE) != 0) << way
 
 
 fill_tables()
 
 
-cdef inline Board moved(Board board, int direction, int* points) noexcept nogil:
-    """The board after its tiles have slid. Columns are turned into rows and back."""
-    cdef bint vertical = (direction == UP) | (direction == DOWN)
-    cdef const Slid* table = SLID[(direction == RIGHT) | (direction == DOWN)]
-    cdef uint32_t rows[SIDE]
-    number_rows(transposed(board, vertical), KINDS, rows)
-    cdef Slid a = table[rows[0]], b = table[rows[1]], c = table[rows[2]], d = table[rows[3]]
+cdef inline bint find_moves(Board board, Moves* moves) noexcept nogil:
+    """Fills in `moves`. False if there is none."""
+    number_rows(board, KINDS, moves.lines[ROWS])
+    number_rows(transposed(board, True), KINDS, moves.lines[COLUMNS])
+    cdef int i, rows = 0, columns = 0
+    for i in range(SIDE):
+        rows |= WAYS[moves.lines[ROWS][i]]
+        columns |= WAYS[moves.lines[COLUMNS][i]]
+    moves.legal[<int> UP], moves.legal[<int> DOWN] = columns >> TO_START & 1, columns >> TO_END
+    moves.legal[<int> LEFT], moves.legal[<int> RIGHT] = rows >> TO_START & 1, rows >> TO_END
+    return rows | columns != 0
+
+
+cdef inline const Slid* look_up(const Moves* moves, int direction, int line) noexcept nogil:
+    return &SLID[WAY[direction]][moves.lines[AXIS[direction]][line]]
+
+
+cdef inline Board moved(const Moves* moves, int direction, int* points) noexcept nogil:
+    """The board after its tiles have slid."""
+    cdef const Slid* a = look_up(moves, direction, 0)
+    cdef const Slid* b = look_up(moves, direction, 1)
+    cdef const Slid* c = look_up(moves, direction, 2)
+    cdef const Slid* d = look_up(moves, direction, 3)
     points[0] = a.points + b.points + c.points + d.points
-    return transposed(from_rows(a.line, b.line, c.line, d.line), vertical)
-
-
-cdef inline Board can_enter(Board tiles, Board targets) noexcept nogil:
-    """Marks each tile whose target is empty or equal to it. This must agree with `slide`."""
-    return but_not(either(empty(targets), equal(tiles, targets)), empty(tiles))
-
-
-cdef inline bint find_moves(Board board, int8_t* legal) noexcept nogil:
-    """Notes the directions in which some tile can move. False if there is none."""
-    cdef Board east = to_the_east(board), south = to_the_south(board)
-    cdef bint up = any_before_last_row(can_enter(south, board))
-    cdef bint down = any_before_last_row(can_enter(board, south))
-    cdef bint left = any_before_last_column(can_enter(east, board))
-    cdef bint right = any_before_last_column(can_enter(board, east))
-    legal[<int> UP], legal[<int> DOWN] = up, down
-    legal[<int> LEFT], legal[<int> RIGHT] = left, right
-    return up | down | left | right
+    return transposed(from_rows(a.line, b.line, c.line, d.line), AXIS[direction] == COLUMNS)
 
 
 @cython.final
 cdef class Game2048Rules(Batch):
     cdef uint8_t[:, ::1] cells
-    cdef int8_t[:, ::1] legal           # [world, direction]
+    cdef Moves[::1] moves
     cdef int32_t[::1] illegal_moves     # in a row
     cdef int32_t[:, ::1] max_tiles
     cdef Params[:, ::1] params
 
     def allocate(self, game):
+        cdef Moves moves
         cdef Params params
         self.cells = self.per_cell("board", np.uint8, SIDE, SIDE)
-        self.legal = self.scratch(np.int8, 4)
+        self.moves = self.scratch(dtype_of(<Moves[:1]> &moves))
         self.illegal_moves = self.per_world("illegal_moves", np.int32)
         self.max_tiles = self.report("max_tile", np.int32)
         self.params = self.per_seat("params", dtype_of(<Params[:1]> &params))
-
-    cdef inline Board board(self, int world) noexcept nogil:
-        cdef Board board
-        memcpy(&board, &self.cells[world, 0], CELLS)
-        return board
 
     cdef void reset_world(self, int world) noexcept nogil:
         self.illegal_moves[world] = 0
@@ -159,26 +169,37 @@ cdef class Game2048Rules(Batch):
         memcpy(&self.cells[world, 0], &board, CELLS)
 
     cdef void refresh(self, int world) noexcept nogil:
-        find_moves(self.board(world), &self.legal[world, 0])
+        cdef Board board
+        memcpy(&board, &self.cells[world, 0], CELLS)
+        find_moves(board, &self.moves[world])
         self.note_max_tile(world)
 
     cdef void step_world(self, int world) noexcept nogil:
         cdef Params* params = &self.params[world, 0]
         cdef Agent* agent = &self.agents[world, 0]
+        cdef Moves* moves = &self.moves[world]
         cdef int points, direction = self.actions[world, 0]
-        if not self.legal[world, direction]:
+        self.prefetch_move(world + LOOK_AHEAD)
+        if not moves.legal[direction]:
             agent.reward += params.illegal_reward
             self.illegal_moves[world] += 1
             agent.terminated = self.illegal_moves[world] >= params.max_illegal_moves
             return
-        cdef Board board = self.add_tile(world, moved(self.board(world), direction, &points))
+        cdef Board board = self.add_tile(world, moved(moves, direction, &points))
         memcpy(&self.cells[world, 0], &board, CELLS)
         self.illegal_moves[world] = 0
         agent.reward += params.move_reward + points * params.point_reward
         agent.score += points
-        agent.terminated = not find_moves(board, &self.legal[world, 0])
+        agent.terminated = not find_moves(board, moves)
         if max(points, 4) > self.max_tiles[world, 0]:   # or no new tile can be larger
             self.note_max_tile(world)
+
+    cdef inline void prefetch_move(self, int world) noexcept nogil:
+        # Another thread may be writing that world. It does no harm, since any address is safe.
+        cdef int line
+        if world < self.num_worlds:
+            for line in range(SIDE):
+                prefetch(look_up(&self.moves[world], self.actions[world, 0], line))
 
     cdef inline Board add_tile(self, int world, Board board) noexcept nogil:
         """Puts a 2 or a 4 on a random empty cell."""
@@ -197,14 +218,14 @@ cdef class Game2048Rules(Batch):
         memcpy(out, &self.cells[world, 0], CELLS)
 
     cdef void legal_actions(self, int world, int seat, int8_t* mask) noexcept nogil:
-        memcpy(mask, &self.legal[world, 0], 4)
+        memcpy(mask, self.moves[world].legal, 4)
 
     cdef int bot_action(self, int world, int seat) noexcept nogil:
         """Expectimax: its move, a 2 on each empty cell in turn, and its best move after that."""
         cdef int direction, points, worth, best = UP, highest = 2 * LOST
         for direction in range(4):
-            if self.legal[world, direction]:
-                worth = mean_worth(moved(self.board(world), direction, &points))
+            if self.moves[world].legal[direction]:
+                worth = mean_worth(moved(&self.moves[world], direction, &points))
                 if worth > highest:
                     best, highest = direction, worth
         return best
@@ -219,10 +240,12 @@ cdef int mean_worth(Board board) noexcept nogil:
 
 cdef int best_worth(Board board) noexcept nogil:
     cdef Board after
+    cdef Moves moves
     cdef int direction, points, highest = LOST
+    find_moves(board, &moves)
     for direction in range(4):
-        after = moved(board, direction, &points)
-        if not same(after, board):
+        if moves.legal[direction]:
+            after = moved(&moves, direction, &points)
             highest = max(highest, rows_worth(after) + rows_worth(transposed(after, True)))
     return highest
 
