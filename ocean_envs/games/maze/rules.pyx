@@ -6,7 +6,7 @@ from libc.string cimport memcpy, memset
 
 from ocean_envs.core.batch cimport Batch
 from ocean_envs.core.grid cimport (
-    NOWHERE, UP, copy_window, neighbour, next_cell_with, opposite, prefetch,
+    NOWHERE, UP, copy_window, neighbour, next_cell_with, opposite, prefetch, prefetch_window,
 )
 from ocean_envs.core.rng cimport Rng, below, chance, scramble
 
@@ -247,18 +247,24 @@ cdef class MazeRules(Batch):
     # Walking
 
     cdef void step_world(self, int world) noexcept nogil:
-        self.prefetch_maze(world + LOOK_AHEAD)
+        self.prefetch_view(world + LOOK_AHEAD)
         if self.num_seats > 1:
             self.step_crowd(world)
         elif self.walkers[world, 0].inside:
             self.step_alone(world)
 
-    cdef inline void prefetch_maze(self, int world) noexcept nogil:
-        # Waiting for tiles is most of a step. Eight lines hold a maze of the default size.
+    cdef inline void prefetch_view(self, int world) noexcept nogil:
+        # Another thread may be writing that world. It does no harm, since any address is safe.
         cdef int line
-        if world < self.num_worlds:
-            for line in range(8):
-                prefetch(&self.small_tiles[world, 0] + line * CACHE_LINE)
+        if world >= self.num_worlds:
+            return
+        if self.mazes[world].width <= self.small_width:
+            for line in range(8):   # all of a default maze, in fewer requests than its view takes
+                prefetch(self.tiles(world) + line * CACHE_LINE)
+        else:
+            prefetch_window(
+                self.tiles(world) + self.walkers[world, 0].cell, self.stride(world), self.vision
+            )
 
     cdef inline void step_alone(self, int world) noexcept nogil:
         cdef int cell = self.walkers[world, 0].cell
