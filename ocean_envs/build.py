@@ -3,70 +3,194 @@
 Environment variables switch the kind of build:
 
 ``OCEAN_BOUNDS_CHECK=1``
-    Checks every array index. A bad one prints an ``IndexError`` that names the function.
+    Checks every index into a typed array. A bad one raises an ``IndexError`` that names the line.
 ``OCEAN_SANITIZE=1``
     Adds AddressSanitizer and UBSan to the bounds checks (gcc and clang).
 ``OCEAN_ANNOTATE=1``
-    Writes Cython's annotated HTML for each module under ``build/``.
+    Writes Cython's annotated HTML for each module under ``build/cython``.
+
+Each binary carries a stamp: its settings and a digest of every file that went into it. A build
+compares stamps to find what is out of date, and so does ``ocean_envs.core.freshness`` at import.
+Ocean's own ``setup.py`` runs this file by its path, so it imports nothing of Ocean.
 """
 
 from __future__ import annotations
 
+import hashlib
+import json
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Any
 
+__all__ = ["extensions"]
 
-def _switch(name: str) -> bool:
-    return os.environ.get(name, "0") not in ("", "0")
+_OCEAN = Path(__file__).resolve().parent
+_GENERATED = Path("build", "cython")
+_STAMP_MARK = "ocean-stamp:"
+# Exported, so that no linker drops it.
+_STAMP_SOURCE = """\
+#ifdef _WIN32
+__declspec(dllexport)
+#else
+__attribute__((used, visibility("default")))
+#endif
+const char ocean_stamp[] = %s;
+"""
 
 
 def extensions(package: str) -> list[Any]:
-    """The ``ext_modules`` for all ``.pyx`` files below the folder ``package``."""
-    from Cython.Build import cythonize
-    from setuptools import Extension
-
+    """The ``ext_modules`` for all ``.pyx`` files in a top-level package, given as its folder."""
+    folder = Path(os.path.relpath(package))
+    if not (folder / "__init__.py").is_file():
+        raise ValueError(f"{package} is not the folder of a package: it has no __init__.py")
     sanitize = _switch("OCEAN_SANITIZE")
     checked = sanitize or _switch("OCEAN_BOUNDS_CHECK")
     annotate = _switch("OCEAN_ANNOTATE")
 
-    link_flags = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if sanitize else []
+    from setuptools import Extension  # before Cython, which would load the old distutils
+
+    flags, sources = _flags(sanitize), sorted(folder.rglob("*.pyx"))
+    names = [".".join(path.relative_to(folder.parent).with_suffix("").parts) for path in sources]
+    modules = [
+        Extension(name, [path.as_posix()], **flags)
+        for name, path in zip(names, sources, strict=True)
+    ]
+    if _only_packing():
+        return modules
+
+    from Cython.Build import cythonize
+
+    directives = {
+        "language_level": 3,
+        "boundscheck": checked,
+        "initializedcheck": checked,
+        "wraparound": False,
+        "cdivision": True,
+        "auto_pickle": False,
+        "unraisable_tracebacks": not checked,  # ocean_envs.core.faults says it better
+    }
+    include_path = [str(folder.parent), str(_OCEAN.parent)]
+    stamps = [
+        _write_stamp(path, _inputs(path, folder, include_path), flags | directives)
+        for path in sources
+    ]
+    modules = cythonize(
+        modules,
+        build_dir=str(_GENERATED),
+        include_path=include_path,
+        compiler_directives=directives,
+        annotate=annotate,
+        force=annotate,
+        # Elsewhere a new process would run setup.py again.
+        nthreads=(os.cpu_count() or 0) if _forks() and len(modules) > 1 else 0,
+    )
+    for module in modules:
+        index = names.index(module.name)
+        module.sources.append(stamps[index].as_posix())
+        if checked:
+            _name_failing_lines(Path(module.sources[0]))
+        if annotate:
+            print(f"Annotated: {(_GENERATED / sources[index]).with_suffix('.html').resolve()}")
+    return modules
+
+
+def _switch(name: str) -> bool:
+    value = os.environ.get(name, "")
+    if value not in ("", "0", "1"):
+        raise ValueError(f"{name} must be 0 or 1, not {value!r}")
+    return value == "1"
+
+
+def _flags(sanitize: bool) -> dict[str, Any]:
+    link = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if sanitize else []
     if sys.platform == "win32":
+        if sanitize:
+            raise ValueError("OCEAN_SANITIZE needs gcc or clang, on Linux or macOS")
         flags = ["/O2", "/fp:precise"]
     else:
         # A fused multiply-add rounds differently, so trajectories would depend on the processor.
         flags = ["-ffp-contract=off", "-fno-math-errno", "-Wno-unused-function"]
-        flags += ["-O1", "-g", "-fno-wrapv", *link_flags] if sanitize else ["-O3", "-g0"]
+        flags += ["-O1", "-g", "-fno-wrapv", *link] if sanitize else ["-O3", "-g0"]
+    return {"extra_compile_args": flags, "extra_link_args": link}
 
-    root = Path(__file__).resolve().parent
-    modules = [
-        Extension(
-            ".".join(source.with_suffix("").parts),
-            [source.as_posix()],
-            extra_compile_args=flags,
-            extra_link_args=link_flags,
-        )
-        for source in sorted(Path(package).rglob("*.pyx"))
-    ]
-    # Writing the C files anew when the kind of build changes makes setuptools compile again.
-    kind = "sanitized" if sanitize else "checked" if checked else "release"
-    last_kind = Path("build", "kind.txt")
-    changed = not last_kind.exists() or last_kind.read_text() != kind
-    last_kind.parent.mkdir(exist_ok=True)
-    last_kind.write_text(kind)
-    return cythonize(
-        modules,
-        build_dir="build/cython",
-        include_path=[".", str(root.parent)],
-        annotate=annotate,
-        force=annotate or changed,
-        compiler_directives={
-            "language_level": 3,
-            "boundscheck": checked,
-            "initializedcheck": checked,
-            "wraparound": False,
-            "cdivision": True,
-            "auto_pickle": False,
+
+def _only_packing() -> bool:
+    """Whether setuptools was asked for an sdist or for metadata, which need no C."""
+    words = sys.argv[1:]
+    compiles = any(word.startswith(("build", "bdist", "install", "develop")) for word in words)
+    return not compiles and not {"sdist", "egg_info", "dist_info"}.isdisjoint(words)
+
+
+def _forks() -> bool:
+    import multiprocessing
+
+    return multiprocessing.get_all_start_methods()[0] == "fork"
+
+
+def _name_failing_lines(c_file: Path) -> None:
+    """Cython knows the line at which a ``noexcept`` function failed, but reports only its name."""
+    plain = b"ctx = PyUnicode_FromString(name);"
+    located = b'ctx = PyUnicode_FromFormat("%s, line %d, in %s", filename, lineno, name);'
+    code = c_file.read_bytes()
+    if plain in code:
+        c_file.write_bytes(code.replace(plain, located))
+
+
+# Stamps
+
+
+def _inputs(source: Path, folder: Path, include_path: list[str]) -> dict[str, Path]:
+    """The files of this package and of Ocean that go into a module, as ``package/path``."""
+    from Cython.Build.Dependencies import DependencyTree
+    from Cython.Compiler.Main import CompilationOptions, Context
+
+    context = Context.from_options(CompilationOptions(include_path=include_path))
+    tree = DependencyTree(context, quiet=True)
+    headers = tree.distutils_info(str(source)).values.get("depends", ())
+    paths = {Path(name).resolve() for name in (*tree.all_dependencies(str(source)), *headers)}
+    return {
+        path.relative_to(package.parent).as_posix(): path
+        for package in (folder.resolve(), _OCEAN)
+        for path in paths
+        if path.is_relative_to(package) and path.is_file()
+    }
+
+
+def _digest(path: Path, comments: bool = True) -> str:
+    text = path.read_bytes().replace(b"\r\n", b"\n")
+    if not comments:
+        text = b" ".join(re.sub(rb"#.*", b"", text).split())
+    return hashlib.sha256(text).hexdigest()[:16]
+
+
+def _write_stamp(source: Path, inputs: dict[str, Path], settings: dict[str, Any]) -> Path:
+    """Writes a module's stamp as a C file, and discards any C that was made under another."""
+    stamp = {
+        "settings": settings,
+        "sources": {name: _digest(path) for name, path in inputs.items()},
+        # These lay out memory that two binaries share, so both must be built from the same text.
+        "interfaces": {
+            name: _digest(path, comments=False)
+            for name, path in inputs.items()
+            if path.suffix == ".pxd" and path.with_suffix(".pyx").exists()
         },
-    )
+    }
+    code = _STAMP_SOURCE % json.dumps(_STAMP_MARK + json.dumps(stamp, sort_keys=True))
+    target = (_GENERATED / source).with_suffix(".stamp.c")
+    if target.exists():
+        if target.read_text() == code:
+            return target
+        # Cython goes by times, which miss a change of settings and a file restored as older.
+        for suffix in (".c", ".cpp"):
+            (_GENERATED / source).with_suffix(suffix).unlink(missing_ok=True)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.write_text(code)
+    return target
+
+
+def _read_stamp(binary: Path) -> dict[str, Any] | None:
+    """The stamp in a binary, which is not loaded. None if something else compiled it."""
+    found = re.search(_STAMP_MARK.encode() + rb"(\{[^\0]*)\0", binary.read_bytes())
+    return json.loads(found[1]) if found else None

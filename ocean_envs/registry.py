@@ -35,9 +35,15 @@ class Registration(NamedTuple):
 
     def load(self) -> type[Game[Any]]:
         module, _, name = self.source.partition(":")
-        if "." in module:
-            check_build(module.rpartition(".")[0])
-        return getattr(importlib.import_module(module), name)
+        _check_beside(module)
+        game = getattr(importlib.import_module(module), name)
+        _check_beside(getattr(game, "rules", game).__module__)
+        return game
+
+
+def _check_beside(module: str) -> None:
+    if package := module.rpartition(".")[0]:
+        check_build(package)
 
 
 _games: dict[str, Registration] = {}

@@ -20,7 +20,7 @@ from gymnasium.error import (
 )
 from numpy.typing import NDArray
 
-from ocean_envs.core import snapshot
+from ocean_envs.core import faults, snapshot
 from ocean_envs.core.actions import as_actions, give_actions
 from ocean_envs.core.batch import Autoreset, Batch
 from ocean_envs.core.config import Argument, arguments, describe, suggest, whole_number
@@ -328,7 +328,8 @@ class Simulation:
         self._raise_hook_error()
 
     def _raise_hook_error(self) -> None:
-        if (error := self.batch._take_error()) is not None:
+        error = faults.caught.pop() if faults.caught else self.batch._take_error()
+        if error is not None:
             self._phase = _NEW  # the rules stopped half-way
             raise error
 

@@ -1,0 +1,124 @@
+"""Out-of-date builds and entry points, on a real package that is too small to take long."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from ocean_envs.build import extensions
+
+FILES = {
+    "setup.py": "from setuptools import setup\nfrom ocean_envs.build import extensions\n"
+    "setup(name='tiny', packages=['tiny'], ext_modules=extensions('tiny'))\n",
+    "tiny/__init__.py": "",
+    "tiny/sizes.pxd": "cdef enum:\n    WIDTH = 1\n",
+    "tiny/shapes.pxd": "from tiny.sizes cimport WIDTH\ncdef enum:\n    AREA = WIDTH * 10\n",
+    "tiny/rules.pyx": "from tiny.shapes cimport AREA\narea = AREA\n",
+}
+LOAD = """
+from ocean_envs.core.freshness import check_build
+check_build("tiny")
+from tiny.rules import area
+print("area", area)
+"""
+
+
+def python(folder, *arguments, fails=False):
+    result = subprocess.run(
+        [sys.executable, *arguments], cwd=folder, capture_output=True, text=True, timeout=300
+    )
+    assert bool(result.returncode) == fails, result.stderr
+    return result.stderr + result.stdout
+
+
+def build(folder, fails=False):
+    python(folder, "setup.py", "build_ext", "--inplace", fails=fails)
+
+
+def load(folder, fails=False):
+    return python(folder, "-c", LOAD, fails=fails)
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(text)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    folder = write(tmp_path_factory.mktemp("built"), FILES)
+    build(folder)
+    return folder
+
+
+@pytest.fixture
+def project(built, tmp_path):
+    return shutil.copytree(built, tmp_path / "project")
+
+
+def test_an_unbuilt_module_says_how_to_build_it(tmp_path):
+    output = load(write(tmp_path, FILES), fails=True)
+    assert "rules.pyx is not compiled for this Python" in output
+    assert f"In {tmp_path}, run: python setup.py build_ext --inplace" in output
+
+
+def test_new_times_and_line_endings_are_no_change(project):
+    for source in project.glob("tiny/*.p[xy][dx]"):
+        source.write_bytes(source.read_bytes().replace(b"\n", b"\r\n"))
+        os.utime(source, (2**32, 2**32))
+    assert load(project) == "area 10\n"
+
+
+def test_an_edit_two_cimports_away_is_told_and_rebuilt_however_old_its_time(project):
+    sizes = write(project, {"tiny/sizes.pxd": "cdef enum:\n    WIDTH = 2\n"}) / "tiny/sizes.pxd"
+    os.utime(sizes, (0, 0))
+    output = load(project)
+    assert f"tiny is running old code, because it was compiled before a change to {sizes}" in output
+    assert output.endswith("area 10\n")
+    build(project)
+    assert load(project) == "area 20\n"
+
+
+def test_a_failed_build_leaves_the_warning(project):
+    write(project, {"tiny/rules.pyx": "area = (\n"})
+    build(project, fails=True)
+    assert "running old code" in load(project)
+
+
+def test_a_binary_that_outlives_its_source_is_told_only_in_a_project(project):
+    (project / "tiny/rules.pyx").unlink()
+    assert "running old code" in load(project)
+    (project / "setup.py").unlink()
+    assert load(project) == "area 10\n"
+
+
+def test_an_sdist_needs_no_c(tmp_path):
+    python(write(tmp_path, FILES), "setup.py", "sdist")
+    assert list(tmp_path.rglob("*.c")) == []
+
+
+def test_mistakes_in_a_build_are_named(tmp_path, monkeypatch):
+    monkeypatch.chdir(write(tmp_path, FILES))
+    with pytest.raises(ValueError, match="tinny is not the folder of a package"):
+        extensions("tinny")
+    monkeypatch.setenv("OCEAN_BOUNDS_CHECK", "false")
+    with pytest.raises(ValueError, match="OCEAN_BOUNDS_CHECK must be 0 or 1, not 'false'"):
+        extensions("tiny")
+
+
+def test_a_broken_entry_point_hides_no_other_game(tmp_path):
+    entry_points = "[ocean_envs.games]\na = broken\nb = sound\n"
+    files = {
+        "others-1.dist-info/METADATA": "Name: others\nVersion: 1\n",
+        "others-1.dist-info/entry_points.txt": entry_points,
+        "broken.py": "raise RuntimeError('a slip')",
+        "sound.py": "import ocean_envs\nocean_envs.register('Other/Worm-v0', "
+        "'ocean_envs.games.snake.env:Snake', max_episode_steps=9)",
+    }
+    output = python(write(tmp_path, files), "-m", "ocean_envs", "list", "worm")
+    assert "the games in broken did not load: a slip" in output
+    assert "Other/Worm-v0" in output
