@@ -25,6 +25,7 @@ COMMANDS = {
     "watch": "watch the bots play, in a window or the terminal",
     "record": "record the bots to a GIF",
     "bench": "measure steps a second",
+    "new": "start a package for a game of your own",
 }
 _USER_ERRORS = (ValueError, TypeError, OSError, ImportError, MemoryError, argparse.ArgumentError)
 

@@ -1,0 +1,111 @@
+"""``ocean new``"""
+
+import argparse
+import importlib.metadata
+import importlib.util
+import keyword
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from string import Template
+
+from ocean_envs.registry import games
+
+_TEMPLATES = Path(__file__).parent / "new-game"
+_FILES = {
+    "README.md.in": "README.md",
+    "gitignore.in": ".gitignore",
+    "pyproject.toml.in": "pyproject.toml",
+    "setup.py.in": "setup.py",
+    "__init__.py.in": "src/$name/__init__.py",
+    "env.py.in": "src/$name/env.py",
+    "rules.pyx.in": "src/$name/rules.pyx",
+    "test_game.py.in": "tests/test_game.py",
+}
+_TOOLS = '"setuptools>=77" "Cython>=3.1" pytest'
+_LONGEST_NAME = 30
+# What the build, the tests or Cython's own declarations would take for theirs.
+_RESERVED = {
+    *("build", "conftest", "dist", "ocean", "setup", "src", "test_game", "tests"),
+    *("cpython", "cython", "libc", "libcpp", "pip", "pytest", "setuptools"),
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", help="a new folder, whose last part names the package: mygame")
+
+
+def run(args: argparse.Namespace) -> int:
+    folder = Path(args.folder)
+    if os.path.lexists(folder):
+        raise FileExistsError(f"{folder} already exists. Choose another name, or remove it first.")
+    words = _words(folder.name)
+    folder.mkdir(parents=True)
+    try:
+        for template, target in _FILES.items():
+            path = folder / Template(target).substitute(words)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            text = Template((_TEMPLATES / template).read_text("utf-8")).substitute(words)
+            path.write_text(text, "utf-8")
+    except BaseException:
+        shutil.rmtree(folder)
+        raise
+    print(f"Made {words['id']} in {folder}. To build, test and play it:\n")
+    print("\n".join(f"    {line}" for line in _next_steps(folder, words["short"])))
+    print("\nWithout --no-build-isolation, the build could not see Ocean. README.md says more.")
+    return 0
+
+
+def _words(name: str) -> dict[str, str]:
+    """What the templates call the game, or an exception that says why ``name`` will not do."""
+    if not re.fullmatch(r"[a-z][a-z0-9]*(_[a-z0-9]+)*", name) or len(name) > _LONGEST_NAME:
+        raise ValueError(
+            f"{name!r} cannot name a package. Use up to {_LONGEST_NAME} small letters and digits, "
+            "starting with a letter, and with one underscore between words: my_game"
+        )
+    title = "".join(word.capitalize() for word in name.split("_"))
+    if owner := _owner(name, title):
+        raise ValueError(f"the name {name!r} is taken by {owner}. Choose another.")
+    id = f"{name}/{title}-v0"
+    return {"name": name, "title": title, "id": id, "short": title.lower(), "tools": _TOOLS}
+
+
+def _owner(name: str, title: str) -> str | None:
+    for entry in games():
+        if entry.name == title.lower():
+            return f"the game {entry.id}"
+    if keyword.iskeyword(name) or keyword.iskeyword(title) or name in sys.stdlib_module_names:
+        return "Python"
+    if name in _RESERVED or title in ("Arguments", "Rules"):
+        return "the build"
+    spec = importlib.util.find_spec(name)
+    if spec is not None and spec.origin is not None:  # a bare folder has none, and gives way
+        return f"the module {spec.origin}"
+    if any(importlib.metadata.distributions(name=name)):
+        return "an installed package, which this one would replace"
+    return None
+
+
+def _next_steps(folder: Path, short_name: str) -> list[str]:
+    """Commands that act on the environment that is running, whether or not it is activated."""
+    found = shutil.which("python")
+    active = found is not None and Path(found).parent == Path(sys.executable).parent
+    python = "python" if active else _quote(sys.executable)
+    install = f"{python} -m pip install"
+    if importlib.util.find_spec("pip") is None and shutil.which("uv"):
+        install = f"uv pip install --python {_quote(sys.executable)}"
+    return [
+        f"cd {_quote(str(folder))}",
+        f"{install} {_TOOLS}",
+        f"{install} --no-build-isolation --editable .",
+        f"{python} -m pytest",
+        f"{'ocean' if active else f'{python} -m ocean_envs'} play {short_name}",
+    ]
+
+
+def _quote(word: str) -> str:
+    return subprocess.list2cmdline([word]) if os.name == "nt" else shlex.quote(word)

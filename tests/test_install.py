@@ -1,0 +1,179 @@
+"""Ocean as others get it: from a wheel, and as the base of a package outside the checkout.
+
+Each test is one long story, so that its builds happen once however the tests are shared out.
+"""
+
+import importlib.metadata
+import json
+import os
+import re
+import shlex
+import shutil
+import sys
+import tarfile
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from ocean_envs import registry
+from tests.scratch import Scratch
+
+pytestmark = [pytest.mark.install, pytest.mark.skipif(os.name != "posix", reason="needs bash")]
+
+ROOT = Path(__file__).parents[1]
+TOOLS = ("pip", "setuptools", "Cython", "pytest", "pillow")
+REBUILD = "python setup.py build_ext --inplace"
+
+
+def test_a_wheel_from_the_sdist_runs_every_game_and_the_tutorial(tmp_path):
+    scratch = Scratch(tmp_path)
+    sdist, wheel = build_distributions(scratch)
+    check_contents(sdist, wheel)
+    install(scratch, wheel)
+    check_every_game(scratch)
+    follow_the_tutorial(scratch)
+    check_commands(scratch, "dodge", "dodge/Dodge-v0", shown=b"survived")
+    check_a_game_built_against_another_ocean(scratch)
+
+
+def test_a_new_game_builds_against_the_checkout(tmp_path):
+    scratch = Scratch(tmp_path)
+    scratch.borrow("ocean-envs", *TOOLS)
+    ocean = scratch.prefix / "bin/ocean"
+    ocean.write_text('#!/bin/sh\nexec python -m ocean_envs "$@"\n')
+    ocean.chmod(0o755)
+    assert str(ROOT) in scratch.run("python -c 'import ocean_envs; print(ocean_envs.__file__)'")
+
+    *steps, play = re.findall(r"^    (.*)", scratch.run("ocean new coin_race"), re.MULTILINE)
+    assert "3 passed" in scratch.run("\n".join(steps))
+    assert play == "ocean play coinrace"
+    readme = (scratch.cwd / "README.md").read_text()
+    assert all(step in readme for step in steps[1:])
+    # From the folder above, where the project's own folder has the package's name.
+    (example,) = re.findall(r"```python\n(.*?)```", readme, re.DOTALL)
+    scratch.run(f"(cd .. && python -W error::UserWarning -c {shlex.quote(example)})")
+    check_commands(scratch, "coinrace", "coin_race/CoinRace-v0", shown=b"coins")
+    check_training(scratch, "coin_race/CoinRace-v0")
+    check_a_bad_index(scratch)
+
+
+def build_distributions(scratch):
+    # A copy, because an old .egg-info would add files to the sdist that a clean clone lacks.
+    left_out = (".*", "*.egg-info", "__pycache__", "build", "dist", "runs", "site")
+    shutil.copytree(ROOT, scratch.cwd / "source", ignore=shutil.ignore_patterns(*left_out))
+    scratch.run(f"{shlex.quote(sys.executable)} -m build --no-isolation --outdir dist source")
+    (sdist,), (wheel,) = scratch.cwd.glob("dist/*.tar.gz"), scratch.cwd.glob("dist/*.whl")
+    return sdist, wheel
+
+
+def check_contents(sdist, wheel):
+    def ours(*patterns):
+        paths = (path for pattern in patterns for path in (ROOT / "ocean_envs").rglob(pattern))
+        return {path.relative_to(ROOT).as_posix() for path in paths}
+
+    with tarfile.open(sdist) as archive:
+        in_sdist = {name.partition("/")[2] for name in archive.getnames()}
+    with zipfile.ZipFile(wheel) as archive:
+        in_wheel = set(archive.namelist())
+    sources = ours("*.py", "*.pyx", "*.pxd", "*.pyi", "*.in", "py.typed")
+    assert "ocean_envs/core/batch.pxd" in sources
+    assert sources - in_sdist == set()
+    assert sources - in_wheel == set()
+    assert [name for name in in_sdist if name.endswith((".so", ".c"))] == []
+    binaries = {name.partition(".")[0] + ".pyx" for name in in_wheel if name.endswith(".so")}
+    assert binaries == ours("*.pyx")
+    assert "ocean_envs/renderers/rgb.py" in in_wheel
+    assert all(name.startswith(("ocean_envs/", "ocean_envs-")) for name in in_wheel)
+
+
+def install(scratch, wheel):
+    scratch.borrow("pip")
+    scratch.run(f"python -m pip install --no-deps {shlex.quote(str(wheel))}")
+    scratch.borrow(*next(importlib.metadata.distributions(path=[str(wheel)])).requires)
+
+
+def check_every_game(scratch):
+    output = scratch.run(f"python {shlex.quote(str(ROOT / 'scripts/check_games.py'))}")
+    ids = [entry.id for entry in registry.games() if entry.id.startswith("Ocean/")]
+    assert re.findall(r"(\S+) passes 10 checks", output) == ids
+
+
+def follow_the_tutorial(scratch):
+    scratch.borrow(*TOOLS)
+    page = (ROOT / "docs/writing-a-game.md").read_text().partition("\n## Reference")[0]
+    output = ""
+    for language, block in re.findall(r"^```(\w*)\n(.*?)^```", page, re.DOTALL | re.MULTILINE):
+        if language == "sh":
+            output += scratch.run(block)
+        else:
+            (scratch.cwd / re.match(r"# (\S+\.pyx?)\n", block)[1]).write_text(block)
+    assert re.findall(r"(\d+) passed", output) == ["3", "1", "1"]
+    assert "old code" not in output
+    episodes = re.search(r"The same ([\d,]+) episodes, [\d,]+ times as fast", output)
+    assert int(episodes[1].replace(",", "")) > 1000
+    print(output[output.rindex("dodge/LoopDodge-v0") :])
+
+
+def check_commands(scratch, name, id, shown):
+    assert re.search(rf"^{name} +{id} +(1|up to)", scratch.run("ocean list"), re.MULTILINE)
+    assert shown.decode() in scratch.run(f"ocean watch {name} --terminal --steps 3 --fps 100")
+    scratch.run(f"ocean record {name} out.gif --steps 3")
+    assert (scratch.cwd / "out.gif").read_bytes().startswith(b"GIF89a")
+    bench = scratch.run(f"ocean bench {name} --json --rounds 1 --seconds 0.02")
+    assert json.loads(bench)["results"][0]["steps_per_second"] > 0
+    scratch.converse(f"ocean play {name} --terminal", (shown, b"\x1b"), (b"\x1b[?1049l", b""))
+
+
+def check_training(scratch, id):
+    scratch.borrow(*importlib.metadata.requires("ocean-envs"), extra="train")
+    ppo = shlex.quote(str(ROOT / "examples/ppo.py"))
+    flags = "--total-steps 100000 --threads 1 --eval-steps 200 --run-dir run --size 5"
+    output = scratch.run(f"python {ppo} --env-id {id} {flags}")
+    returns = dict(re.findall(r"^(random play|trained policy) +([\d.]+)", output, re.MULTILINE))
+    assert float(returns["trained policy"]) > 3 * float(returns["random play"])
+
+
+def check_a_bad_index(scratch):
+    rules = scratch.cwd / "src/coin_race/rules.pyx"
+    right, wrong = "cdef Place coin = self.coins[world]", "cdef Place coin = self.coins[world + 1]"
+    line = rules.read_text().partition(right)[0].count("\n") + 1
+    rules.write_text(rules.read_text().replace(right, wrong))
+    output = scratch.run("ocean list")
+    assert f"before a change to {rules}. In {scratch.cwd}, run: {REBUILD}" in output
+
+    output = scratch.run(f"OCEAN_BOUNDS_CHECK=1 OCEAN_ANNOTATE=1 {REBUILD}")
+    assert "random_place" in Path(re.search(r"Annotated: (.*)", output)[1]).read_text()
+    (scratch.cwd / "step.py").write_text(STEP_AND_REPORT)
+    told = "Out of bounds on buffer access (axis 0): src/coin_race/rules.pyx, "
+    told += f"line {line}, in coin_race.rules.Rules.step_world"
+    expected = [f"IndexError: {told}", f"raised {told}", "call reset before step"]
+    assert scratch.run("python -u step.py").splitlines() == 2 * expected
+
+
+STEP_AND_REPORT = """
+import gymnasium as gym, coin_race
+envs = gym.make_vec(coin_race.ID, 4, num_threads=2)
+for step in (envs.step, lambda actions: (envs.step_async(actions), envs.step_wait())):
+    envs.reset()
+    for _ in range(2):
+        try:
+            step([0] * 4)
+        except IndexError as error:
+            print("raised", error)
+        except gym.error.ResetNeeded as error:
+            print(error)
+"""
+
+
+def check_a_game_built_against_another_ocean(scratch):
+    """Two swapped fields leave the class its size, which is all that Cython's own check sees."""
+    interface = scratch.site / "ocean_envs/core/batch.pxd"
+    current = interface.read_text()
+    interface.write_text(current.replace("num_worlds, num_agents", "num_agents, num_worlds"))
+    scratch.run(REBUILD)
+    interface.write_text(current)
+    output = scratch.run("ocean bench dodge", fails=True)
+    assert "dodge.rules was compiled against another version of ocean_envs/core/batch.pxd" in output
+    assert REBUILD in output
+    assert re.search(r"^snake +Ocean/Snake-v0 +up to", scratch.run("ocean list"), re.MULTILINE)
