@@ -1,3 +1,4 @@
+import inspect
 import os
 
 from hypothesis import HealthCheck, Phase, settings
@@ -16,3 +17,9 @@ settings.load_profile("ocean")
 
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+def pytest_itemcollected(item):
+    """Any test that calls `trajectory_hash` is golden, so `-m golden` cannot miss a game."""
+    if "trajectory_hash" in inspect.unwrap(item.function).__code__.co_names:
+        item.add_marker("golden")
