@@ -79,10 +79,7 @@ class Survival(Game[SurvivalConfig]):
             *arrows(Action.MOVE_UP, Action.MOVE_DOWN, Action.MOVE_LEFT, Action.MOVE_RIGHT),
             Key("space", "interact", Action.INTERACT),
             Key("tab", "sleep", Action.SLEEP),
-            *(
-                Key(key, _words(a.name[a.name.index("_") + 1 :]), a)
-                for a, key in CRAFTING_KEYS.items()
-            ),
+            *(Key(key, _words(a.name).split(" ", 1)[1], a) for a, key in CRAFTING_KEYS.items()),
         ],
         mode="held",
         idle=Action.WAIT,
@@ -140,12 +137,8 @@ class Survival(Game[SurvivalConfig]):
         cells, players = arrays["cells"], arrays["players"]
         inside = np.pad(np.ones((self.side, self.side), bool), w.BORDER)
         expect(np.where(inside, cells["tile"] < Tile.EDGE, cells["tile"] == Tile.EDGE), "a map")
-        expect_within(
-            arrays["terrain"]["tile"][:, w.BORDER : -w.BORDER, w.BORDER : -w.BORDER],
-            0,
-            Tile.EDGE - 1,
-            "terrain",
-        )
+        terrain = arrays["terrain"]["tile"][:, w.BORDER : -w.BORDER, w.BORDER : -w.BORDER]
+        expect_within(terrain, 0, Tile.EDGE - 1, "terrain")
         expect_within(arrays["clock"], 0, w.DAY - 1, "clock")
         expect_within(arrays["achievements"], 0, 1, "achievements")
         for name in (*art.VITALS, "last_health", "inventory"):
@@ -154,19 +147,27 @@ class Survival(Game[SurvivalConfig]):
         expect_within(players["asleep"], 0, 1, "asleep")
         expect_within(arrays["arrows"]["heading"], 0, 3, "heading")
         expect_within(arrays["plants"]["age"], 0, w.RIPENING, "age")
+        self._check_places(arrays)
 
+    def _check_places(self, arrays: Arrays) -> None:
+        """The rules search for the entity that a cell names, so the two must agree."""
+        cells, players = arrays["cells"], arrays["players"]
         live = {name: live_items(arrays, name) for name in POOLS}
         live["players"] = np.ones(players.shape, bool)
-        for name, axis in ((name, axis) for name in live for axis in "xy"):
-            places = arrays[name]["at"][axis][live[name]]
-            expect_within(places, w.BORDER, w.BORDER + self.side - 1, f"the places of {name}")
+        for name, mask in live.items():
+            at = arrays[name]["at"][mask]
+            expect_within(np.stack([at["x"], at["y"]]), w.BORDER, w.BORDER + self.side - 1, name)
         live["players"] = players["health"] > 0
         seated = arrays["agents"]["playing"] | arrays["agents"]["leaving"]
         expect(seated[live["players"]], "only players in an episode to be alive")
         kinds = arrays["monsters"]["kind"][live["monsters"]]
         expect(np.isin(kinds, (Thing.ZOMBIE, Thing.SKELETON)), "zombies and skeletons")
         ripe = arrays["plants"]["age"][live["plants"]] == w.RIPENING
-        things = {"players": Thing.PLAYER, "animals": Thing.COW, "arrows": Thing.ARROW}
+        things: dict[str, Any] = {
+            "players": Thing.PLAYER,
+            "animals": Thing.COW,
+            "arrows": Thing.ARROW,
+        }
         things |= {"monsters": kinds, "plants": Thing.PLANT + ripe}
         expected = np.zeros_like(cells["thing"])
         for name, thing in things.items():
@@ -179,13 +180,10 @@ class Survival(Game[SurvivalConfig]):
 
 def _panel(player: Any, unlocked: NDArray[Any]) -> list[s.PanelItem]:
     slots = zip(Item, art.ITEMS, player["inventory"].tolist(), strict=True)
-    done = [_words(name) for name, flag in zip(ACHIEVEMENTS, unlocked, strict=True) if flag]
-    to_do = [_words(name) for name, flag in zip(ACHIEVEMENTS, unlocked, strict=True) if not flag]
+    names = np.array([_words(name) for name in ACHIEVEMENTS])
+    done, to_do = names[unlocked != 0].tolist(), names[unlocked == 0].tolist()
     return [
-        *(
-            s.Meter(name, int(player[name]), w.FULL, icon.color)
-            for name, icon in art.VITALS.items()
-        ),
+        *(s.Meter(name, player[name], w.FULL, icon.color) for name, icon in art.VITALS.items()),
         s.Heading("inventory"),
         s.Icons([(_words(item.name), icon, amount) for item, icon, amount in slots]),
         s.Heading(f"unlocked {len(done)} of {len(ACHIEVEMENTS)}"),

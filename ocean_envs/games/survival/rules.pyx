@@ -92,7 +92,7 @@ cdef class SurvivalRules(Batch):
     cdef int side, stride, zones_across, regions_across, num_achievements
     cdef bint pixels
     cdef Tables tables
-    cdef const uint8_t[::1] cell_pictures, count_pictures
+    cdef const uint8_t[::1] cell_pictures, icon_pictures
     cdef int32_t[::1] clock
     cdef Cell[:, ::1] cells, terrain
     cdef uint8_t[:, ::1] census
@@ -112,7 +112,7 @@ cdef class SurvivalRules(Batch):
         self.tables, self.num_achievements = tables.as_struct(), len(tables.ACHIEVEMENTS)
         self.pixels = game.config.obs_type == "pixels"
         if self.pixels:
-            self.cell_pictures, self.count_pictures = (a.ravel() for a in art.pictures())
+            self.cell_pictures, self.icon_pictures = (a.ravel() for a in art.pictures())
         self.clock = self.per_world("clock", np.int32)
         self.cells = self.per_cell("cells", dtype["cells"], self.stride, self.stride)
         kept = self.stride if self.num_seats > 1 else 1
@@ -132,9 +132,9 @@ cdef class SurvivalRules(Batch):
 
     cdef inline World world(self, int index) noexcept nogil:
         return World(
-            side=self.side, stride=self.stride, zones_across=self.zones_across,
-            regions_across=self.regions_across,
-            num_seats=self.num_seats, num_achievements=self.num_achievements,
+            side=self.side, stride=self.stride, num_seats=self.num_seats,
+            zones_across=self.zones_across, regions_across=self.regions_across,
+            num_achievements=self.num_achievements,
             tables=&self.tables, rng=self.rng(index), clock=&self.clock[index],
             cells=&self.cells[index, 0], terrain=&self.terrain[index, 0],
             agents=&self.agents[index, 0], params=&self.params[index, 0],
@@ -182,7 +182,7 @@ cdef class SurvivalRules(Batch):
         cdef Player* player = &world.players[seat]
         if self.pixels:
             write_pixels(
-                &world, player, &self.cell_pictures[0], &self.count_pictures[0], <uint8_t*> out
+                &world, player, &self.cell_pictures[0], &self.icon_pictures[0], <uint8_t*> out
             )
         else:
             write_bits(&world, player, <uint8_t*> out)

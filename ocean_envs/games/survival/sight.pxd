@@ -21,7 +21,7 @@ cdef inline void list_counts(Player* player, uint8_t* counts) noexcept nogil:
 
 cdef inline uint8_t* write_cell(uint8_t* out, Cell seen) noexcept nogil:
     """One channel for the tile and one for the thing, if there is any."""
-    # Copies of 16 and 8 bytes are one instruction each. What they spill is written over next.
+    # Room for 16 tiles and 8 things, in one instruction each. What spills is written over next.
     cdef const char* one = b"\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\1\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0"
     memcpy(out, one + 15 - seen.tile, 16)
     memcpy(out + NUM_TILES, one + 16 - seen.thing, 8)
@@ -39,9 +39,10 @@ cdef inline void write_bits(World* world, Player* player, uint8_t* out) noexcept
     cdef int near = tiles_near(world, player.at)
     cdef Cell* corner = cell(world, player.at) - VIEW_HEIGHT // 2 * stride - VIEW_WIDTH // 2
     cdef uint8_t counts[<int> NUM_COUNTS]
+    cdef uint8_t* end = out + NUM_BITS
     list_counts(player, counts)
     for x in range(0, NUM_BITS, 64):
-        prefetch(out + NUM_BITS + x)  # the next row's
+        prefetch(end + x)  # the next row's
     for y in range(VIEW_HEIGHT):
         for x in range(VIEW_WIDTH):
             out = write_cell(out, corner[y * stride + x])
@@ -52,6 +53,7 @@ cdef inline void write_bits(World* world, Player* player, uint8_t* out) noexcept
         out[x] = player.facing == x
     out = write_count(out + 4, <int> (FULL * light_at(world.clock[0]) + 0.5))
     out[0], out[1], out[2] = player.asleep, among(TABLE, near), among(FURNACE, near)
+    memset(out + 3, 0, end - out - 3)  # nothing is left until more channels widen the grid
 
 
 cdef inline int pose_at(World* world, Position at) noexcept nogil:

@@ -16,6 +16,7 @@ cpdef enum Tile:
 cpdef enum Thing:
     NOTHING, PLAYER, COW, ZOMBIE, SKELETON, ARROW, PLANT, RIPE_PLANT
 
+# A ROCK is a piece of STONE: all these names share one scope.
 cpdef enum Item:
     SAPLING, WOOD, ROCK, COAL, IRON, DIAMOND
     WOOD_PICKAXE, STONE_PICKAXE, IRON_PICKAXE, WOOD_SWORD, STONE_SWORD, IRON_SWORD

@@ -1,0 +1,111 @@
+import importlib.machinery
+import importlib.util
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from gymnasium import spaces
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ocean_envs.core.batch import Autoreset
+from ocean_envs.core.game import live_items
+
+ROOT = Path(__file__).parents[1]
+BUILD = f"""
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+probe = Extension("pool_probe", ["pool_probe.pyx"], extra_compile_args=["-O0", "-g0"])
+setup(ext_modules=cythonize([probe], include_path=[{str(ROOT)!r}], language_level=3))
+"""
+
+
+@pytest.fixture(scope="module")
+def purse(tmp_path_factory):
+    """Compiles the probe, and gives a function that makes three worlds with a pool each."""
+    folder = tmp_path_factory.mktemp("pool")
+    shutil.copy(Path(__file__).with_name("pool_probe.pyx"), folder)
+    subprocess.run([sys.executable, "-c", BUILD, "build_ext", "-i"], cwd=folder, check=True)
+    spec = importlib.machinery.PathFinder.find_spec("pool_probe", [str(folder)])
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    game = {"num_agents": 1, "num_bots": 0, "has_action_mask": False}
+    game |= {"action_space": spaces.Discrete(1), "observation_space": spaces.Box(0, 1, (1,))}
+    return lambda size: module.Purse(SimpleNamespace(capacity=size, **game), 3, Autoreset.NEVER)
+
+
+def test_a_full_pool_refuses_and_changes_nothing(purse):
+    batch = purse(2)
+    assert [batch.add(1, value) for value in (7, 8, 9)] == [True, True, False]
+    assert batch._state["coins"]["value"].tolist() == [[0, 0], [7, 8], [0, 0]]
+    assert batch._state["coins_count"].tolist() == [0, 2, 0]
+
+
+def test_the_last_item_fills_a_gap(purse):
+    batch = purse(4)
+    for value in (1, 2, 3, 5):
+        batch.add(0, value)
+    batch.discard_multiples(0, 2)
+    assert batch._state["coins"]["value"][0].tolist() == [1, 5, 3, 0]
+
+
+def test_a_new_item_is_zeros_whatever_a_snapshot_left_there(purse):
+    batch = purse(1)
+    batch._state["coins"].view(np.uint8)[:] = 255
+    batch.add(2, 4)
+    assert batch._state["coins"][2].view(np.int32).tolist() == [4, 0, 0]
+
+
+@given(
+    capacity=st.integers(1, 6),
+    calls=st.lists(st.tuples(st.integers(0, 9), st.integers(0, 2), st.integers(1, 6)), min_size=30),
+)
+def test_it_holds_what_a_list_would(purse, capacity, calls):
+    batch, lists = purse(capacity), [[], [], []]
+    for kind, world, number in calls:
+        if kind == 0:
+            batch.clear(world)
+            lists[world] = []
+        elif kind < 3:
+            batch.discard_multiples(world, number)
+            lists[world] = [value for value in lists[world] if value % number]
+        else:
+            assert batch.add(world, number) == (len(lists[world]) < capacity)
+            lists[world] = [*lists[world], number][:capacity]
+        values, live = batch._state["coins"]["value"], live_items(batch._state, "coins")
+        assert [sorted(values[w, live[w]]) for w in range(3)] == list(map(sorted, lists))
+        assert not values[~live].any()
+
+
+def test_sizes_that_cannot_be_are_refused(purse):
+    with pytest.raises(ValueError, match="capacity of 1 or more"):
+        purse(0)
+    with pytest.raises(ValueError, match="memory"):
+        purse(2**30)
+    batch = purse(2)
+    for count in (-1, 3):
+        batch._state["coins_count"][1] = count
+        with pytest.raises(ValueError, match="coins_count"):
+            live_items(batch._state, "coins")
+
+
+def tutorial_edits():
+    """The (file, old text, new text) of each change that docs/entities.md shows."""
+    page = (ROOT / "docs" / "entities.md").read_text(encoding="utf-8")
+    for name, body in re.findall(r"```diff\n# (\S+)\n(.*?)```", page, re.DOTALL):
+        for hunk in body.split("...\n"):
+            lines = hunk.splitlines(keepends=True)
+            old, new = ("".join(x[1:] for x in lines if x[0] != skip) for skip in "+-")
+            yield Path("ocean_envs", "games", "survival", name), old, new
+
+
+def test_each_step_of_the_tutorial_still_fits_the_source():
+    edits = list(tutorial_edits())
+    assert len(edits) >= 10
+    for path, old, _ in edits:
+        assert (ROOT / path).read_text(encoding="utf-8").count(old) == 1, (path, old)
