@@ -13,6 +13,7 @@ import numpy as np
 
 from benchmarks.peers.launcher import ROOT, interpreter
 from ocean_envs.games.survival import ACHIEVEMENT_NAMES, crafter_score
+from ocean_envs.games.survival.world import Action
 
 TOLERANCE = 5  # percentage points
 
@@ -32,7 +33,7 @@ def survival_episodes(count: int) -> Episodes:
     envs.reset(seed=0)
     lengths, achievements = np.zeros(count), np.zeros((count, len(ACHIEVEMENT_NAMES)))
     while not lengths.all():
-        _, _, terminated, truncated, info = envs.step(rng.integers(envs.action_space.nvec))
+        _, _, terminated, truncated, info = envs.step(rng.integers(np.full(count, len(Action))))
         if (first := (terminated | truncated) & (lengths == 0)).any():
             lengths[first] = info["episode_length"][first]
             achievements[first] = info["achievements"][first]

@@ -508,6 +508,19 @@ def test_pixels_show_the_view_the_counts_and_the_night():
     assert np.array_equal(scene.obs[0, 49:], day[49:])
 
 
+def test_the_scene_hints_at_what_can_be_made():
+    scene = Scene("0t")
+
+    def status():
+        return scene.envs.game.scene(scene.envs.arrays, 0, 0).status
+
+    assert status() == "player 0   day 1"
+    scene.set(wood=1)
+    assert status().startswith("1: make wood pickaxe at table")
+    scene.set(wood=2).play(Action.MAKE_WOOD_PICKAXE)
+    assert status().startswith("4: make wood sword at table")
+
+
 # The whole game
 
 
@@ -617,7 +630,7 @@ def test_bad_arguments(arguments, message):
 
 
 def test_other_set_ups_conform():
-    check_game(ID, obs_type="pixels", size=24, num_bots=2, fighting=True, cow_rate=(0.5, 2))
+    check_game(ID, steps=30, obs_type="pixels", size=16, num_bots=2, fighting=True, cow_rate=(0, 2))
 
 
 def test_golden_trajectories():

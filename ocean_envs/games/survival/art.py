@@ -47,7 +47,7 @@ _PICKAXE = "..****.. .....**. ....b.** ...b...* ..b....* .b...... b....... .....
 _SWORD = "......** .....*** ....***. .B.***.. ..B**... ..bB.... .b..B... ........"
 _LUMP = "........ ..****.. .*e****. .******. .******. ..****.. ........ ........"
 
-TILES = {
+TILES: dict[int, s.Tile] = {
     Tile.GRASS: drawn("g", "  ", _GRASS),
     Tile.SAND: drawn("s", "..", _PATH.replace("p", "s").replace("P", "S")),
     Tile.PATH: drawn("p", " .", _PATH),

@@ -49,7 +49,7 @@ class SurvivalConfig(Config):
 
 
 def _words(name: str) -> str:
-    return name.lower().replace("_", " ")
+    return name.lower().replace("_", " ").replace("rock", "stone")
 
 
 class Survival(Game[SurvivalConfig]):
@@ -124,12 +124,12 @@ class Survival(Game[SurvivalConfig]):
         day = arrays["agents"]["steps"][world, seat] // w.DAY + 1
         return s.Scene(
             tiles=cells["tile"],
-            palette=dict(art.TILES),
+            palette=art.TILES,
             shapes=shapes,
             light=np.minimum(0.3 + 0.7 * light + 0.8 * glow, 1),
             focus=(x + 0.5, y + 0.5),
             view=(w.VIEW_WIDTH + 4, w.VIEW_HEIGHT + 4),
-            status=f"player {seat}   day {day}" + "   asleep" * int(player["asleep"]),
+            status=f"{_hint(player, unlocked)}player {seat}   day {day}",
             panel=_panel(player, unlocked),
         )
 
@@ -176,6 +176,20 @@ class Survival(Game[SurvivalConfig]):
         expect(cells["thing"] == expected, "each entity to stand in its cell")
         total = sum(mask.sum() for mask in live.values())
         expect(np.count_nonzero(expected) == total, "entities that do not overlap")
+
+
+def _hint(player: Any, unlocked: NDArray[Any]) -> str:
+    """The key of something new that the player can afford, and what it must stand near."""
+    if player["asleep"]:
+        return "asleep   "
+    for (deed, subject), done in zip(ACHIEVEMENTS.values(), unlocked, strict=True):
+        if deed != w.Deed.CRAFT or done or subject not in CRAFTING_KEYS:
+            continue
+        action = Action(subject)
+        if all(player["inventory"][item] >= n for item, n in RECIPES[action].costs.items()):
+            near = " and ".join(tile.name for tile in RECIPES[action].near)
+            return _words(f"{CRAFTING_KEYS[action]}: {action.name}{near and ' at '}{near}   ")
+    return ""
 
 
 def _panel(player: Any, unlocked: NDArray[Any]) -> list[s.PanelItem]:
