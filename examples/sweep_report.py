@@ -1,0 +1,147 @@
+"""What a sweep found: the front of score against time, two plots, and the best settings."""
+
+from __future__ import annotations
+
+import json
+import warnings
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ocean_envs.core.extras import require
+
+if TYPE_CHECKING or __package__:
+    from . import ppo, studies, trials
+else:
+    import ppo
+    import studies
+    import trials
+
+optuna, State = studies.optuna, studies.State
+FEWEST_FOR_IMPORTANCE = 20  # the top tenth must hold two trials
+
+
+def front(complete: list[Any]) -> list[Any]:
+    """The trials that score more than every quicker one, quickest first."""
+    result: list[Any] = []
+    for trial in sorted(complete, key=lambda trial: (trial.values[1], -trial.values[0])):
+        if not result or trial.values[0] > result[-1].values[0]:
+            result.append(trial)
+    return result
+
+
+def choose(complete: list[Any], tolerance: float, pick: int | None) -> Any:
+    """The picked trial, or the quickest whose score is within `tolerance` of the highest."""
+    if pick is None:
+        best = front(complete)
+        return next(each for each in best if each.values[0] >= best[-1].values[0] - tolerance)
+    for trial in complete:
+        if trial.number == pick:
+            return trial
+    raise ValueError(f"--pick needs a trial that ran to its end, and {pick} is none")
+
+
+def write_settings(game: trials.Game, trial: Any, path: Path) -> None:
+    config = game.config(**trial.user_attrs["record"]["settings"], clock="wall")
+    defaults = asdict(ppo.Config()) | {"env_id": None}
+    changed = {name: value for name, value in asdict(config).items() if value != defaults[name]}
+    lines = [
+        f'  "{name}": {json.dumps(float(f"{value:.4g}") if isinstance(value, float) else value)}'
+        for name, value in changed.items()
+    ]
+    path.parent.mkdir(exist_ok=True)
+    path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def new_axes(title: str) -> Any:
+    figure = require("matplotlib.figure", "sweep").Figure((7.5, 4.4), layout="tight")
+    axes = figure.subplots()
+    axes.set_title(title)
+    axes.spines[["top", "right"]].set_visible(False)
+    return axes
+
+
+def draw_front(study: Any, best: Any, title: str, path: Path) -> None:
+    axes, plan = new_axes(title), study.user_attrs["plan"]
+    pruned = [trial.user_attrs["record"] for trial in study.get_trials(False, [State.PRUNED])]
+    budgets = [each["settings"]["seconds"] for each in pruned]
+    label = "pruned: its budget, and its score when cut"
+    axes.plot(budgets, [each["score"] for each in pruned], "x", ms=4, color="0.7", label=label)
+    complete = study.get_trials(False, [State.COMPLETE])
+    scores, seconds = zip(*(trial.values for trial in complete), strict=True)
+    axes.plot(seconds, scores, "o", ms=4, alpha=0.6, label="complete")
+    scores, seconds = zip(*(trial.values for trial in front(complete)), strict=True)
+    axes.step(seconds, scores, "o-", ms=4, where="post", label="front")
+    axes.plot(*best.values[::-1], "*", ms=15, color="C3", label=f"best: trial {best.number}")
+    game = trials.Game(**plan["games"][0])
+    unit = "processor seconds" if game.config().clock == "process" else "seconds"
+    score = game.measure if game.bot is None else "score (random play 0, bot 1)"
+    axes.set(xscale="log", xlabel=f"{unit} of training in a run", ylabel=score)
+    ticker = require("matplotlib.ticker", "sweep")
+    axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_minor_formatter(ticker.NullFormatter())
+    axes.grid(alpha=0.3)
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=4, frameon=False)
+    axes.figure.savefig(path)
+
+
+def importances(study: Any) -> dict[str, float]:
+    """PED-ANOVA: how far the tenth of trials nearest the front stand out in each setting.
+
+    Optuna would read only complete trials. The pruned ones show what does not work, so they are
+    entered too, behind all others.
+    """
+    both = optuna.create_study(directions=study.directions)
+    ended = study.get_trials(False, [State.COMPLETE, State.PRUNED])
+    scores, seconds = zip(*(trial.values for trial in ended if trial.values), strict=True)
+    last = [min(scores) - 1, max(seconds) + 1]
+    both.add_trials(
+        optuna.create_trial(
+            params=trial.params, distributions=trial.distributions, values=trial.values or last
+        )
+        for trial in ended
+    )
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
+        # Against the whole space: against the trials, what the sampler settled early would vanish.
+        evaluator = optuna.importance.PedAnovaImportanceEvaluator(evaluate_on_local=False)
+        return optuna.importance.get_param_importances(both, evaluator=evaluator)
+
+
+def draw_importances(study: Any, title: str, path: Path) -> None:
+    axes, shares = new_axes(title), importances(study)
+    bars = axes.barh(list(shares)[::-1], list(shares.values())[::-1])
+    axes.bar_label(bars, fmt="%.2f", padding=3)
+    axes.set_xlabel("importance for reaching the front (PED-ANOVA)")
+    axes.figure.savefig(path)
+
+
+def write(study: Any, folder: Path, tolerance: float, pick: int | None) -> None:
+    games = [trials.Game(**game) for game in study.user_attrs["plan"]["games"]]
+    ended, complete = studies.finished(study), study.get_trials(False, [State.COMPLETE])
+    counts = Counter(trial.state for trial in ended)
+    print(
+        f"{len(ended):,} trials: {counts[State.COMPLETE]:,} complete, "
+        f"{counts[State.PRUNED]:,} pruned, {counts[State.FAIL]:,} failed"
+    )
+    if not complete:
+        raise ValueError(f"no trial in {folder} has run to its end")
+    best = choose(complete, tolerance, pick)
+    print("\nThe front:\n trial   seconds     score")
+    for trial in front(complete):
+        score, seconds = trial.values
+        print(f"{trial.number:6}{seconds:10.2f}{score:10.3f}{'  best' * (trial is best)}")
+    title = f"{', '.join(game.name for game in games)}: {len(ended):,} trials"
+    draw_front(study, best, title, folder / "front.png")
+    print(f"\nScore against time: {folder / 'front.png'}")
+    if len(complete) + counts[State.PRUNED] >= FEWEST_FOR_IMPORTANCE:
+        draw_importances(study, title, folder / "importance.png")
+        print(f"What matters: {folder / 'importance.png'}")
+    else:
+        print(f"The plot of importance needs {FEWEST_FOR_IMPORTANCE} trials.")
+    for game in games:
+        path = folder / "best" / f"{game.name}.json"
+        write_settings(game, best, path)
+        print(f"Trial {best.number}: python examples/ppo.py --settings {path}")
