@@ -8,7 +8,7 @@ from typing import Any
 
 from ocean_envs.games.survival.score import score_of_rates
 
-Evaluation = dict[str, Any]  # what ppo.evaluate returns: means over fresh episodes
+Evaluation = dict[str, Any]  # what enjoy.evaluate returns: means over fresh episodes
 
 
 @dataclass(frozen=True)

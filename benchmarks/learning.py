@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.goals import GOALS, Goal
-from examples import harness, ppo
+from examples import enjoy, ppo
 
 MEASURED = Path(__file__).parent / "measured" / "learning"
 CURVE_POINTS = 60
@@ -25,9 +25,9 @@ def measure(goal: Goal, seed: int = 1, **overrides: Any) -> dict[str, Any]:
     config = ppo.make_config(settings=goal.settings or goal.name, **overrides)
     budget = min(config.seconds or goal.seconds, goal.seconds)
     config = replace(config, seconds=budget, report_seconds=budget / CURVE_POINTS)
-    run = ppo.train(replace(config, clock="process"), harness.print_progress)
+    run = ppo.train(replace(config, clock="process"), ppo.print_progress)
     players: dict[str, Any] = {"policy": run.policy, "random": "random", "bot": "bot"}
-    values = {name: goal.of(ppo.evaluate(config, player)) for name, player in players.items()}
+    values = {name: goal.of(enjoy.evaluate(config, player)) for name, player in players.items()}
     target = values["bot"] if goal.target is None else goal.target
     return {
         "seed": seed,

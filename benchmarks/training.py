@@ -23,7 +23,7 @@ import numpy as np
 import ocean_envs
 
 sys.path.append(str(Path(__file__).parents[1]))
-from examples import harness, ppo
+from examples import enjoy, ppo
 
 # The trainer's import comes first, since it sets how PyTorch's threads wait.
 # isort: split
@@ -76,7 +76,7 @@ def train_sb3(config: ppo.Config, watch: Watcher, **settings: Any) -> Callable[.
     """SB3 as it comes, but for our rollouts and minibatches and any `settings`."""
     envs = ocean_envs.sb3_vec_env(GAME, config.num_envs, num_agents=config.num_envs)
     settings |= {"n_steps": config.rollout_steps, "batch_size": config.minibatch_size}
-    with closing(envs), harness.threads(config):
+    with closing(envs), ppo.threads(config):
         model = PPO("MlpPolicy", envs, seed=config.seed, device="cpu", **settings)
         model.learn(sys.maxsize, AfterUpdate(watch), log_interval=None)  # type: ignore[arg-type]
     return lambda obs, *_: model.predict(obs, deterministic=config.eval_greedy)[0]
@@ -129,13 +129,16 @@ def speed(config: ppo.Config, options: argparse.Namespace) -> dict[str, Any]:
 
 
 def learning(config: ppo.Config, options: argparse.Namespace) -> dict[str, Any]:
-    results = {name: ppo.evaluate(config, name) for name in ("random", "bot")}
+    results = {name: enjoy.evaluate(config, name) for name in ("random", "bot")}
     for name, result in results.items():
         print(f"  {name:24}return {result['return']:6.2f}", flush=True)
     returns = []
     for seed in range(1, options.seeds + 1):
         run = ppo.train(replace(config, seed=seed, seconds=options.seconds, total_steps=None))
-        result = ppo.evaluate(run.config, run.policy) | {"steps": run.steps, "seconds": run.seconds}
+        result = enjoy.evaluate(run.config, run.policy) | {
+            "steps": run.steps,
+            "seconds": run.seconds,
+        }
         results[f"seed {seed}"] = result
         returns.append(result["return"])
         trained = f"after {run.steps:,} steps in {run.seconds:.1f} s"
@@ -159,7 +162,7 @@ def time_to_return(train: Trainer, config: ppo.Config, goal: float, cap: float) 
         return result["reached"] or result["seconds"] >= cap
 
     player = train(config, watch)
-    return result | {"return": ppo.evaluate(config, player)["return"]}
+    return result | {"return": enjoy.evaluate(config, player)["return"]}
 
 
 def race(config: ppo.Config, options: argparse.Namespace) -> dict[str, Any]:
@@ -222,4 +225,4 @@ def main(flags: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    harness.run_command(main)
+    ppo.run_command(main)

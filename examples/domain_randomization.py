@@ -18,9 +18,9 @@ import numpy as np
 from ocean_envs.core.extras import require
 
 if TYPE_CHECKING or __package__:
-    from . import harness, ppo
+    from . import enjoy, ppo
 else:
-    import harness
+    import enjoy
     import ppo
 
 SETTINGS = ppo.make_config("Ocean/Drone-v0")
@@ -49,16 +49,16 @@ EPISODE_STEPS = 500
 
 def trained(name: str, seed: int, args: argparse.Namespace) -> ppo.Run:
     folder = args.folder / f"{name}-{args.steps}-{seed}"
-    config = harness.override(POLICIES[name], total_steps=args.steps, seed=seed)
+    config = ppo.override(POLICIES[name], total_steps=args.steps, seed=seed)
     config = replace(config, run_dir=str(folder), eval_envs=args.episodes)
-    begun = (folder / harness.CHECKPOINT_NAME).exists()
+    begun = (folder / ppo.CHECKPOINT_NAME).exists()
     print(f"{name}, seed {seed}: {folder}", flush=True)
     return ppo.train(config, resume=folder if begun else None)
 
 
 def hover(run: ppo.Run, physics: dict[str, Any]) -> tuple[float, float]:
     """The percentage of a full episode spent within 10 cm, and the mean final distance in cm."""
-    result = ppo.evaluate(replace(run.config, env_args=physics), run.policy)
+    result = enjoy.evaluate(replace(run.config, env_args=physics), run.policy)
     return 100 * result["score"] / EPISODE_STEPS, 100 * result["distance"]
 
 
@@ -109,4 +109,4 @@ def main(flags: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    harness.run_command(main)
+    ppo.run_command(main)

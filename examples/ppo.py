@@ -2,35 +2,55 @@
 
     python examples/ppo.py --env-id Ocean/Snake-v0 --seconds 60
 
-A game's tuned settings come from settings/<game>.json, or from --settings FILE, and flags override
-them. Any other flag goes to the game: --name VALUE always, --eval-name VALUE in evaluation only.
---resume RUN continues a run.
+Settings come from settings/<game>.json, if that is beside this file, or from --settings FILE, and
+flags override them. Any other flag goes to the game: --name VALUE always, --eval-name VALUE in
+evaluation only. --resume RUN continues a run. enjoy.py evaluates and shows the trained policy.
 
-All of the algorithm is here. harness.py has the chores: flags, checkpoints, logs and evaluation.
+The algorithm comes first and ends with train(). The chores follow it.
 """
 
+import argparse
+import ast
+import difflib
+import importlib
+import inspect
+import json
 import math
-import operator
+import os
 import re
+import signal
+import sys
+import threading
+import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import closing
-from dataclasses import dataclass, field, replace
-from functools import partial, reduce
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import asdict, dataclass, field, replace
+from functools import reduce
 from itertools import pairwise
+from operator import index
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal, get_args
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.spaces import Box, Discrete
+from gymnasium.vector import AutoresetMode
 
-if TYPE_CHECKING or __package__:
-    from . import harness
-else:
-    import harness
+from ocean_envs import registry
+from ocean_envs.core.config import arguments as declared_arguments
+from ocean_envs.core.extras import require
 
-import torch
-from torch import Tensor, nn
+os.environ.setdefault("GOMP_SPINCOUNT", "3000")  # idle threads that spin long starve busy cores
+require("torch", "train")
+import torch  # noqa: E402
+from torch import Tensor, nn  # noqa: E402
 
+SETTINGS = Path(__file__).parent / "settings"
+CHECKPOINT_NAME, CHECKPOINT_VERSION, CHECKPOINT_SECONDS = "checkpoint.pt", 1, 30
+CLOCKS = {"wall": time.perf_counter, "process": time.process_time}
+PROGRESS = {"return_per_1000": "return/1000", "episode_return": "episode", "score": "score"}
+TRAINING_WORLDS, EVALUATION_WORLDS = 0, 1  # separate streams of seeds
 MOST_TILE_CODES = 32  # integer observations with no more values than this count as tiles
 
 
@@ -58,64 +78,46 @@ class Config:
     value_coef: float = 0.5
     entropy_coef: float = 0.01
     max_grad_norm: float = 0.5
-    reward_scale: float | None = None  # None divides by the spread of the discounted return
 
     hidden: tuple[int, ...] = (64, 64)  # layer widths
     activation: Literal["relu", "tanh"] = "tanh"  # relu is faster, tanh more forgiving
-    recurrent: Literal["none", "gru", "lstm"] = "none"  # a last layer with memory
+    recurrent: Literal["none", "gru"] = "none"  # a last layer with memory
     num_tiles: int | None = None  # leading entries that are tile codes (None: all or none, by type)
     tile_tables: tuple[tuple[int, ...], ...] = ()  # inputs as tables by code; without any, one-hot
-    scalars: Literal["normalize", "bounds", "raw"] = "normalize"  # scaling of the other entries
+    scalars: Literal["normalize", "raw"] = "normalize"  # scaling of the other entries
     conv: tuple[tuple[int, int, int], ...] = ((16, 6, 6), (32, 4, 2))  # channels, kernel, stride
     pixel_pool: int = 1  # shrink images by this factor first, keeping each block's brightest
     log_std: float = -0.5  # initial noise of continuous actions, whose bounds count as -1 and 1
 
     eval_args: dict[str, Any] = field(default_factory=dict)  # game arguments in evaluation only
     eval_envs: int | None = None  # rows in evaluation (None: num_envs)
-    eval_steps: int = 1000  # evaluation sums rewards over this many steps (0: no evaluation)...
+    eval_steps: int = 1000  # evaluation sums rewards over this many steps...
     eval_limit: int = 10_000  # ...and goes on up to here, until every row has ended an episode
     eval_greedy: bool = False  # evaluate the likeliest action instead of a sample
 
     run_dir: str | None = None  # for the checkpoint, logs and curve (flags: a new one in runs/)
     report_seconds: float = 1.0
-    checkpoint_seconds: float = 30.0
 
     def __post_init__(self) -> None:
-        counts = "num_envs total_steps threads rollout_steps minibatch_size epochs"
-        counts += " pixel_pool eval_envs"
-        rules: list[tuple[str, str, Callable[[Any], object]]] = [
-            (counts, "a whole number above 0", lambda x: operator.index(x) > 0),
-            (
-                "seed num_tiles eval_steps eval_limit",
-                "a whole number",
-                lambda x: operator.index(x) >= 0,
-            ),
-            ("seconds learning_rate clip max_grad_norm reward_scale", "above 0", lambda x: x > 0),
-            ("value_coef entropy_coef", "0 or more", lambda x: x >= 0),
-            ("gamma gae_lambda", "from 0 to 1", lambda x: 0 <= x <= 1),
-            ("hidden", "one or more widths above 0", lambda x: min(x, default=0) > 0),
-            ("device", "auto, cpu, cuda or cuda:N", re.compile(r"auto|cpu|cuda(:\d+)?").fullmatch),
-            ("clock", "wall or process", lambda x: x in harness.CLOCKS),
-            ("activation", "relu or tanh", lambda x: x in ("relu", "tanh")),
-            ("recurrent", "none, gru or lstm", lambda x: x in ("none", "gru", "lstm")),
-            ("scalars", "normalize, bounds or raw", lambda x: x in ("normalize", "bounds", "raw")),
-            ("tile_tables", "of whole numbers from -128 to 127", _fit_in_bytes),
-        ]
-        for names, wanted, holds in rules:
+        def check(names: str, wanted: str, holds: Callable[[Any], object]) -> None:
             for name in names.split():
                 value = getattr(self, name)
-                try:
-                    good = holds(value)
-                except TypeError:
-                    good = False
-                if not good and not (value is None and getattr(Config, name) is None):
-                    raise ValueError(f"{name} must be {wanted}, not {value!r}")
-        if self.async_step and self.num_envs % 2:
-            raise ValueError("async_step needs an even num_envs")
+                with suppress(TypeError):
+                    if (value is None and getattr(Config, name) is None) or holds(value):
+                        continue
+                raise ValueError(f"{name} must be {wanted}, not {value!r}")
 
-
-def _fit_in_bytes(tables: Any) -> bool:
-    return all(value in range(-128, 128) for table in tables for value in table)
+        counts = "num_envs total_steps threads rollout_steps minibatch_size epochs pixel_pool"
+        check(f"{counts} eval_envs", "a whole number above 0", lambda x: index(x) > 0)
+        check("seed num_tiles eval_steps eval_limit", "a whole number", lambda x: index(x) >= 0)
+        check("seconds learning_rate clip max_grad_norm", "above 0", lambda x: x > 0)
+        check("value_coef entropy_coef", "0 or more", lambda x: x >= 0)
+        check("gamma gae_lambda", "from 0 to 1", lambda x: 0 <= x <= 1)
+        check("hidden", "one or more widths above 0", lambda x: min(x, default=0) > 0)
+        check("device", "auto, cpu, cuda or cuda:N", re.compile(r"auto|cpu|cuda(:\d+)?").fullmatch)
+        for name in ("clock", "activation", "recurrent", "scalars"):
+            choices = get_args(Config.__annotations__[name])
+            check(name, " or ".join(choices), choices.__contains__)
 
 
 # ---- The policy
@@ -168,7 +170,7 @@ class SumOfRows(torch.autograd.Function):
 class FlatEncoder(nn.Module):
     """The first layer, for tile codes followed by scalars. Either part may be empty."""
 
-    def __init__(self, config: Config, box: gym.spaces.Box) -> None:
+    def __init__(self, config: Config, box: Box) -> None:
         super().__init__()
         low, high, width = box.low.ravel(), box.high.ravel(), config.hidden[0]
         small = box.dtype.kind in "iu" and low.min() >= 0 and high.max() < MOST_TILE_CODES
@@ -177,11 +179,11 @@ class FlatEncoder(nn.Module):
         if tiles > low.size or not all(low[:tiles] >= 0) or not all(high[:tiles] <= 255):
             raise ValueError(f"{box} does not begin with {tiles} tile codes from 0 to 255")
         codes = high[:tiles].astype(np.int64) + 1
-        if any(len(table) < codes.max(initial=0) for table in config.tile_tables):
-            raise ValueError(f"each of tile_tables needs a value for all {codes.max()} codes")
-        self.tables = [
-            np.array(table, np.int8).tobytes().ljust(256) for table in config.tile_tables
-        ]
+        for table in config.tile_tables:
+            if len(table) < codes.max(initial=0) or not set(table) <= set(range(-128, 128)):
+                wanted = f"whole numbers from -128 to 127 for all {codes.max(initial=0)} codes"
+                raise ValueError(f"each of tile_tables needs {wanted}")
+        self.tables = [np.array(t, np.int8).tobytes().ljust(256) for t in config.tile_tables]
         self.split = tiles * max(len(self.tables), 1)
         if tiles and self.tables:
             self.tile_layer = nn.Linear(self.split, width)
@@ -211,14 +213,14 @@ class FlatEncoder(nn.Module):
             out = self.tile_layer(obs[:, : self.split].float())
         elif self.tiles:
             picks, weight = obs[:, : self.split].int() + self.first_code, self.one_hot_weight
-            add_up = (
-                SumOfRows.apply if obs.is_cpu else partial(nn.functional.embedding_bag, mode="sum")
-            )
-            out = add_up(picks, weight)
+            if obs.is_cpu:
+                out = SumOfRows.apply(picks, weight)
+            else:
+                out = nn.functional.embedding_bag(picks, weight, mode="sum")
         if not self.scalars:
             return out
         scalars = obs[:, self.split :].float()
-        if self.scalars != "raw":
+        if self.scalars == "normalize":
             scalars = (scalars - self.moments.mean) * (self.moments.variance + 1e-8).rsqrt()
             scalars = scalars.clamp_(-10, 10)
         return out + self.scalar_layer(scalars) if self.tiles else self.scalar_layer(scalars)
@@ -227,10 +229,10 @@ class FlatEncoder(nn.Module):
 class PixelEncoder(nn.Module):
     """The first layers, for images with their channels first or last."""
 
-    def __init__(self, config: Config, box: gym.spaces.Box) -> None:
+    def __init__(self, config: Config, box: Box) -> None:
         super().__init__()
         self.axes = (0, 1, 2, 3) if box.shape[0] <= box.shape[2] else (0, 3, 1, 2)
-        self.pool = config.pixel_pool
+        self.pool, self.scalars = config.pixel_pool, None
         blank = torch.tensor(self.prepare(box.low[None])).float()
         self.layers = nn.Sequential()
         for channels, kernel, stride in config.conv:
@@ -257,23 +259,22 @@ class Policy(nn.Module):
     def __init__(self, config: Config, observations: gym.Space, actions: gym.Space) -> None:
         super().__init__()
         self.observation_shape = observations.shape
-        if isinstance(observations, gym.spaces.Discrete) and observations.start == 0:
-            observations = gym.spaces.Box(0, int(observations.n) - 1, (1,), np.int64)
+        if isinstance(observations, Discrete) and observations.start == 0:
+            observations = Box(0, int(observations.n) - 1, (1,), np.int64)
             config = replace(config, num_tiles=1)
-        if not isinstance(observations, gym.spaces.Box):
+        if not isinstance(observations, Box):
             raise ValueError(f"observations must be a Box or Discrete, not {observations}")
-        if not isinstance(actions, gym.spaces.Box | gym.spaces.Discrete):
+        if not isinstance(actions, Box | Discrete):
             raise ValueError(f"actions must be a Box or Discrete, not {actions}")
         self.space: Any = actions
-        self.discrete = isinstance(actions, gym.spaces.Discrete)
+        self.discrete = isinstance(actions, Discrete)
         image = len(observations.shape) == 3 and bool((observations.high == 255).all())
         self.encoder: Any = (PixelEncoder if image else FlatEncoder)(config, observations)
         self.activation = torch.relu_ if config.activation == "relu" else torch.tanh_
         self.layers = nn.ModuleList(nn.Linear(*sizes) for sizes in pairwise(config.hidden))
         width = config.hidden[-1]
-        cell = {"gru": nn.GRUCell, "lstm": nn.LSTMCell}.get(config.recurrent)
-        self.cell = cell(width, width) if cell else None
-        self.memory_size = {"none": 0, "gru": width, "lstm": 2 * width}[config.recurrent]
+        self.cell = nn.GRUCell(width, width) if config.recurrent == "gru" else None
+        self.memory_size = width if self.cell else 0
         self.head = nn.Linear(width, gym.spaces.flatdim(actions) + 1)  # the last one is the value
         for layer in self.modules():
             if isinstance(layer, nn.Linear | nn.Conv2d):
@@ -283,6 +284,9 @@ class Policy(nn.Module):
         if not self.discrete:
             self.log_std = nn.Parameter(torch.full((len(self.head.bias) - 1, 1), config.log_std))
             self.centre, self.reach = centre_and_reach(actions)
+
+    def action_mask(self, info: dict[str, Any]) -> Tensor | None:
+        return self.tensor(info["action_mask"] != 0) if "action_mask" in info else None
 
     def tensor(self, array: np.ndarray) -> Tensor:
         array = array if array.flags.writeable else array.copy()
@@ -296,12 +300,8 @@ class Policy(nn.Module):
         if self.cell:
             steps = []
             for inputs, forget in zip(x.split(len(memory)), first.split(len(memory)), strict=True):
-                memory = memory * ~forget[:, None]
-                if isinstance(self.cell, nn.LSTMCell):
-                    memory = torch.cat(self.cell(inputs, memory.chunk(2, dim=1)), dim=1)
-                else:
-                    memory = self.cell(inputs, memory)
-                steps.append(memory[:, : x.shape[1]])
+                memory = self.cell(inputs, memory * ~forget[:, None])
+                steps.append(memory)
             x = x + torch.cat(steps)  # the shortcut lets it learn at once what needs no memory
         out = torch.addmm(self.head.bias[:, None], self.head.weight, x.T)
         outputs, values = out.split([len(out) - 1, 1])
@@ -349,14 +349,43 @@ class Player:
         policy = self.policy
         inputs = policy.tensor(policy.encoder.prepare(obs))
         outputs, _, self.memory = policy(inputs, self.memory, policy.tensor(first))
-        return policy.for_game(policy.sample(outputs, action_mask(policy, info), self.greedy))
-
-
-def action_mask(policy: Policy, info: dict[str, Any]) -> Tensor | None:
-    return policy.tensor(info["action_mask"] != 0) if "action_mask" in info else None
+        return policy.for_game(policy.sample(outputs, policy.action_mask(info), self.greedy))
 
 
 # ---- Collecting experience
+
+
+class Episodes:
+    """Resets a vector environment, then follows each row's episode under either autoreset mode."""
+
+    def __init__(self, envs: Any, seed: tuple[int, ...]) -> None:
+        mode = AutoresetMode(envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
+        if mode == AutoresetMode.DISABLED:
+            raise ValueError("the environments must reset themselves: NEXT_STEP or SAME_STEP")
+        self.envs, self.same_step = envs, mode == AutoresetMode.SAME_STEP
+        # World w takes seed + w, so neighbouring seeds would share worlds unless scattered.
+        self.obs, self.info = envs.reset(seed=int(np.random.default_rng(seed).integers(2**31)))
+        self.first = np.ones(envs.num_envs, bool)  # this observation begins an episode
+        self.over = np.zeros(envs.num_envs, bool)  # it ends one, and the next step only resets
+        self.returns, self.lengths = np.zeros(envs.num_envs), np.zeros(envs.num_envs, int)
+
+    def advance(self, result: tuple, totals: dict[str, Any], counted: Any = True) -> None:
+        """Takes a step's result, and adds the `counted` rows' ended episodes to `totals`."""
+        self.obs, rewards, terminated, truncated, self.info = result
+        ended = terminated | truncated
+        self.returns += rewards
+        self.lengths += ~self.over
+        self.first, self.over = (ended, self.over) if self.same_step else (self.over, ended)
+        if ended.any():
+            rows = np.flatnonzero(ended & counted)
+            final = self.info.get("final_info", self.info)
+            reported = final if "episode_return" in final else {}  # Ocean's score and extras
+            columns = {k: v for k, v in reported.items() if k[0] != "_" and k != "action_mask"}
+            columns |= {"episode_return": self.returns, "episode_length": self.lengths}
+            for name, column in columns.items():
+                totals[name] += column[rows].sum(0, dtype=float)
+            totals["episodes"] += len(rows)
+            self.returns[ended] = self.lengths[ended] = 0
 
 
 def advantages(
@@ -382,12 +411,13 @@ def advantages(
 class Rollout:
     """The latest steps of every row. All is copied in, since the game reuses its buffers."""
 
-    def __init__(self, config: Config, policy: Policy, batches: list[harness.Batch]) -> None:
-        self.config, self.policy, self.batches = config, policy, batches
+    def __init__(self, config: Config, policy: Policy, parts: list[Episodes]) -> None:
+        self.config, self.policy, self.parts = config, policy, parts  # two halves if async_step
         self.data: dict[str, Tensor] = {}  # name -> (steps + 1, rows, ...)
         self.memory = policy.head.bias.new_zeros(config.num_envs, policy.memory_size)
-        size = config.num_envs // len(batches)
-        self.rows = [slice(start, start + size) for start in range(0, config.num_envs, size)]
+        self.discounted = self.memory.new_zeros(config.num_envs)  # each row's running return
+        self.totals: dict[str, Any] = defaultdict(float)  # over episodes since the last report
+        self.sums: dict[str, float] = defaultdict(float)  # of steps, reward and time since then
 
     def store(self, step: int, rows: slice, **columns: Any) -> None:
         for name, column in columns.items():
@@ -397,40 +427,46 @@ class Rollout:
                 self.data[name] = column.new_zeros(shape)
             self.data[name][step, rows] = column
 
+    def simulate(self, call: Callable[..., Any], *arguments: Any) -> Any:
+        began = CLOCKS[self.config.clock]()
+        result = call(*arguments)
+        self.sums["simulation"] += CLOCKS[self.config.clock]() - began
+        return result
+
     @torch.no_grad()
     def collect(self) -> None:
-        steps, overlap = self.config.rollout_steps, self.config.async_step
+        config, policy, size = self.config, self.policy, self.parts[0].envs.num_envs
         self.first_memory = self.memory.clone()
-        for step in range(steps + 1):
-            for batch, rows in zip(self.batches, self.rows, strict=True):
-                if overlap and step > 0:
-                    self.record(step - 1, batch, rows, batch.wait())
-                actions = self.act(step, batch, rows)
-                if actions is not None and overlap:
-                    batch.send(actions)
-                elif actions is not None:
-                    self.record(step, batch, rows, batch.step(actions))
+        for step in range(config.rollout_steps + 1):
+            for number, part in enumerate(self.parts):
+                rows = slice(number * size, (number + 1) * size)
+                if config.async_step and step > 0:
+                    self.record(step - 1, part, rows, self.simulate(part.envs.step_wait))
+                self.store(step, rows, obs=policy.encoder.prepare(part.obs), first=part.first)
+                obs, first = self.data["obs"][step, rows], self.data["first"][step, rows]
+                outputs, values, memory = policy(obs, self.memory[rows], first)
+                self.store(step, rows, values=values, valid=~part.over)
+                if step == config.rollout_steps:
+                    continue  # only its value is needed: the next rollout acts on this observation
+                self.memory[rows] = memory
+                mask = policy.action_mask(part.info)
+                actions = policy.sample(outputs, mask)
+                log_probs, _ = policy.judge(outputs, mask, actions)
+                self.store(step, rows, actions=actions, log_probs=log_probs)
+                if mask is not None:
+                    self.store(step, rows, masks=mask)
+                moves = policy.for_game(actions)
+                if config.async_step:
+                    self.simulate(part.envs.step_async, moves)
+                else:
+                    self.record(step, part, rows, self.simulate(part.envs.step, moves))
 
-    def act(self, step: int, batch: harness.Batch, rows: slice) -> np.ndarray | None:
-        policy = self.policy
-        self.store(step, rows, obs=policy.encoder.prepare(batch.obs), first=batch.first)
-        obs, first = self.data["obs"][step, rows], self.data["first"][step, rows]
-        outputs, values, memory = policy(obs, self.memory[rows], first)
-        self.store(step, rows, values=values, valid=~batch.over)
-        if step == self.config.rollout_steps:
-            return None  # only its value is needed: the next rollout acts on this observation
-        self.memory[rows] = memory
-        mask = action_mask(policy, batch.info)
-        actions = policy.sample(outputs, mask)
-        self.store(step, rows, actions=actions, log_probs=policy.judge(outputs, mask, actions)[0])
-        if mask is not None:
-            self.store(step, rows, masks=mask)
-        return policy.for_game(actions)
-
-    def record(self, step: int, batch: harness.Batch, rows: slice, result: tuple) -> None:
+    def record(self, step: int, part: Episodes, rows: slice, result: tuple) -> None:
         _, rewards, terminated, truncated, info = result
+        part.advance(result, self.totals)
+        self.sums["reward"] += float(rewards.sum())
         policy, final_values = self.policy, np.zeros(len(rewards), np.float32)
-        if batch.same_step and truncated.any():
+        if part.same_step and truncated.any():
             cut = np.flatnonzero(truncated)
             obs = policy.tensor(policy.encoder.prepare(np.stack(info["final_obs"][cut])))
             going_on = policy.tensor(np.zeros(len(cut), bool))
@@ -438,12 +474,22 @@ class Rollout:
         self.store(step, rows, rewards=rewards.astype(np.float32), final_values=final_values)
         self.store(step, rows, terminated=terminated, truncated=truncated)
 
+    def reward_scale(self, moments: Moments) -> Tensor:
+        """One over the running spread of the discounted return."""
+        returns = []
+        for rewards, first in zip(self.data["rewards"][:-1], self.data["first"], strict=False):
+            self.discounted = rewards + self.config.gamma * self.discounted * ~first
+            returns.append(self.discounted)
+        moments.update(torch.cat(returns))
+        spread = moments.variance.sqrt()
+        return torch.where(spread > 1e-6, 1 / spread, 1.0)
+
     def samples(self, reward_scale: float | Tensor) -> dict[str, Tensor]:
         """The columns that learning reads, as (steps * rows, ...)."""
         data = {name: column[:-1] for name, column in self.data.items()}
         following = self.data["values"][1:]
         final_values, truncated = data.pop("final_values"), data.pop("truncated")
-        if self.batches[0].same_step:  # the stored successor already belongs to the next episode
+        if self.parts[0].same_step:  # the stored successor already belongs to the next episode
             following = torch.where(truncated, final_values, following)
         rewards, values = data.pop("rewards") * reward_scale, data.pop("values")
         ends, config = (data.pop("terminated"), truncated), self.config
@@ -485,7 +531,7 @@ def minibatches(config: Config, rollout: Rollout, valid: Tensor) -> Iterator[tup
         if config.recurrent == "none":
             usable = valid.nonzero().view(-1)
             shuffled = usable[torch.randperm(len(usable), device=valid.device)]
-            yield from ((part, rollout.memory) for part in shuffled.tensor_split(count))
+            yield from ((chosen, rollout.memory) for chosen in shuffled.tensor_split(count))
         else:  # whole rows, so that memory is replayed in order
             starts = torch.arange(0, len(valid), config.num_envs, device=valid.device)[:, None]
             for rows in torch.randperm(config.num_envs, device=valid.device).tensor_split(count):
@@ -507,21 +553,19 @@ def learn(run: Run, rollout: Rollout, samples: dict[str, Tensor]) -> dict[str, f
     spread, mean = torch.std_mean(gains if valid.all() else gains[valid], correction=0)
     samples["advantages"] = (gains - mean) / (spread + 1e-8)
     measures = []
-    for index, memory in minibatches(config, rollout, valid) if valid.any() else ():
-        if not len(index):
-            continue
-        part = {name: column.index_select(0, index) for name, column in samples.items()}
-        outputs, values, _ = policy(part.pop("obs"), memory, part["first"])
-        if policy.cell and not (keep := part["valid"]).all():
-            if not keep.any():
-                continue
+    for chosen, memory in minibatches(config, rollout, valid):
+        batch = {name: column.index_select(0, chosen) for name, column in samples.items()}
+        outputs, values, _ = policy(batch.pop("obs"), memory, batch["first"])
+        if policy.cell and not (keep := batch["valid"]).all():
             outputs, values = outputs[:, keep], values[keep]
-            part = {name: column[keep] for name, column in part.items()}
-        log_probs, entropy = policy.judge(outputs, part.get("masks"), part["actions"])
-        log_ratio = log_probs - part["log_probs"]
+            batch = {name: column[keep] for name, column in batch.items()}
+        if not len(values):
+            continue
+        log_probs, entropy = policy.judge(outputs, batch.get("masks"), batch["actions"])
+        log_ratio = log_probs - batch["log_probs"]
         ratio = log_ratio.exp()
-        policy_loss = clipped_loss(ratio, part["advantages"], config.clip)
-        value_loss = nn.functional.mse_loss(values, part["targets"])
+        policy_loss = clipped_loss(ratio, batch["advantages"], config.clip)
+        value_loss = nn.functional.mse_loss(values, batch["targets"])
         run.optimizer.zero_grad()
         (policy_loss + config.value_coef * value_loss - config.entropy_coef * entropy).backward()
         nn.utils.clip_grad_norm_(parameters, config.max_grad_norm, foreach=True)
@@ -530,66 +574,346 @@ def learn(run: Run, rollout: Rollout, samples: dict[str, Tensor]) -> dict[str, f
             measures.append(torch.stack([value_loss, entropy, (ratio - 1 - log_ratio).mean()]))
     if not all(parameter.isfinite().all() for parameter in parameters):
         raise FloatingPointError("training diverged: check the rewards, or lower learning_rate")
-    if (
-        getattr(policy.encoder, "scalars", None) == "normalize"
-    ):  # only now, so that ratios begin at 1
+    if policy.encoder.scalars == "normalize":  # only now, so that ratios begin at 1
         policy.encoder.moments.update(samples["obs"][:, policy.encoder.split :].float())
     means = torch.stack(measures).mean(0).tolist() if measures else []
     return dict(zip(("value_loss", "entropy", "kl"), means, strict=False)) | {"learning_rate": rate}
 
 
-def reward_scale(run: Run, rollout: Rollout, discounted: Tensor) -> float | Tensor:
-    """`discounted` is each row's running discounted return, which this brings up to date."""
-    if run.config.reward_scale is not None:
-        return run.config.reward_scale
-    seen: list[Tensor] = []
-    for rewards, first in zip(rollout.data["rewards"][:-1], rollout.data["first"], strict=False):
-        seen.append(rewards + run.config.gamma * (seen[-1] if seen else discounted) * ~first)
-    discounted.copy_(seen[-1])
-    run.return_moments.update(torch.cat(seen))
-    spread = run.return_moments.variance.sqrt()
-    return torch.where(spread > 1e-6, 1 / spread, 1.0)
+def train(config: Config, progress: Callable[[Run], Any] | None = None, resume: Any = None) -> Run:
+    """Calls `progress` after each report, and stops if that returns True. `resume` is a path."""
+    saved = read_checkpoint(resume) if resume else None
+    start, clock = saved["steps"] if saved else 0, CLOCKS[config.clock]
+    with threads(config), ExitStack() as stack:
+        torch.manual_seed(config.seed + start)
+        parts, count = [], 2 if config.async_step else 1
+        for number in range(count):
+            envs = make_envs(config.env_id, config.num_envs // count, config.env_args)
+            stack.callback(envs.close)
+            if config.async_step and (config.num_envs % 2 or not hasattr(envs, "step_async")):
+                raise ValueError("async_step needs an even num_envs and a game with step_async()")
+            parts.append(Episodes(envs, (config.seed, TRAINING_WORLDS, number, start)))
+        run = restore(Run(config, envs), saved) if saved else Run(config, envs)
+        rollout = Rollout(config, run.policy, parts)
+        if config.eval_args or config.eval_envs:  # a mistake should show now, not after training
+            check_evaluation(run)
+        if folder := config.run_dir:
+            board = require("torch.utils.tensorboard", "train").SummaryWriter
+            writer = stack.enter_context(board(folder, purge_step=start + 1))
+        ctrl_c = stack.enter_context(deferred_ctrl_c())
 
-
-def train(
-    config: Config,
-    progress: Callable[[Run], bool | None] | None = None,
-    resume: str | Path | None = None,
-) -> Run:
-    """Calls `progress` after each report, and stops if that returns True."""
-    with harness.Monitor(config, progress, resume) as monitor:
-        run = Run(config, monitor.batches[0].envs)
-        rollout = Rollout(config, run.policy, monitor.batches)
-        discounted = rollout.memory.new_zeros(config.num_envs)
-        while monitor.goes_on(run):
+        last_save, stop = run.seconds, run.spent >= 1
+        while not stop:
+            began = clock()
             rollout.collect()
-            with monitor.learning():
-                samples = rollout.samples(reward_scale(run, rollout, discounted))
-                monitor.losses = learn(run, rollout, samples)
+            collected = clock()
+            losses = learn(run, rollout, rollout.samples(rollout.reward_scale(run.return_moments)))
+            ended = clock()  # reports and saves are not training time
+
+            run.steps += config.num_envs * config.rollout_steps
+            run.seconds += ended - began
+            rollout.sums["steps"] += config.num_envs * config.rollout_steps
+            rollout.sums["seconds"] += ended - began
+            rollout.sums["learning"] += ended - collected
+            stop = run.spent >= 1 or ctrl_c.is_set()
+            if stop or rollout.sums["seconds"] >= config.report_seconds:
+                run.history.append(report(run, rollout) | losses)
+                for name, value in run.history[-1].items():
+                    if folder and not isinstance(value, list):
+                        writer.add_scalar(name, value, run.steps)
+                stop |= bool(progress and progress(run))
+            if folder and run.seconds - last_save >= CHECKPOINT_SECONDS:
+                save(run, Path(folder, CHECKPOINT_NAME))
+                last_save = run.seconds
+        if folder:
+            save(run, Path(folder, CHECKPOINT_NAME))
+            draw_curve(run, Path(folder, "curve.png"))
     return run
+
+
+# ---- Chores: settings and environments
+
+
+def plain(value: Any) -> Any:
+    """The value in built-in types, all that a checkpoint may hold, with tuples for lists."""
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, np.ndarray | np.generic):
+        return plain(value.tolist())
+    if isinstance(value, list | tuple):
+        return tuple(map(plain, value))
+    if isinstance(value, AutoresetMode):
+        return value.value
+    return str(value) if isinstance(value, Path) else value
+
+
+def override(config: Config, **values: Any) -> Config:
+    """Game arguments are merged, and a budget replaces both of the earlier ones."""
+    for name in values.keys() - vars(config):
+        nearest = difflib.get_close_matches(name, vars(config), 1, 0)[0]
+        raise ValueError(f"unknown setting {name!r}; the nearest is {nearest!r}")
+    if values.keys() & {"seconds", "total_steps"}:
+        values = {"seconds": None, "total_steps": None, **values}
+    for name in ("env_args", "eval_args"):
+        values[name] = getattr(config, name) | values.get(name, {})
+    return replace(config, **plain(values))
 
 
 def make_config(env_id: str | None = None, settings: Any = None, **overrides: Any) -> Config:
     """The settings file (a path, or a name in settings/; by default the game's) with overrides."""
-    return harness.override(harness.read_settings(Config(), env_id, settings), **overrides)
+    shipped = {path.stem: path for path in SETTINGS.glob("*.json")}
+    if settings is None:
+        plain_id = (env_id or Config.env_id).rpartition(":")[2]
+        namespace, name, _ = gym.envs.registration.parse_env_id(plain_id)
+        settings = shipped.get(name.lower()) if namespace == "Ocean" else None
+    elif not Path(settings).is_file():
+        settings = shipped.get(str(settings), settings)
+    try:
+        config = override(Config(), **json.loads(Path(settings).read_bytes()) if settings else {})
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"{settings}: {error}") from None
+    return override(config, env_id=env_id or config.env_id, **overrides)
 
 
-def load(path: str | Path, **overrides: Any) -> Run:
-    """Opens a checkpoint, or the one in a run's folder."""
-    state = harness.read_checkpoint(path)
-    config = harness.override(Config(**state["config"]), **{"device": "auto", **overrides})
-    with closing(harness.make_envs(config.env_id, config.num_envs, config.env_args)) as envs:
-        run = Run(config, envs)
-    harness.restore(run, state)
+def find_spec(env_id: str) -> gym.envs.registration.EnvSpec:
+    module, _, name = env_id.rpartition(":")
+    if module:
+        importlib.import_module(module)
+    if name not in gym.registry:
+        registry.games()  # installed packages register theirs only when asked
+    return gym.spec(name)
+
+
+def make_envs(env_id: str, num_envs: int, arguments: dict[str, Any]) -> Any:
+    """Asks for live buffers and same-step resets where they are offered: both save time."""
+    spec = find_spec(env_id)
+    entry: Any = spec.vector_entry_point
+    entry = gym.envs.registration.load_env_creator(entry) if isinstance(entry, str) else entry
+    offered = inspect.signature(entry).parameters if entry else ()
+    fast: dict[str, Any] = {"autoreset_mode": AutoresetMode.SAME_STEP, "copy": False}
+    arguments = {name: value for name, value in fast.items() if name in offered} | arguments
+    if arguments.get("num_agents") == "all":
+        arguments["num_agents"] = num_envs
+    return gym.make_vec(spec.id, num_envs, **arguments)
+
+
+def evaluation_envs(config: Config) -> Any:
+    rows = config.eval_envs or config.num_envs
+    return make_envs(config.env_id, rows, config.env_args | config.eval_args)
+
+
+def check_evaluation(run: Run) -> None:
+    ours = run.policy.observation_shape, run.policy.space
+    with closing(evaluation_envs(run.config)) as envs:
+        theirs = envs.single_observation_space.shape, envs.single_action_space
+    if ours != theirs:
+        raise ValueError(f"the policy has observations and actions {ours}, the game {theirs}")
+
+
+@contextmanager
+def threads(config: Config) -> Iterator[None]:
+    earlier = torch.get_num_threads()
+    torch.set_num_threads(config.threads or min(earlier, 4))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(earlier)
+
+
+# ---- Chores: checkpoints
+
+SAVED_MODULES = ("policy", "return_moments", "optimizer")
+SAVED_VALUES = ("steps", "seconds", "history")
+
+
+def save(run: Run, path: Path) -> None:
+    state = {"version": CHECKPOINT_VERSION, "config": plain(asdict(run.config))}
+    state |= {name: getattr(run, name).state_dict() for name in SAVED_MODULES}
+    state |= {name: getattr(run, name) for name in SAVED_VALUES}
+    draft = path.with_name(f"{path.name}.{os.getpid()}.tmp")
+    try:
+        with draft.open("wb") as file:
+            torch.save(state, file)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)  # atomic: a reader sees the old checkpoint or the new one
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def read_checkpoint(path: str | Path) -> dict[str, Any]:
+    """Takes a checkpoint or its run's folder. Settings that Config does not have are left out."""
+    path = Path(path, CHECKPOINT_NAME) if Path(path).is_dir() else Path(path)
+    with path.open("rb") as file:
+        try:
+            state = torch.load(file, map_location="cpu", weights_only=True)
+            version = int(state["version"])
+        except Exception as error:  # torch.load has many ways to fail on a damaged file
+            raise ValueError(f"{path} is not a checkpoint of ppo.py") from error
+    if version > CHECKPOINT_VERSION:
+        raise ValueError(f"{path} has format {version}; this ppo.py reads {CHECKPOINT_VERSION}")
+    settings = {name: value for name, value in state["config"].items() if name in vars(Config())}
+    return state | {"config": Config(**settings)}
+
+
+def restore(run: Run, state: dict[str, Any]) -> Run:
+    try:
+        for name in SAVED_MODULES:
+            getattr(run, name).load_state_dict(state[name])
+    except RuntimeError as error:
+        raise ValueError(f"the checkpoint does not fit this game or network: {error}") from None
+    for name in SAVED_VALUES:
+        setattr(run, name, state[name])
     return run
 
 
-def evaluate(config: Config, player: Policy | str | Callable[..., Any]) -> dict[str, Any]:
-    """Plays fresh worlds with a policy, "random", "bot" or a function like `Player`."""
-    if isinstance(player, Policy):
-        player = Player(player, config.eval_envs or config.num_envs, config.eval_greedy)
-    return harness.evaluate(config, player)
+def load(path: str | Path, **overrides: Any) -> Run:
+    saved = read_checkpoint(path)
+    config = override(saved["config"], **{"device": "auto", **overrides})
+    with closing(make_envs(config.env_id, config.num_envs, config.env_args)) as envs:
+        return restore(Run(config, envs), saved)
+
+
+@contextmanager
+def deferred_ctrl_c() -> Iterator[threading.Event]:
+    """The first Ctrl-C only sets the event, and is raised at the end. A second does not wait."""
+    pressed = threading.Event()
+
+    def note(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        pressed.set()
+
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            earlier = signal.signal(signal.SIGINT, note)
+            stack.callback(signal.signal, signal.SIGINT, earlier)
+        yield pressed
+    if pressed.is_set():
+        raise KeyboardInterrupt
+
+
+# ---- Chores: reports
+
+
+def episode_means(totals: dict[str, Any]) -> dict[str, Any]:
+    count = int(totals.pop("episodes", 0))
+    return {"episodes": count} | {k: (v / count).tolist() for k, v in totals.items() if count}
+
+
+def report(run: Run, rollout: Rollout) -> dict[str, Any]:
+    """A row of the history, for all that happened since the last one."""
+    sums, steps, seconds = rollout.sums, rollout.sums["steps"], rollout.sums["seconds"]
+    simulation, learning = sums["simulation"] / seconds, sums["learning"] / seconds
+    row = {"steps": run.steps, "seconds": run.seconds, "steps_per_second": steps / seconds}
+    row |= {"simulation": simulation, "inference": 1 - simulation - learning, "learning": learning}
+    row |= {"return_per_1000": 1000 * sums["reward"] / steps, **episode_means(rollout.totals)}
+    rollout.sums.clear()
+    rollout.totals.clear()
+    return row
+
+
+def draw_curve(run: Run, path: Path) -> None:
+    names = [name for name in PROGRESS if any(name in row for row in run.history)]
+    figure = require("matplotlib.figure", "train").Figure((4 * len(names), 3.2), layout="tight")
+    figure.suptitle(f"{run.config.env_id}, {run.seconds:,.0f} s of training")
+    for name, axes in zip(names, figure.subplots(1, len(names), squeeze=False)[0], strict=True):
+        rows = [row for row in run.history if name in row]
+        axes.plot([row["steps"] / 1e6 for row in rows], [row[name] for row in rows], ".-")
+        axes.set(xlabel="million steps", title=name.replace("_", " "))
+        axes.grid(alpha=0.3)
+    figure.savefig(path)
+
+
+def print_progress(run: Run) -> None:
+    row = run.history[-1]
+    line = "{seconds:4.0f} s {steps:>11,} steps {steps_per_second:>9,.0f}/s".format(**row)
+    line += "  sim {simulation:3.0%} infer {inference:3.0%} learn {learning:3.0%}".format(**row)
+    print(line, *(f" {text} {row[k]:.2f}" for k, text in PROGRESS.items() if k in row), flush=True)
+
+
+# ---- Chores: the command line
+
+
+def literal(text: str) -> Any:
+    try:
+        return ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
+    except (ValueError, SyntaxError):
+        return text
+
+
+def game_flags(flags: list[str], env_id: str) -> dict[str, dict[str, Any]]:
+    """Reads --name VALUE and --eval-name VALUE. An Ocean game parses its own arguments."""
+    game: Any = find_spec(env_id).kwargs.get("game") if flags else None
+    rules: Any = game.load() if isinstance(game, registry.Registration) else None
+    parsers = {a.name: a.parse for a in declared_arguments(rules.config_class)} if rules else {}
+    words = [w for flag in flags for w in (flag.split("=", 1) if flag[:2] == "--" else [flag])]
+    result: dict[str, dict[str, Any]] = {"env_args": {}, "eval_args": {}}
+    for flag, text in zip(words[::2], [*words[1::2], "--"], strict=False):
+        if not flag.startswith("--") or text.startswith("--"):
+            raise ValueError(f"expected --name VALUE for a game's argument, not {flag!r}")
+        name = flag[2:].replace("-", "_")
+        if name in vars(Config()):
+            raise ValueError(f"{name} has no flag: put it in a file for --settings")
+        group = "eval_args" if name.startswith("eval_") else "env_args"
+        name = name.removeprefix("eval_")
+        result[group][name] = parsers.get(name, literal)(text)
+    return result
+
+
+def parse_flags(flags: list[str]) -> tuple[Config, Path | None]:
+    """The config, and the run to resume."""
+    first = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    first.add_argument("--env-id", "--env_id")
+    first.add_argument("--settings")
+    first.add_argument("--resume", type=Path)
+    source, flags = first.parse_known_args(flags)
+    if source.resume and source.settings:
+        raise ValueError("a resumed run keeps its own settings: change them with flags")
+    if source.resume:
+        folder = source.resume if source.resume.is_dir() else source.resume.parent
+        base = read_checkpoint(source.resume)["config"]
+        base = replace(base, env_id=source.env_id or base.env_id, run_dir=str(folder))
+    else:
+        base = make_config(source.env_id, source.settings)
+    # With these blank, a value in them can only have come from a flag.
+    blank = replace(base, env_args={}, eval_args={}, total_steps=None, seconds=None)
+    given, rest = require("tyro", "train").cli(
+        Config, args=flags, default=blank, description=__doc__, return_unknown_args=True
+    )
+    changed = {name: value for name, value in vars(given).items() if value != getattr(blank, name)}
+    return override(base, **changed | game_flags(rest, base.env_id)), source.resume
+
+
+def main(flags: list[str]) -> None:
+    config, resume = parse_flags(flags)
+    name, now = find_spec(config.env_id).name.lower(), time.strftime("%Y%m%d-%H%M%S")
+    folder = config.run_dir or f"runs/{name}-{now}-{os.getpid()}"
+    checkpoint = Path(folder, CHECKPOINT_NAME)
+    if checkpoint.exists() and not resume:
+        raise ValueError(f"{folder} holds a run: go on with --resume, or choose another --run-dir")
+    print(f"Training {config.env_id} in {folder}. Ctrl-C saves and stops.", flush=True)
+    try:
+        train(replace(config, run_dir=folder), print_progress, resume)
+    except KeyboardInterrupt:
+        if checkpoint.exists():
+            print(f"\nTo go on: python {sys.argv[0]} --resume {folder}")
+        raise
+    print(f"Saved {CHECKPOINT_NAME}, curve.png and TensorBoard logs in {folder}")
+    if (enjoy := Path(sys.argv[0]).with_name("enjoy.py")).exists():
+        print(f"To evaluate it: python {enjoy} evaluate {folder}")
+
+
+def run_command(command: Callable[[list[str]], None]) -> None:
+    """Runs a script's main function, with a mistake of the user's as one line."""
+    sys.path.append(os.getcwd())  # for "module:Id"
+    mistakes = ValueError, TypeError, OSError, ImportError, FloatingPointError, gym.error.Error
+    try:
+        command(sys.argv[1:])
+    except mistakes as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
 
 
 if __name__ == "__main__":
-    harness.run_command(harness.train_from_flags, Config(), train, evaluate, __doc__)
+    run_command(main)

@@ -17,9 +17,9 @@ from statistics import fmean, variance
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING or __package__:
-    from . import harness, trials, workers
+    from . import ppo, trials, workers
 else:
-    import harness
+    import ppo
     import trials
     import workers
 
@@ -127,4 +127,4 @@ def main(flags: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    harness.run_command(main)
+    ppo.run_command(main)

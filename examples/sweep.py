@@ -21,9 +21,9 @@ from statistics import median
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING or __package__:
-    from . import harness, studies, sweep_report, trials, workers
+    from . import ppo, studies, sweep_report, trials, workers
 else:
-    import harness
+    import ppo
     import studies
     import sweep_report
     import trials
@@ -269,4 +269,4 @@ def main(flags: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    harness.run_command(main)
+    ppo.run_command(main)

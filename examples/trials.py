@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING, Any
 from ocean_envs import registry
 
 if TYPE_CHECKING or __package__:
-    from . import harness, ppo
+    from . import enjoy, ppo
 else:
-    import harness
+    import enjoy
     import ppo
 
 EVALUATION_SEED = 0  # every policy meets the same worlds, which takes luck out of comparisons
@@ -33,13 +33,13 @@ class Game:
 
     name: str
     settings: dict[str, Any]  # the fields of ppo.Config
-    measure: str = "episode_return"  # a key of what ppo.evaluate returns
+    measure: str = "episode_return"  # a key of what enjoy.evaluate returns
     eval_envs: int = EVALUATION_ROWS
     random: float = 0.0
     bot: float | None = None
 
     def config(self, **changes: Any) -> ppo.Config:
-        config = harness.override(harness.override(ppo.Config(), **self.settings), **changes)
+        config = ppo.override(ppo.override(ppo.Config(), **self.settings), **changes)
         return replace(config, num_envs=whole_worlds(config.num_envs, config.env_args))
 
     def worker_config(self, **changes: Any) -> ppo.Config:
@@ -53,7 +53,7 @@ class Game:
         rows = whole_worlds(self.eval_envs, config.env_args | config.eval_args)
         config = replace(config, seed=EVALUATION_SEED, eval_envs=rows)
         config = replace(config, **{"eval_limit" if self.measure == "return" else "eval_steps": 0})
-        result = ppo.evaluate(config, player)
+        result = enjoy.evaluate(config, player)
         value = result.get(self.measure)
         if not isinstance(value, float):
             offered = ", ".join(name for name in result if isinstance(result[name], float))
@@ -80,13 +80,13 @@ def find_games(names: Sequence[str], changes: dict[str, Any], **scoring: Any) ->
     every = [entry.name for entry in registry.games()]
     games: list[Game] = []
     for name in [each for given in names for each in (every if given == "all" else [given])]:
-        if name.endswith(".json") or (harness.SETTINGS / f"{name}.json").exists():
+        if name.endswith(".json") or (ppo.SETTINGS / f"{name}.json").exists():
             config, label = ppo.make_config(settings=name), Path(name).stem
         else:
             env_id = name if ":" in name or "-v" in name else registry.find(name).id
-            config, label = ppo.make_config(env_id), harness.find_spec(env_id).name.lower()
+            config, label = ppo.make_config(env_id), ppo.find_spec(env_id).name.lower()
         twins = sum(game.name.partition("+")[0] == label for game in games)
-        settings = asdict(harness.override(config, **changes))
+        settings = asdict(ppo.override(config, **changes))
         games.append(Game(f"{label}+{twins}" if twins else label, settings, **scoring))
     return games
 
@@ -94,7 +94,7 @@ def find_games(names: Sequence[str], changes: dict[str, Any], **scoring: Any) ->
 def calibrate(game: Game) -> Game:
     """Plays random moves and the bot, to fix the game's scale."""
     config = game.worker_config()
-    with closing(harness.evaluation_envs(config)) as envs:
+    with closing(ppo.evaluation_envs(config)) as envs:
         has_bot = hasattr(envs.unwrapped, "bot_actions")
     random, bot = game.play("random", config), game.play("bot", config) if has_bot else None
     if bot == random:
@@ -167,7 +167,7 @@ def setting(text: str) -> tuple[str, Any]:
     name = name.replace("-", "_")
     if name in RESERVED:
         raise argparse.ArgumentTypeError(f"{name} is this command's to choose: see --help")
-    return name, harness.literal(value)
+    return name, ppo.literal(value)
 
 
 def make_parser(manual: str | None) -> argparse.ArgumentParser:
@@ -177,7 +177,7 @@ def make_parser(manual: str | None) -> argparse.ArgumentParser:
     add, count = parser.add_argument, above_zero(int)
     add("games", nargs="*", help='names of games, ids, settings files, or "all"')
     add("--set", type=setting, action="append", metavar="NAME=VALUE", help="a setting of ppo.py")
-    add("--clock", choices=harness.CLOCKS, help="process: a busy machine does not bend results")
+    add("--clock", choices=ppo.CLOCKS, help="process: a busy machine does not bend results")
     add("--measure", help="episode_return (the default), score, return, or a game's extra")
     add("--eval-envs", type=count, help=f"episodes in an evaluation (default {EVALUATION_ROWS})")
     add("--workers", type=count, help="runs at once (default: one for each core)")

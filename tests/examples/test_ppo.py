@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from examples import harness, ppo
+from examples import enjoy, ppo
 from tests.examples.toys import MODES, toy, weights
 
 either_mode = pytest.mark.parametrize("mode", MODES)
@@ -13,10 +13,10 @@ either_mode = pytest.mark.parametrize("mode", MODES)
 def collected(config, rollouts=1):
     parts = 2 if config.async_step else 1
     rows = config.num_envs // parts
-    envs = [harness.make_envs(config.env_id, rows, config.env_args) for _ in range(parts)]
+    envs = [ppo.make_envs(config.env_id, rows, config.env_args) for _ in range(parts)]
     torch.manual_seed(0)
     run = ppo.Run(config, envs[0])
-    rollout = ppo.Rollout(config, run.policy, [harness.Batch(e, (i,)) for i, e in enumerate(envs)])
+    rollout = ppo.Rollout(config, run.policy, [ppo.Episodes(e, (i,)) for i, e in enumerate(envs)])
     for _ in range(rollouts):
         rollout.collect()
     return run, rollout
@@ -46,7 +46,7 @@ def test_only_truncation_bootstraps_from_the_final_observation(mode, async_step,
     config = toy(
         "Clock", scalars="raw", env_args=arguments, async_step=async_step, recurrent=recurrent
     )
-    run, rollout = collected(harness.override(config, gamma=0.5, gae_lambda=1.0, rollout_steps=11))
+    run, rollout = collected(ppo.override(config, gamma=0.5, gae_lambda=1.0, rollout_steps=11))
     episode, first = torch.arange(4.0)[:, None], torch.zeros(4, dtype=torch.bool)
     values = run.policy(episode, torch.zeros(1, run.policy.memory_size), first)[1].tolist()
     assert abs(values[3] - values[0]) > 1e-3 < abs(values[3])
@@ -68,7 +68,7 @@ def test_a_rollout_keeps_its_own_copy_of_live_buffers(mode, async_step):
         assert (data[name][:-1].reshape(8, 16).numpy() == column[:, None]).all(), name
 
 
-@pytest.mark.parametrize("recurrent", ["none", "lstm"])
+@pytest.mark.parametrize("recurrent", ["none", "gru"])
 def test_the_step_that_only_resets_has_no_effect_on_learning(recurrent):
     def learned(spoil):
         config = toy("Clock", env_args={"autoreset_mode": MODES[0]}, recurrent=recurrent)
@@ -84,11 +84,11 @@ def test_the_step_that_only_resets_has_no_effect_on_learning(recurrent):
 @either_mode
 @pytest.mark.parametrize("async_step", [False, True])
 @pytest.mark.parametrize(
-    ("name", "recurrent"), [("Masked", "none"), ("Aim", "gru"), ("Clock", "lstm")]
+    ("name", "recurrent"), [("Masked", "none"), ("Aim", "gru"), ("Clock", "gru")]
 )
 def test_learning_replays_the_policy_that_acted(mode, async_step, name, recurrent):
     config = toy(name, env_args={"autoreset_mode": mode}, async_step=async_step)
-    run, rollout = collected(harness.override(config, recurrent=recurrent, learning_rate=1e-12))
+    run, rollout = collected(ppo.override(config, recurrent=recurrent, learning_rate=1e-12))
     run.policy.head.weight.data *= 100  # so that a wrong input or memory would show
     for _ in range(2):
         rollout.collect()
@@ -104,23 +104,22 @@ def test_learning_replays_the_policy_that_acted(mode, async_step, name, recurren
         ("Masked", {}),
         ("Numbered", {}),
         ("Aim", {"total_steps": 6400, "learning_rate": 0.01, "gamma": 0.0}),
-        ("Mixed", {"num_tiles": 1, "scalars": "bounds"}),
+        ("Mixed", {"num_tiles": 1}),
         ("Mixed", {"num_tiles": 1, "tile_tables": [[-1, 0, 1]]}),
         ("Picture", {"conv": [[4, 2, 2]], "learning_rate": 0.01}),
         ("Photo", {"conv": [[4, 1, 1]], "pixel_pool": 2, "learning_rate": 0.01}),
         ("Recall", {"recurrent": "gru", "total_steps": 5120}),
-        ("Recall", {"recurrent": "lstm", "total_steps": 5120}),
     ],
 )
 def test_it_learns_with_each_kind_of_input_action_and_memory(name, settings):
     config = toy(name, **settings)
-    assert ppo.evaluate(config, ppo.train(config).policy)["episode_return"] > 2.7
-    assert ppo.evaluate(config, "random")["episode_return"] < 2
+    assert enjoy.evaluate(config, ppo.train(config).policy)["episode_return"] > 2.7
+    assert enjoy.evaluate(config, "random")["episode_return"] < 2
 
 
 def test_it_learns_gymnasiums_cartpole_with_no_settings():
     config = ppo.make_config("CartPole-v1", total_steps=250_000, threads=1, eval_steps=1)
-    assert ppo.evaluate(config, ppo.train(config).policy)["episode_return"] > 300
+    assert enjoy.evaluate(config, ppo.train(config).policy)["episode_return"] > 300
 
 
 def test_actions_are_drawn_with_the_odds_that_learning_assumes():
@@ -178,10 +177,10 @@ def test_moments_match_those_of_all_the_batches():
 @either_mode
 def test_evaluation_uses_its_own_arguments_and_finishes_first_episodes(mode):
     config = toy("Clock", env_args={"autoreset_mode": mode}, eval_args={"length": 5, "pay": 2})
-    assert ppo.evaluate(config, "random") == {
+    assert enjoy.evaluate(config, "random") == {
         "return": 6, "finished": 1, "episodes": 64, "episode_return": 10, "episode_length": 5,
     }  # fmt: skip
-    cut_short = ppo.evaluate(harness.override(config, eval_limit=4), "random")
+    cut_short = enjoy.evaluate(ppo.override(config, eval_limit=4), "random")
     assert cut_short == {"return": 6, "finished": 0, "episodes": 0}
 
 
@@ -216,4 +215,4 @@ def test_divergence_is_reported_and_not_saved(tmp_path):
 @pytest.mark.parametrize("name", ["Masked", "Recall"])
 def test_it_learns_on_cuda(name):
     config = toy(name, device="cuda", recurrent="gru", total_steps=6400)
-    assert ppo.evaluate(config, ppo.train(config).policy)["episode_return"] > 2.7
+    assert enjoy.evaluate(config, ppo.train(config).policy)["episode_return"] > 2.7

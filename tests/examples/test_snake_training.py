@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from benchmarks import training
-from examples import enjoy, harness, ppo
+from examples import enjoy, ppo
 from ocean_envs import play
 
 # Written by the first version of the format. Never regenerate it: add one for each new version.
@@ -21,15 +21,15 @@ SMALL = {"num_envs": 512, "minibatch_size": 1024, "threads": 1, "device": "cpu"}
 def test_a_short_seeded_run_learns_snake(async_step):
     config = ppo.make_config(total_steps=400_000, async_step=async_step, eval_envs=256, **SMALL)
     run = ppo.train(config)
-    assert ppo.evaluate(config, "random")["return"] < 0
-    assert ppo.evaluate(config, run.policy)["return"] > 6
+    assert enjoy.evaluate(config, "random")["return"] < 0
+    assert enjoy.evaluate(config, run.policy)["return"] > 6
     assert run.history[-1]["score"] > 10
 
 
 def test_the_first_checkpoint_format_still_plays_and_resumes():
     run = ppo.load(FIXTURE, **SMALL)
-    assert ppo.evaluate(run.config, run.policy)["return"] > 8
-    more = harness.override(run.config, total_steps=run.steps + 1, run_dir=None)
+    assert enjoy.evaluate(run.config, run.policy)["return"] > 8
+    more = ppo.override(run.config, total_steps=run.steps + 1, run_dir=None)
     assert ppo.train(more, resume=FIXTURE).steps == run.steps + 512 * more.rollout_steps
 
 
@@ -70,7 +70,7 @@ def test_enjoy_refuses_a_game_that_the_policy_cannot_see():
 
 def test_the_sb3_example_learns(monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["sb3.py", "150000"])
-    with harness.threads(ppo.Config(threads=1)):
+    with ppo.threads(ppo.Config(threads=1)):
         runpy.run_module("examples.sb3")
     before, after = (float(line.split()[-1]) for line in capsys.readouterr().out.splitlines())
     assert after > before + 0.5

@@ -6,7 +6,7 @@ import torch
 from gymnasium.spaces import Box, Discrete
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
-from examples import harness, ppo
+from examples import ppo
 
 MODES = [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP]
 
@@ -17,7 +17,7 @@ def toy(name, **overrides):
     quick = {"rollout_steps": 8, "minibatch_size": 64, "learning_rate": 0.03, "total_steps": 2560}
     evaluation = {"eval_steps": 3, "eval_envs": 64, "eval_greedy": True}
     config = ppo.Config(f"tests.examples.toys:Toys/{name}-v0")
-    return harness.override(config, **small | quick | evaluation | overrides)
+    return ppo.override(config, **small | quick | evaluation | overrides)
 
 
 def weights(run):

@@ -1,7 +1,10 @@
 """Settings, flags, checkpoints and Ctrl-C."""
 
 import json
+import shutil
 import signal
+import subprocess
+import sys
 from contextlib import closing
 
 import gymnasium as gym
@@ -10,16 +13,16 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from examples import harness, ppo
+from examples import enjoy, ppo
 from tests.examples.toys import MODES, toy, weights
 
 
 def parse(line):
-    return harness.parse_flags(line.split(), ppo.Config())[0]
+    return ppo.parse_flags(line.split())[0]
 
 
 def command(line):
-    harness.train_from_flags(line.split(), ppo.Config(), ppo.train, ppo.evaluate, "")
+    ppo.main(line.split())
 
 
 @pytest.fixture(scope="module")
@@ -30,11 +33,11 @@ def saved(tmp_path_factory):
     return folder, ppo.train(toy("Aim", run_dir=folder, env_args=arguments, **settings))
 
 
-@pytest.mark.parametrize("path", sorted(harness.SETTINGS.glob("*.json")), ids=lambda p: p.stem)
+@pytest.mark.parametrize("path", sorted(ppo.SETTINGS.glob("*.json")), ids=lambda p: p.stem)
 def test_shipped_settings_fit_their_game(path):
     config = ppo.make_config(settings=path.stem, device="cpu")
-    assert path.stem.split("-")[0] == harness.find_spec(config.env_id).name.lower()
-    with closing(harness.evaluation_envs(config)) as envs:
+    assert path.stem.split("-")[0] == ppo.find_spec(config.env_id).name.lower()
+    with closing(ppo.evaluation_envs(config)) as envs:
         obs, info = envs.reset(seed=0)
         player = ppo.Player(ppo.Run(config, envs).policy, envs.num_envs)
         assert player(obs, info, np.ones(envs.num_envs, bool)) in envs.action_space
@@ -104,7 +107,7 @@ def test_a_run_leaves_a_checkpoint_logs_and_a_curve(saved):
     assert torch.load(folder / "checkpoint.pt", weights_only=True)["version"] == 1
     loaded = ppo.load(folder, device="cpu")
     assert (loaded.config, loaded.steps, loaded.history) == (run.config, 384, run.history)
-    assert ppo.evaluate(run.config, loaded.policy) == ppo.evaluate(run.config, run.policy)
+    assert enjoy.evaluate(run.config, loaded.policy) == enjoy.evaluate(run.config, run.policy)
     logged = EventAccumulator(str(folder)).Reload().Scalars("episode_return")
     assert [event.step for event in logged] == [128, 256, 384]
     assert (folder / "curve.png").read_bytes().startswith(b"\x89PNG")
@@ -116,10 +119,10 @@ def test_a_failed_save_leaves_the_old_checkpoint(saved, tmp_path, monkeypatch):
         raise OSError("no space left")
 
     path = tmp_path / "checkpoint.pt"
-    harness.save(saved[1], path)
+    ppo.save(saved[1], path)
     monkeypatch.setattr(torch, "save", fill_the_disk)
     with pytest.raises(OSError, match="no space"):
-        harness.save(saved[1], path)
+        ppo.save(saved[1], path)
     assert list(tmp_path.iterdir()) == [path]
     assert ppo.load(path).steps == 384
 
@@ -162,7 +165,17 @@ def test_ctrl_c_saves_and_the_run_resumes(tmp_path, monkeypatch, capsys):
     assert torch.equal(before[3].cpu(), weights(stopped).cpu())
     assert (done.steps, done.history[: len(stopped.history)]) == (160, stopped.history)
     assert done.optimizer.state_dict()["state"][0]["step"] == 5 * done.config.epochs
+    enjoy.main(["evaluate", str(tmp_path)])
     assert "trained policy" in capsys.readouterr().out
+
+
+def test_the_file_trains_alone_in_an_empty_folder(tmp_path):
+    shutil.copy(ppo.__file__, tmp_path)
+    flags = ["--total-steps", "1", "--threads", "1", "--run-dir", "run", "--vision", "2"]
+    subprocess.run([sys.executable, "ppo.py", *flags], cwd=tmp_path, check=True, timeout=300)
+    expected = ppo.Config(env_args={"vision": 2}, total_steps=1, threads=1, run_dir="run")
+    assert ppo.load(tmp_path / "run").config == expected
+    assert (tmp_path / "run" / "curve.png").exists()
 
 
 def test_a_game_with_no_vector_entry_point_trains():
