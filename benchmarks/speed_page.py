@@ -23,7 +23,7 @@ same run, so a ratio to it carries over to another machine better than a rate do
 ```sh
 ocean bench                            # every game on your machine, in seconds
 python -m benchmarks.speed snake       # one game's targets and peers, as a table
-python -m benchmarks.figures           # measures everything, in about an hour, and rewrites this page
+python -m benchmarks.figures           # measures everything and rewrites this page
 ```
 """
 

@@ -7,7 +7,7 @@ from libc.string cimport memset
 
 from ocean_envs.core.batch cimport Batch
 from ocean_envs.core.grid cimport (
-    NOWHERE, copy_window_bits, next_cell_with, opposite, prefetch, prefetch_window, random_cell
+    NOWHERE, copy_window_bits, next_cell_with, opposite, prefetch_window, random_cell
 )
 from ocean_envs.core.rng cimport Rng, below, side_stream
 
