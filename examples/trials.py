@@ -52,8 +52,10 @@ class Game:
         """The measure, as the player reaches it."""
         rows = whole_worlds(self.eval_envs, config.env_args | config.eval_args)
         config = replace(config, seed=EVALUATION_SEED, eval_envs=rows)
-        config = replace(config, **{"eval_limit" if self.measure == "return" else "eval_steps": 0})
-        result = enjoy.evaluate(config, player)
+        if self.measure == "return":  # play no longer than the measure needs
+            result = enjoy.evaluate(replace(config, eval_limit=0), player)
+        else:
+            result = enjoy.evaluate(replace(config, eval_steps=0), player)
         value = result.get(self.measure)
         if not isinstance(value, float):
             offered = ", ".join(name for name in result if isinstance(result[name], float))
