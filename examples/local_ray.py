@@ -24,6 +24,9 @@ def private_settings() -> Iterator[None]:
             "USERPROFILE": home,
             "PYTHONUSERBASE": site.getuserbase(),
             "RAY_USAGE_STATS_ENABLED": "0",
+            # A cluster that ray.init did not start still posts one report, to say that reports are
+            # off. With no address it cannot.
+            "RAY_USAGE_STATS_REPORT_URL": "",
             # Despite its name this works on Linux too. Without it Ray swaps 127.0.0.1 for the
             # address from which it can reach a public DNS server.
             ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0",
