@@ -203,7 +203,7 @@ def search(study: Any, pool: workers.Workers, count: int, prune: bool = True) ->
     print(
         f"\n{count:,} trials in {wall:,.0f} s: {3600 * count / wall:,.0f} an hour. "
         f"Processor time: {cost:,.0f} s in trials and {own:,.0f} s in choosing and storing them, "
-        f"or {3600 * count / (cost + own):,.0f} an hour on one core."
+        f"or {3600 * (count - failures) / (cost + own):,.0f} unfailed trials an hour on one core."
     )
 
 

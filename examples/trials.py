@@ -24,6 +24,8 @@ EVALUATION_SEED = 0  # every policy meets the same worlds, which takes luck out 
 EVALUATION_ROWS = 256
 LOOKS = (0.25, 0.5)  # the shares of a trial's training after which it may be pruned
 REPORTS = 32  # chances to look, in each run
+# A study stores every setting. These are gone from ppo.py, which now always acts on these values.
+RETIRED = [("reward_scale", None), ("checkpoint_seconds", 30.0)]
 RESERVED = {"seed", "seconds", "total_steps", "clock", "run_dir"}  # settings the commands choose
 
 
@@ -39,7 +41,8 @@ class Game:
     bot: float | None = None
 
     def config(self, **changes: Any) -> ppo.Config:
-        config = ppo.override(ppo.override(ppo.Config(), **self.settings), **changes)
+        kept = dict(entry for entry in self.settings.items() if entry not in RETIRED)
+        config = ppo.override(ppo.override(ppo.Config(), **kept), **changes)
         return replace(config, num_envs=whole_worlds(config.num_envs, config.env_args))
 
     def worker_config(self, **changes: Any) -> ppo.Config:
