@@ -28,7 +28,7 @@ RANGES = SETTINGS.env_args
 POLICIES = {
     "fixed": replace(SETTINGS, env_args={}),
     "ranges": SETTINGS,
-    "recurrent": replace(SETTINGS, recurrent="gru", hidden=(64, 32), rollout_steps=16),
+    "recurrent": replace(SETTINGS, recurrent="gru", hidden=(64, 32)),
 }
 # The parameter, its unit and its values. Every other parameter keeps its default.
 SWEEPS = [

@@ -50,7 +50,7 @@ cdef inline double cosine(double angle) noexcept nogil:
 
 
 cdef inline double decay(double x) noexcept nogil:
-    """exp(-x) for x from 0 to 1e9, to 1e-4. It only falls, and is never negative."""
+    """exp(-x) for x from 0 to 1e9, to 3e-4. It only falls, and is never negative."""
     cdef double y = 0.25 * x
     cdef double root = 1 / (1 + y + y * y * (0.5 + y * (1.0 / 6 + y * (1.0 / 24))))
     return (root * root) * (root * root)
