@@ -31,7 +31,7 @@ POLICIES = {
     "recurrent": replace(SETTINGS, recurrent="gru", hidden=(64, 32)),
 }
 # The parameter, its unit and its values. Every other parameter keeps its default.
-SWEEPS = [
+SWEEPS: list[tuple[str, str, list[float]]] = [
     ("mass", "kg", [0.01, 0.015, 0.02, 0.03, 0.04, 0.045, 0.05]),
     ("motor_lag", "s", [0.02, 0.05, 0.08, 0.12, 0.16, 0.2, 0.25]),
     ("wind", "m/s", [0, 1, 2, 3, 4, 5, 6]),
