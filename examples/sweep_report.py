@@ -66,7 +66,7 @@ def draw_front(study: Any, best: Any, title: str, path: Path) -> None:
     axes, plan = new_axes(title), study.user_attrs["plan"]
     pruned = [trial.user_attrs["record"] for trial in study.get_trials(False, [State.PRUNED])]
     budgets = [each["settings"]["seconds"] for each in pruned]
-    label = "pruned: its budget, and its score when cut"
+    label = "pruned (budget, last score)"
     axes.plot(budgets, [each["score"] for each in pruned], "x", ms=4, color="0.7", label=label)
     complete = study.get_trials(False, [State.COMPLETE])
     scores, seconds = zip(*(trial.values for trial in complete), strict=True)
