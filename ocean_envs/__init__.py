@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from ocean_envs.core.extras import require
-from ocean_envs.core.freshness import check_build
+from ocean_envs.core.freshness import check_build, expect_compiled
 from ocean_envs.registry import find, register
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 __all__ = ["aec_env", "parallel_env", "register", "sb3_vec_env"]
 
+expect_compiled("ocean_envs.core")
 check_build("ocean_envs.core")
 
 register("Ocean/Snake-v0", "ocean_envs.games.snake.env:Snake", max_episode_steps=1000)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import gymnasium
 
 from ocean_envs.core.config import describe, suggest
-from ocean_envs.core.freshness import check_build
+from ocean_envs.core.freshness import check_build, expect_compiled
 
 if TYPE_CHECKING:
     from ocean_envs.core.game import Game
@@ -36,7 +36,12 @@ class Registration(NamedTuple):
     def load(self) -> type[Game[Any]]:
         module, _, name = self.source.partition(":")
         _check_beside(module)
-        game = getattr(importlib.import_module(module), name)
+        try:
+            game = getattr(importlib.import_module(module), name)
+        except ImportError:
+            if package := module.rpartition(".")[0]:
+                expect_compiled(package)
+            raise
         _check_beside(getattr(game, "rules", game).__module__)
         return game
 

@@ -18,7 +18,8 @@ FILES = {
     "tiny/rules.pyx": "from tiny.shapes cimport AREA\narea = AREA\n",
 }
 LOAD = """
-from ocean_envs.core.freshness import check_build
+from ocean_envs.core.freshness import check_build, expect_compiled
+expect_compiled("tiny")
 check_build("tiny")
 from tiny.rules import area
 print("area", area)

@@ -14,15 +14,21 @@ from ocean_envs.build import _digest, _read_stamp
 from ocean_envs.core import faults
 
 
-@functools.cache
-def check_build(package: str) -> None:
-    """Warns of edited sources in ``package``, and raises if a module there cannot safely run."""
-    project = _project(package)
-    edited: set[Path] = set()
+def expect_compiled(package: str) -> None:
+    """Raises if a ``.pyx`` file in ``package`` has no binary."""
     for folder in map(Path, getattr(importlib.import_module(package), "__path__", ())):
         for source in sorted(folder.glob("*.pyx")):
             if _binary(source) is None:
-                raise ImportError(f"{source} is not compiled for this Python. {_advice(project)}")
+                advice = _advice(_project(package))
+                raise ImportError(f"{source} is not compiled for this Python. {advice}")
+
+
+@functools.cache
+def check_build(package: str) -> None:
+    """Warns of edited sources in ``package``, and raises if a binary there cannot safely run."""
+    project = _project(package)
+    edited: set[Path] = set()
+    for folder in map(Path, getattr(importlib.import_module(package), "__path__", ())):
         for module in sorted({path.name.partition(".")[0] for path in folder.iterdir()} - {""}):
             if (stamp := _stamp(folder / module)) is None:
                 continue
