@@ -354,6 +354,7 @@ cdef inline void advance(Batch batch, int world, int learners, int seats) noexce
 
     for seat in range(learners):
         if not agents[seat].playing:
+            batch._rewards[world * learners + seat] = 0
             batch._queue[world, waiting] = seat
             waiting += 1
     if waiting == learners and batch._autoreset != NEVER:
@@ -531,33 +532,29 @@ cdef inline void observe_row(Batch batch, int world, int seat, Py_ssize_t row) n
 
 
 cdef void clear_outputs(Batch batch, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
-    """Zeroes what a step writes only for some rows."""
-    cdef Py_ssize_t row, count = last - first
-    cdef int i
-    cdef Report* report
-    if not count:
+    """Zeroes what the last step wrote for the rows that it ended."""
+    if first == last:
         return
-    memset(&batch._rewards[first], 0, count * sizeof(double))
     cdef uint8_t* start = &batch._ended[first]
-    cdef uint8_t* found = <uint8_t*> memchr(start, 1, count)
-    memset(&batch._terminated[first], 0, count)
-    memset(&batch._truncated[first], 0, count)
-    if found == NULL:
-        return
-    if batch._autoreset == SAME_STEP:
-        while found != NULL:
-            row = first + (found - start)
+    cdef uint8_t* found = <uint8_t*> memchr(start, 1, last - first)
+    cdef Py_ssize_t row
+    cdef Report* report
+    cdef int i
+    while found != NULL:
+        row = first + (found - start)
+        batch._returns[row] = batch._scores[row] = 0
+        batch._lengths[row] = 0
+        for i in range(batch._num_reports):
+            report = &batch._report_list[i]
+            memset(report.target + row * report.size, 0, report.size)
+        if batch._autoreset == SAME_STEP:
             memset(&batch._final_observations[row, 0], 0, batch._observation_size)
             if batch._has_mask:
                 memset(&batch._final_masks[row, 0], 0, batch._num_actions)
-            found = <uint8_t*> memchr(found + 1, 1, last - row - 1)
-    memset(start, 0, count)
-    memset(&batch._returns[first], 0, count * sizeof(double))
-    memset(&batch._lengths[first], 0, count * sizeof(int64_t))
-    memset(&batch._scores[first], 0, count * sizeof(double))
-    for i in range(batch._num_reports):
-        report = &batch._report_list[i]
-        memset(report.target + first * report.size, 0, count * report.size)
+        found = <uint8_t*> memchr(found + 1, 1, last - row - 1)
+    memset(start, 0, last - first)
+    memset(&batch._terminated[first], 0, last - first)
+    memset(&batch._truncated[first], 0, last - first)
 
 
 # Construction.

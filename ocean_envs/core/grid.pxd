@@ -2,7 +2,7 @@
 # A cell is the index y * stride + x. A border of walls makes every neighbour a valid cell.
 
 from libc.stdint cimport uint8_t
-from libc.string cimport memchr, memcpy
+from libc.string cimport memchr, memcpy, memset
 
 from ocean_envs.core.rng cimport Rng, below
 
@@ -28,6 +28,10 @@ cdef enum Direction:
 cdef enum:
     NOWHERE = -1
 
+cdef enum:
+    CACHE_LINE = 64
+    WIDE_COPY = 16
+
 
 cdef inline int opposite(int direction) noexcept nogil:
     return direction ^ 2
@@ -43,7 +47,7 @@ cdef inline void copy_bits(
     uint8_t* target, const uint8_t* source, size_t count, uint8_t mask
 ) noexcept nogil:
     """Copies the `mask` bits of up to 16 bytes. With a fixed count it is one load and one store."""
-    cdef uint8_t piece[16]
+    cdef uint8_t piece[WIDE_COPY]
     cdef size_t i
     memcpy(piece, source, count)
     for i in range(count):
@@ -51,18 +55,17 @@ cdef inline void copy_bits(
     memcpy(target, piece, count)
 
 
-cdef inline void copy_window_bits(
+cdef inline void copy_square(
     void* out, const uint8_t* centre, int stride, int vision, uint8_t mask
 ) noexcept nogil:
-    """Copies the `mask` bits of the square of tiles within `vision` of `centre`, by lines."""
     cdef Py_ssize_t x, side = 2 * vision + 1
     cdef const uint8_t* source = centre - vision * stride - vision
     cdef uint8_t* target = <uint8_t*> out
     # A wide copy spills into the next line, which is written afterwards, and the last line is
     # copied exactly: nothing outside the window is written.
-    if 8 < side <= 16:
+    if 8 < side <= WIDE_COPY:
         for _ in range(side - 1):
-            copy_bits(target, source, 16, mask)
+            copy_bits(target, source, WIDE_COPY, mask)
             target += side
             source += stride
         copy_bits(target, source, 8, mask)
@@ -82,6 +85,17 @@ cdef inline void copy_window_bits(
             source += stride
 
 
+cdef inline void copy_window_bits(
+    void* out, const uint8_t* centre, int stride, int vision, uint8_t mask
+) noexcept nogil:
+    """Copies the `mask` bits of the square of tiles within `vision` of `centre`, by lines."""
+    # The same call twice: given the usual vision as a constant, the compiler unrolls the loop.
+    if vision == 5:
+        copy_square(out, centre, stride, 5, mask)
+    else:
+        copy_square(out, centre, stride, vision, mask)
+
+
 cdef inline void copy_window(
     void* out, const uint8_t* centre, int stride, int vision
 ) noexcept nogil:
@@ -91,9 +105,34 @@ cdef inline void copy_window(
 
 cdef inline void prefetch_window(const uint8_t* centre, int stride, int vision) noexcept nogil:
     """Starts loading the tiles that `copy_window` will want."""
-    cdef int line
-    for line in range(-vision, vision + 1):
-        prefetch(centre + line * stride)
+    cdef const uint8_t* source = centre - vision * stride - vision
+    cdef const uint8_t* last = centre + vision * stride - vision
+    if stride <= CACHE_LINE:
+        while source < last + WIDE_COPY + CACHE_LINE - 1:
+            prefetch(source)
+            source += CACHE_LINE
+    else:
+        # Both ends of each wide copy, as one that waits for a second cache line holds up the rest.
+        while source <= last:
+            prefetch(source)
+            prefetch(source + WIDE_COPY - 1)
+            source += stride
+
+
+cdef inline void fill_board(
+    uint8_t* tiles, int width, int height, int border, uint8_t ground, uint8_t wall
+) noexcept nogil:
+    """Makes a board of `ground` inside a border of `wall`."""
+    cdef Py_ssize_t stride = width + 2 * border, done = 1, lines
+    cdef uint8_t* first = tiles + border * stride
+    memset(tiles, wall, (border + 1) * stride)
+    memset(first + height * stride, wall, border * stride)
+    memset(first + border, ground, width)
+    # Doubling what is done takes a few long copies in place of a short one for each line.
+    while done < height:
+        lines = min(done, height - done)
+        memcpy(first + done * stride, first, lines * stride)
+        done += lines
 
 
 cdef inline int random_cell(

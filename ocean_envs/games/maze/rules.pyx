@@ -6,7 +6,8 @@ from libc.string cimport memcpy, memset
 
 from ocean_envs.core.batch cimport Batch
 from ocean_envs.core.grid cimport (
-    NOWHERE, UP, copy_window, neighbour, next_cell_with, opposite, prefetch, prefetch_window,
+    CACHE_LINE, NOWHERE, UP, copy_window, neighbour, next_cell_with, opposite, prefetch,
+    prefetch_window,
 )
 from ocean_envs.core.rng cimport Rng, below, chance, scramble
 
@@ -30,7 +31,6 @@ cdef enum:
     RANDOM_TRIES = 16   # guesses at a free cell before searching for one
     LOTS = 12           # shares out evenly among two, three or four directions
     LOOK_AHEAD = 4      # how many worlds early to ask memory for their tiles
-    CACHE_LINE = 64
 
 # A maze is packed at the start of its world's tiles, so that it takes few cache lines. Between
 # its lines lies as much wall as a walker can see, so no view needs a bounds check.

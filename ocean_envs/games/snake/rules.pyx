@@ -3,11 +3,10 @@
 cimport cython
 from libc.stdint cimport int32_t, uint8_t
 from libc.stdlib cimport abs
-from libc.string cimport memset
 
 from ocean_envs.core.batch cimport Batch
 from ocean_envs.core.grid cimport (
-    NOWHERE, copy_window_bits, next_cell_with, opposite, prefetch_window, random_cell
+    NOWHERE, copy_window_bits, fill_board, next_cell_with, opposite, prefetch_window, random_cell
 )
 from ocean_envs.core.rng cimport Rng, below, side_stream
 
@@ -34,7 +33,7 @@ cdef enum:
     CLAIMED = WALL + 1      # within a step only: one head is about to enter
     CONTESTED = WALL + 2    # within a step only: several are
     RANDOM_TRIES = 16       # guesses at a free cell before searching for one
-    LOOK_AHEAD = 8          # how many snakes early to ask memory for their tiles
+    LOOK_AHEAD = 4          # how many snakes early to ask memory for their tiles
 
 ctypedef struct Snake:
     int32_t head
@@ -77,11 +76,9 @@ cdef class SnakeRules(Batch):
 
     cdef void reset_world(self, int world) noexcept nogil:
         # The rarer of food and space is scattered over the other, so that a guess mostly hits.
-        cdef int y, spaces = self.width * self.height - self.num_food
+        cdef int spaces = self.width * self.height - self.num_food
         cdef uint8_t ground = EMPTY if spaces >= self.num_food else FOOD
-        memset(&self.tiles[world, 0], WALL, self.num_cells)
-        for y in range(self.border, self.border + self.height):
-            memset(&self.tiles[world, y * self.stride + self.border], ground, self.width)
+        fill_board(&self.tiles[world, 0], self.width, self.height, self.border, ground, WALL)
         for _ in range(min(spaces, self.num_food)):
             self.tiles[world, self.find(world, ground)] = FOOD if ground == EMPTY else EMPTY
         self.food_owed[world] = 0
@@ -106,14 +103,20 @@ cdef class SnakeRules(Batch):
         self.clear_body(world, seat, False)
 
     cdef void step_world(self, int world) noexcept nogil:
+        if self.num_seats == 1:
+            self.step_snakes(world, 1)  # a constant lets the compiler drop the loops
+        else:
+            self.step_snakes(world, self.num_seats)
+
+    cdef inline void step_snakes(self, int world, int count) noexcept nogil:
         cdef Snake* snakes = &self.snakes[world, 0]
         cdef uint8_t* tiles = &self.tiles[world, 0]
         cdef int seat
         # Every snake claims a cell before any moves, so the order of the seats decides nothing.
-        for seat in range(self.num_seats):
+        for seat in range(count):
             if snakes[seat].length:
                 self.aim(tiles, &snakes[seat], self.actions[world, seat])
-        for seat in range(self.num_seats):
+        for seat in range(count):
             if snakes[seat].length:
                 self.move(tiles, &snakes[seat], world, seat)
             elif self.agents[world, seat].playing:
