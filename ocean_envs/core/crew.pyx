@@ -24,18 +24,19 @@ import threading
 import weakref
 
 cdef enum Job:
-    LEAD        # a whole step, for a caller that has moved on
     STEP        # worlds, with their observations
     RULES       # worlds alone
     OBSERVE     # rows
-    QUIT
+
+cdef enum:
+    PIECES = 16     # of each thread's share
 
 # One thread's orders. Both locks are held at rest, and releasing one is the signal.
 ctypedef struct Post:
     PyThread_type_lock go
     PyThread_type_lock done
-    Job job
-    int first
+    bint quit
+    int first       # what is left of its share
     int last
 
 # Waking a thread takes tens of microseconds, so a smaller share of work than this is not split.
@@ -59,7 +60,11 @@ cdef class Crew:
     cdef Batch batch
     cdef Post* posts
     cdef int size
-    cdef double seconds[4]      # how long each job last took, as if on one thread
+    cdef Job job                # the one being shared, in `parts` shares and pieces of `piece`
+    cdef int parts, piece
+    cdef PyThread_type_lock claiming
+    cdef double seconds[3]      # how long each job last took, as if on one thread
+    cdef double step_seconds    # and the whole step
     cdef public double min_share
     cdef bint in_flight
     cdef dict threads
@@ -76,6 +81,9 @@ cdef class Crew:
         self.posts = <Post*> PyMem_Calloc(size, sizeof(Post))
         if self.posts == NULL:
             raise MemoryError
+        self.claiming = PyThread_allocate_lock()
+        if self.claiming == NULL:
+            raise MemoryError
         self.size = size
         for i in range(size):
             self.posts[i].go = PyThread_allocate_lock()
@@ -91,12 +99,14 @@ cdef class Crew:
                 PyThread_free_lock(self.posts[i].go)
             if self.posts[i].done != NULL:
                 PyThread_free_lock(self.posts[i].done)
+        if self.claiming != NULL:
+            PyThread_free_lock(self.claiming)
         PyMem_Free(self.posts)
 
     def step(self):
-        if self.size == 1:
+        if self.is_small():
             with nogil:
-                self.lead()
+                self.step_alone()
             return
         with self.lock:
             self.hire(1)
@@ -110,14 +120,14 @@ cdef class Crew:
         with self.lock:
             self.hire(0)
             self.in_flight = True
-            self.posts[0].job = LEAD
             PyThread_release_lock(self.posts[0].go)
 
     def finish(self):
         with self.lock:
             if self.in_flight:
                 with nogil:
-                    self.collect(&self.posts[0])
+                    if not self.collect(0):
+                        self.lead()
                 self.in_flight = False
 
     def stop(self):
@@ -126,7 +136,7 @@ cdef class Crew:
             self.finish()
             while self.threads:
                 i, thread = self.threads.popitem()
-                self.posts[<int> i].job = QUIT
+                self.posts[<int> i].quit = True
                 PyThread_release_lock(self.posts[<int> i].go)
                 thread.join()
 
@@ -136,59 +146,87 @@ cdef class Crew:
             while True:
                 # The background leader does not poll: its caller has other use for the core.
                 wait_for(post.go, POLL_SECONDS if index else 0)
-                if post.job == QUIT:
+                if post.quit:
                     break
-                self.work(post.job, post.first, post.last)
+                if index:
+                    self.drain(index)
+                else:
+                    self.lead()
                 PyThread_release_lock(post.done)
 
     cdef hire(self, int first):
         for i in range(first, self.size):
             if i not in self.threads:
+                self.posts[i].quit = False
                 thread = threading.Thread(target=self.serve, args=(i,), name="ocean", daemon=True)
                 thread.start()
                 self.threads[i] = thread
                 crews.add(self)
 
+    cdef bint is_small(self) noexcept nogil:
+        return self.size == 1 or self.step_seconds < 2 * self.min_share
+
+    cdef void step_alone(self) noexcept nogil:
+        cdef double start = perf_counter()
+        self.batch._step_worlds(0, self.batch.num_worlds, True)
+        self.step_seconds = perf_counter() - start
+
     cdef void lead(self) noexcept nogil:
         cdef int worlds = self.batch.num_worlds
-        if self.size == 1:
-            self.work(STEP, 0, worlds)
+        if self.is_small():
+            self.step_alone()
         elif worlds % self.size == 0 or worlds >= 8 * self.size:
-            self.share(STEP, worlds)
+            self.step_seconds = self.share(STEP, worlds)
         else:
             # Too few worlds to split evenly, but their rows can still be.
-            self.share(RULES, worlds)
-            self.share(OBSERVE, worlds * self.batch.num_agents)
+            self.step_seconds = self.share(RULES, worlds)
+            self.step_seconds += self.share(OBSERVE, worlds * self.batch.num_agents)
 
-    cdef void share(self, Job job, long long count) noexcept nogil:
+    cdef double share(self, Job job, long long count) noexcept nogil:
+        """Does a job with as many threads as it can keep busy. Returns their time in all."""
         cdef int i, parts = <int> min(self.size, count)
         while parts > 1 and self.seconds[<int> job] < parts * self.min_share:
             parts -= 1
-        for i in range(1, parts):
-            self.posts[i].job = job
+        self.job, self.parts, self.piece = job, parts, <int> (count // (parts * PIECES) + 1)
+        for i in range(parts):
             self.posts[i].first = <int> (count * i // parts)
             self.posts[i].last = <int> (count * (i + 1) // parts)
+        for i in range(1, parts):
             PyThread_release_lock(self.posts[i].go)
         cdef double start = perf_counter()
-        self.work(job, 0, <int> (count // parts))
+        self.drain(0)
         self.seconds[<int> job] = (perf_counter() - start) * parts
         for i in range(1, parts):
-            self.collect(&self.posts[i])
+            self.collect(i)
+        return self.seconds[<int> job]
 
-    cdef void collect(self, Post* post) noexcept nogil:
-        # On a busy machine the thread may not have woken yet. Then take its job back.
-        if PyThread_acquire_lock(post.go, NOWAIT_LOCK):
-            self.work(post.job, post.first, post.last)
-        else:
-            wait_for(post.done, POLL_SECONDS)
+    cdef void drain(self, int index) noexcept nogil:
+        """Works through its own share, which is warm in its cache, then the ends of the others'."""
+        cdef int turn, first, last
+        cdef Post* post
+        for turn in range(self.parts):
+            post = &self.posts[(index + turn) % self.parts]
+            while True:
+                wait_for(self.claiming, POLL_SECONDS)
+                first, last = post.first, post.last
+                if turn:
+                    post.last = first = max(first, last - self.piece)
+                else:
+                    post.first = last = min(last, first + self.piece)
+                PyThread_release_lock(self.claiming)
+                if first == last:
+                    break
+                if self.job == OBSERVE:
+                    self.batch._observe_rows(first, last)
+                else:
+                    self.batch._step_worlds(first, last, self.job == STEP)
 
-    cdef void work(self, Job job, int first, int last) noexcept nogil:
-        if job == LEAD:
-            self.lead()
-        elif job == OBSERVE:
-            self.batch._observe_rows(first, last)
-        else:
-            self.batch._step_worlds(first, last, job == STEP)
+    cdef bint collect(self, int index) noexcept nogil:
+        """Waits for a thread. False if it had not even woken, and the order was taken back."""
+        if PyThread_acquire_lock(self.posts[index].go, NOWAIT_LOCK):
+            return False
+        wait_for(self.posts[index].done, POLL_SECONDS)
+        return True
 
 
 crews = weakref.WeakSet()
