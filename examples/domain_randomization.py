@@ -23,7 +23,7 @@ else:
     import enjoy
     import ppo
 
-SETTINGS = ppo.make_config("Ocean/Drone-v0")
+SETTINGS = ppo.make_config(settings="drone-randomization")
 RANGES = SETTINGS.env_args
 POLICIES = {
     "fixed": replace(SETTINGS, env_args={}),
