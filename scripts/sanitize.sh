@@ -7,7 +7,7 @@ python="$PWD/.venv/bin/python"
 
 # A copy, so that the checkout keeps its fast build. Unchanged files are not compiled again.
 mkdir -p build/sanitized
-git ls-files --cached --others --exclude-standard | xargs cp --parents --preserve --update -t build/sanitized
+git ls-files --cached --others --exclude-standard | tar -c -T - | tar -x -C build/sanitized
 cd build/sanitized
 OCEAN_SANITIZE=1 "$python" setup.py --quiet build_ext --inplace
 
