@@ -6,7 +6,7 @@ export PATH="$PWD/.venv/bin:$PATH"
 
 ruff check .
 ruff format --check .
-find ocean_envs -name '*.pyx' -o -name '*.pxd' | xargs cython-lint
+find ocean_envs -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi' | xargs cython-lint
 
 # mypy cannot follow package_dir, so it reads a copy that is laid out as the wheel is.
 rm -rf build/typed

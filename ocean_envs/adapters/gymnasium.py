@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from operator import itemgetter
 from typing import Any
 
 import gymnasium
@@ -25,6 +26,9 @@ _AUTORESET = {
     AutoresetMode.SAME_STEP: Autoreset.SAME_STEP,
     AutoresetMode.DISABLED: Autoreset.NEVER,
 }
+# Reading a member of an enum is slow enough to show in a small batch's step.
+_SAME_STEP, _DISABLED = AutoresetMode.SAME_STEP, AutoresetMode.DISABLED
+_STEP_RESULTS = itemgetter("rewards", "terminated", "truncated")
 
 
 class OceanEnv(View, gymnasium.Env[Array, Any]):
@@ -179,47 +183,48 @@ class OceanVectorEnv(View, VectorEnv):
         return self._start()
 
     def _send(self, actions: Any, background: bool) -> None:
-        if self.autoreset_mode is AutoresetMode.DISABLED:
+        if self.autoreset_mode is _DISABLED:
             self._simulation.expect_all_playing("call reset with options={'reset_mask': ended}")
         self._simulation.step(actions, background=background)
 
     def _start(self) -> tuple[Array, Info]:
         self._show()
-        return self._simulation.batch._observations, self._mask_info()
-
-    def _out(self, array: Array) -> Array:
-        return array.copy() if self.copy else array
+        info = self._mask_info() if self.game.has_action_mask else {}
+        return self._simulation.batch._observations, info
 
     def _mask_info(self) -> Info:
-        if not self.game.has_action_mask:
-            return {}
-        mask = self._out(self._simulation.batch._outputs["action_mask"])
-        return {"action_mask": mask, "_action_mask": np.ones(self.num_envs, bool)}
+        mask = self._simulation.batch._outputs["action_mask"]
+        everyone = np.empty(self.num_envs, bool)
+        everyone.fill(True)  # np.ones takes four times as long
+        return {"action_mask": mask.copy() if self.copy else mask, "_action_mask": everyone}
 
     def _results(self) -> tuple[Array, Array, Array, Array, Info]:
-        batch = self._simulation.batch
-        outputs, out = batch._outputs, self._out
-        info = self._mask_info()
+        simulation = self._simulation
+        batch = simulation.batch
+        outputs = batch._outputs
+        info = self._mask_info() if simulation.game.has_action_mask else {}
         if batch._any_ended():
-            ended = outputs["ended"]
-            last = {name: outputs[name] for name in ("episode_return", "episode_length", "score")}
-            last |= batch._reports
-            target = info
-            if self.autoreset_mode is AutoresetMode.SAME_STEP:
-                if self.game.has_action_mask:
-                    last["action_mask"] = outputs["final_mask"]
-                info["final_obs"], info["_final_obs"] = out(outputs["final_obs"]), ended.copy()
-                info["final_info"], info["_final_info"] = {}, ended.copy()
-                target = info["final_info"]
-            for name, values in last.items():
-                target[name], target["_" + name] = out(values), ended.copy()
-        self._show()
-        rewards, terminated, truncated = (
-            out(outputs["rewards"]),
-            out(outputs["terminated"]),
-            out(outputs["truncated"]),
-        )
+            self._add_endings(info)
+        if self.render_mode == "human":
+            self._show()
+        rewards, terminated, truncated = _STEP_RESULTS(outputs)
+        if self.copy:
+            return batch._observations, rewards.copy(), terminated.copy(), truncated.copy(), info
         return batch._observations, rewards, terminated, truncated, info
+
+    def _add_endings(self, info: Info) -> None:
+        batch, copy = self._simulation.batch, self.copy
+        outputs, last = batch._outputs, batch._endings
+        ended = outputs["ended"]
+        if self.autoreset_mode is _SAME_STEP:
+            if self.game.has_action_mask:
+                last = last | {"action_mask": outputs["final_mask"]}
+            final = outputs["final_obs"]
+            info["final_obs"], info["_final_obs"] = final.copy() if copy else final, ended.copy()
+            info["final_info"], info["_final_info"] = {}, ended.copy()
+            info = info["final_info"]
+        for name, values in last.items():
+            info[name], info["_" + name] = values.copy() if copy else values, ended.copy()
 
 
 def _clean_mode(mode: Any) -> AutoresetMode:

@@ -152,10 +152,9 @@ class OceanVecEnv(View, VecEnv):
             rows = outputs["ended"].nonzero()[0]
             seconds = round(time.time() - self._started, 6)
             columns: dict[str, Any] = {
-                name: outputs[name][rows].tolist()
-                for name in ("episode_return", "episode_length", "score")
+                name: values[rows] if name in batch._reports else values[rows].tolist()
+                for name, values in batch._endings.items()
             }
-            columns |= {name: values[rows] for name, values in batch._reports.items()}
             columns["terminal_observation"] = self._cast(outputs["final_obs"][rows])
             columns["TimeLimit.truncated"] = (~outputs["terminated"][rows]).tolist()
             for row, *values in zip(rows.tolist(), *columns.values(), strict=True):

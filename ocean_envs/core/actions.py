@@ -47,11 +47,11 @@ def give_actions(batch: Batch, actions: NDArray[Any], space: spaces.Space[Any]) 
     if not isinstance(space, spaces.Box):
         fine = batch._take_actions(_plain(actions, np.int64))
     elif actions.dtype == np.float32:
-        fine = batch._take_controls(_plain(actions, np.float32))
+        fine = batch._take_actions(_plain(actions, np.float32))
     else:
         # Clipped first, or a large finite value would become infinite as a float32.
         check_values(actions, space)
-        fine = batch._take_controls(_plain(np.clip(actions, space.low, space.high), np.float32))
+        fine = batch._take_actions(_plain(np.clip(actions, space.low, space.high), np.float32))
     if not fine:
         check_values(actions, space)
         raise ValueError("the actions changed while they were being read")

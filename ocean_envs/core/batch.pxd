@@ -29,6 +29,14 @@ ctypedef struct Report:
 cdef enum:
     MAX_REPORTS = 16
 
+# `<Snake[:1]> LAYOUT` stands for the struct `Snake` wherever a dtype is wanted. It is never read.
+cdef void* LAYOUT
+
+cdef class Batch
+
+# Steps the worlds from `first` up to `last`.
+ctypedef void (*Loop)(Batch batch, int first, int last, bint observe) noexcept nogil
+
 
 cdef class Batch:
     cdef readonly int num_worlds, num_agents, num_seats
@@ -47,17 +55,20 @@ cdef class Batch:
     cdef void refresh(self, int world) noexcept nogil
     cdef void step_world(self, int world) noexcept nogil
     cdef void observe(self, int world, int seat, void* out) noexcept nogil
+    cdef void prefetch_seat(self, int world, int seat) noexcept nogil
     cdef void legal_actions(self, int world, int seat, int8_t* mask) noexcept nogil
     cdef int bot_action(self, int world, int seat) noexcept nogil
     cdef void bot_controls(self, int world, int seat, float* controls) noexcept nogil
 
     # The rest is the core's own.
+    cdef Loop _loop
     cdef public int64_t _time_limit
     cdef readonly int _num_actions
     cdef int _autoreset, _num_controls, _num_draws, _num_reports
-    cdef bint _has_mask, _measuring
-    cdef readonly bint _in_python
+    cdef bint _respawns, _has_mask, _prefetches, _measuring
+    cdef readonly bint _in_python, _inlined
     cdef readonly dict _state, _outputs, _reports
+    cdef readonly dict _endings         # what the info says of an ended episode, by row
     cdef readonly object _observations
     cdef object _bytes_needed, _error
     cdef char* _observations_out
@@ -73,5 +84,12 @@ cdef class Batch:
     cdef uint8_t[:, ::1] _final_observations
     cdef int8_t[:, ::1] _masks, _final_masks
 
-    cdef void _step_worlds(self, int first, int last, bint observe) noexcept nogil
     cdef void _observe_rows(self, int first, int last) noexcept nogil
+
+
+# For loop.pxi.
+cdef void _restart(Batch batch, int world) noexcept nogil
+cdef void _clear_seats(Batch batch, int world, int waiting) noexcept nogil
+cdef void _end_episode(Batch batch, Agent* agent, int world, int seat) noexcept nogil
+cdef void _refill_seats(Batch batch, int world, int queued, int ended) noexcept nogil
+cdef void _clear_outputs(Batch batch, Py_ssize_t first, Py_ssize_t last) noexcept nogil

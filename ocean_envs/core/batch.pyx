@@ -1,13 +1,13 @@
-"""The base class of every game's rules, and the loop that runs episodes around them."""
+"""The base class of every game's rules. loop.pxi has the loop that calls its hooks."""
 
 from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
-from libc.math cimport isfinite
-from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memchr, memcpy, memset
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memchr
 
-from ocean_envs.core.rng cimport below, scramble, uniform
+from ocean_envs.core.rng cimport scramble
 
 import math
+import sys
 
 import numpy as np
 
@@ -27,15 +27,14 @@ cdef enum:
 PARAM_KINDS = {np.dtype(np.int32): INT32, np.dtype(np.float32): FLOAT32, np.dtype(float): FLOAT64}
 
 
+cdef object ndarray = np.ndarray
+cdef double unread
+LAYOUT = &unread
+
+
 def dtype_of(struct_view):
-    """The NumPy dtype of a Cython struct: `dtype_of(<Snake[:1]> &snake)`."""
+    """The NumPy dtype of a Cython struct, as in `dtype_of(<Snake[:1]> LAYOUT)`."""
     return np.asarray(struct_view).dtype
-
-
-cdef Agent an_agent
-cdef Draw a_draw
-AGENT = dtype_of(<Agent[:1]> &an_agent)
-DRAW = dtype_of(<Draw[:1]> &a_draw)
 
 
 cdef char* address(array) except? NULL:
@@ -94,6 +93,9 @@ cdef class Batch:
         """Fills the whole of `out` with what the agent sees, whether or not it is playing."""
         with gil:
             fill_from_python(self, "observe", world, seat, out, self._outputs["observations"])
+
+    cdef void prefetch_seat(self, int world, int seat) noexcept nogil:
+        """Optional, in Cython: asks memory for what a seat will need a few rows from now."""
 
     cdef void legal_actions(self, int world, int seat, int8_t* mask) noexcept nogil:
         """Optional: sets each entry of `mask` to 1 or 0."""
@@ -157,9 +159,11 @@ cdef class Batch:
         self.num_worlds = num_worlds
         self.num_agents = game.num_agents
         self.num_seats = game.num_agents + game.num_bots
-        self._autoreset = autoreset
+        self._autoreset, self._respawns = autoreset, autoreset != NEVER
+        choose_loop(self)
         self._in_python = hasattr(self, "step_world")
         self._has_mask = game.has_action_mask
+        self._prefetches = <void*> self.prefetch_seat != <void*> Batch.prefetch_seat
         space = game.action_space
         if space.shape:
             self._num_controls = space.shape[0]
@@ -176,7 +180,7 @@ cdef class Batch:
 
     def _set_draws(self, draws):
         """Takes a (low, high, shared) for each field of `params`."""
-        table = np.zeros(len(draws) + 1, DRAW)
+        table = np.zeros(len(draws) + 1, dtype_of(<Draw[:1]> LAYOUT))
         for index, (name, (low, high, shared)) in enumerate(draws.items()):
             dtype, offset = self._state["params"].dtype.fields[name]
             if dtype not in PARAM_KINDS:
@@ -202,41 +206,19 @@ cdef class Batch:
                         self._queue[world, count] = seat
                         count += 1
                 if count == self.num_agents:
-                    restart(self, world)
+                    _restart(self, world)
                 elif count:
                     respawn(self, world, count)
 
-    def _take_actions(self, const int64_t[::1] actions):
-        """Stores one action a row. False if any is out of range."""
-        cdef Py_ssize_t seat, learners = self.num_agents
-        cdef bint fine = True
-        # One long run for each seat, or for the whole batch if it has no bots to step over.
-        if self.num_seats == learners:
-            return copy_actions(self, &actions[0], 1, &self.actions[0, 0], 1, actions.shape[0])
-        for seat in range(learners):
-            fine &= copy_actions(
-                self, &actions[seat], learners, &self.actions[0, seat], self.num_seats,
-                self.num_worlds,
-            )
-        return fine
+    def _take_actions(self, actions):
+        """Stores one action a row, from an aligned, contiguous int64 or float32 array.
+
+        False for anything else, and if a value is not allowed. No step may follow that.
+        """
+        return type(actions) is ndarray and take_actions(self, actions)
 
     def _take_action(self, int action):
         self.actions[0, 0] = action
-
-    def _take_controls(self, const float[:, ::1] controls):
-        """Stores one line of controls a row, clipped. False if any is not finite."""
-        cdef int world, seat, i
-        cdef float value
-        cdef bint finite = True
-        for world in range(self.num_worlds):
-            for seat in range(self.num_agents):
-                for i in range(self._num_controls):
-                    value = controls[world * self.num_agents + seat, i]
-                    finite &= isfinite(value) != 0
-                    self.controls[world, seat, i] = min(
-                        max(value, self._control_low[i]), self._control_high[i]
-                    )
-        return finite
 
     def _renew_observations(self):
         """Sends the next observations to a new array, which is cheaper than copying them."""
@@ -302,266 +284,29 @@ cdef class Batch:
         error, self._error = self._error, None
         return error
 
-    cdef void _step_worlds(self, int first, int last, bint observe) noexcept nogil:
-        clear_outputs(self, first * self.num_agents, last * self.num_agents)
-        # The same call each time: given constants, the compiler drops the loops over seats.
-        if self.num_seats == 1:
-            advance_all(self, first, last, observe, 1, 1)
-        elif self.num_seats == 2 and self.num_agents == 1:
-            advance_all(self, first, last, observe, 1, 2)
-        else:
-            advance_all(self, first, last, observe, self.num_agents, self.num_seats)
-
     cdef void _observe_rows(self, int first, int last) noexcept nogil:
-        cdef int row, world = first // self.num_agents, seat = first % self.num_agents
-        for row in range(first, last):
-            observe_row(self, world, seat, row)
-            seat += 1
-            if seat == self.num_agents:
-                world, seat = world + 1, 0
-
-
-cdef inline bint copy_actions(
-    Batch batch, const int64_t* source, Py_ssize_t source_step, int32_t* target,
-    Py_ssize_t target_step, Py_ssize_t count,
-) noexcept nogil:
-    cdef uint64_t action, outside = 0, last = batch._num_actions - 1
-    cdef Py_ssize_t i
-    for i in range(count):
-        action = source[i * source_step]
-        outside |= action | (last - action)
-        target[i * target_step] = <int32_t> <uint32_t> action
-    return not outside >> 63
-
-
-# Episodes. These are functions so that the compiler can inline them: a method is a virtual call.
-
-cdef inline void advance_all(
-    Batch batch, int first, int last, bint observe, int learners, int seats
-) noexcept nogil:
-    cdef int world, seat
-    for world in range(first, last):
-        advance(batch, world, learners, seats)
-        if observe:
-            for seat in range(learners):
-                observe_row(batch, world, seat, world * learners + seat)
-
-
-cdef inline void advance(Batch batch, int world, int learners, int seats) noexcept nogil:
-    """One step of one world, with its endings and autoresets."""
-    cdef Agent* agents = &batch.agents[world, 0]
-    cdef int seat, waiting = 0, ended = 0
-
-    for seat in range(learners):
-        if not agents[seat].playing:
-            batch._rewards[world * learners + seat] = 0
-            batch._queue[world, waiting] = seat
-            waiting += 1
-    if waiting == learners and batch._autoreset != NEVER:
-        restart(batch, world)
-        return
-    if waiting:
-        clear_seats(batch, world, waiting)
-    for seat in range(learners, seats):
-        if agents[seat].playing:
-            ask_bot(batch, world, seat)
-
-    batch.step_world(world)
-
-    cdef double* rewards = &batch._rewards[world * learners]
-    cdef int64_t time_limit = batch._time_limit
-    for seat in range(learners):
-        if agents[seat].playing:
-            rewards[seat] = count_step(&agents[seat])
-            if agents[seat].terminated or agents[seat].steps >= time_limit:
-                end_episode(batch, &agents[seat], world, seat)
-                ended += 1
-    cdef int queued = waiting if waiting and batch._autoreset != NEVER else 0
-    for seat in range(learners, seats):
-        if agents[seat].playing:
-            count_step(&agents[seat])
-        if agents[seat].terminated or not agents[seat].playing:
-            batch._queue[world, queued] = seat
-            queued += 1
-    if queued or ended:
-        refill_seats(batch, world, queued, ended)
-
-
-cdef void clear_seats(Batch batch, int world, int waiting) noexcept nogil:
-    """Before a step, the `waiting` rows in the queue leave."""
-    cdef int seat, i
-    for i in range(waiting):
-        seat = batch._queue[world, i]
-        if batch.agents[world, seat].leaving:
-            take_out(batch, world, seat)
-
-
-cdef inline void ask_bot(Batch batch, int world, int seat) noexcept nogil:
-    cdef int i
-    cdef float* controls
-    if batch._num_controls:
-        controls = &batch.controls[world, seat, 0]
-        batch.bot_controls(world, seat, controls)
-        for i in range(batch._num_controls):
-            controls[i] = min(max(controls[i], batch._control_low[i]), batch._control_high[i])
-    else:
-        batch.actions[world, seat] = batch.bot_action(world, seat)
-
-
-cdef inline double count_step(Agent* agent) noexcept nogil:
-    cdef double reward = agent.reward
-    agent.reward = 0
-    agent.episode_return += reward
-    agent.steps += 1
-    return reward
-
-
-cdef void end_episode(Batch batch, Agent* agent, int world, int seat) noexcept nogil:
-    cdef Py_ssize_t row = world * batch.num_agents + seat, index = world * batch.num_seats + seat
-    cdef Report* report
-    cdef int i
-    agent.playing, agent.leaving = False, True
-    batch._ended[row] = True
-    batch._terminated[row] = agent.terminated != 0
-    batch._truncated[row] = agent.steps >= batch._time_limit
-    batch._returns[row] = agent.episode_return
-    batch._lengths[row] = agent.steps
-    batch._scores[row] = agent.score
-    for i in range(batch._num_reports):
-        report = &batch._report_list[i]
-        memcpy(report.target + row * report.size, report.source + index * report.size, report.size)
-
-
-cdef void refill_seats(Batch batch, int world, int queued, int ended) noexcept nogil:
-    """After a step, spawns the `queued` seats (waiting rows and dead bots) and SAME_STEP rows."""
-    cdef int seat
-    cdef Py_ssize_t row
-    if queued and ended < batch.num_agents:
-        respawn(batch, world, queued)
-    if not ended or batch._autoreset != SAME_STEP:
-        return
-
-    queued = 0
-    for seat in range(batch.num_agents):
-        if not batch.agents[world, seat].playing:
-            row = world * batch.num_agents + seat
-            batch.observe(world, seat, &batch._final_observations[row, 0])
-            if batch._has_mask:
-                batch.legal_actions(world, seat, &batch._final_masks[row, 0])
-            batch._queue[world, queued] = seat
-            queued += 1
-    if ended == batch.num_agents:
-        restart(batch, world)
-    else:
-        respawn(batch, world, queued)
-
-
-cdef inline void take_out(Batch batch, int world, int seat) noexcept nogil:
-    batch.agents[world, seat].playing = batch.agents[world, seat].leaving = False
-    batch.remove(world, seat)
-
-
-cdef void restart(Batch batch, int world) noexcept nogil:
-    cdef int seat
-    memset(&batch.agents[world, 0], 0, batch.num_seats * sizeof(Agent))
-    for seat in range(batch.num_seats):
-        draw_params(batch, world, seat, seat == 0)
-        batch._queue[world, seat] = seat
-    batch.reset_world(world)
-    spawn_queue(batch, world, batch.num_seats)
-
-
-cdef void respawn(Batch batch, int world, int count) noexcept nogil:
-    """Starts new episodes for the first `count` seats in the queue, in the running world."""
-    cdef int i, seat
-    for i in range(count):
-        seat = batch._queue[world, i]
-        if batch.agents[world, seat].playing or batch.agents[world, seat].leaving:
-            take_out(batch, world, seat)
-        draw_params(batch, world, seat, False)
-    spawn_queue(batch, world, count)
-
-
-cdef inline void spawn_queue(Batch batch, int world, int count) noexcept nogil:
-    cdef int32_t* queue = &batch._queue[world, 0]
-    cdef int i, other
-    # Shuffled, so that a low row is not first in line when room is short.
-    for i in range(count - 1, 0, -1):
-        other = below(batch.rng(world), i + 1)
-        queue[i], queue[other] = queue[other], queue[i]
-    for i in range(count):
-        memset(&batch.agents[world, queue[i]], 0, sizeof(Agent))
-        batch.agents[world, queue[i]].playing = True
-        batch.spawn(world, queue[i])
-    batch.refresh(world)
-
-
-cdef void draw_params(Batch batch, int world, int seat, bint new_world) noexcept nogil:
-    """Fills a seat's `params`. Shared fields are drawn once for a world, into seat 0."""
-    cdef int i
-    cdef double value
-    cdef Draw* draw
-    cdef uint8_t* field
-    for i in range(batch._num_draws):
-        draw = &batch._draws[i]
-        field = &batch._param_bytes[world, seat, draw.offset]
-        if draw.shared and not new_world:
-            if seat:
-                memcpy(
-                    field, &batch._param_bytes[world, 0, draw.offset],
-                    8 if draw.kind == FLOAT64 else 4,
-                )
-            continue
-        value = draw.low
-        if draw.high > draw.low and draw.kind == INT32:
-            value += below(batch.rng(world), <int> (draw.high - draw.low) + 1)
-        elif draw.high > draw.low:
-            value = uniform(batch.rng(world), draw.low, draw.high)
-        if draw.kind == INT32:
-            (<int32_t*> field)[0] = <int32_t> value
-        elif draw.kind == FLOAT32:
-            (<float*> field)[0] = <float> value
-        else:
-            (<double*> field)[0] = value
-
-
-cdef inline void observe_row(Batch batch, int world, int seat, Py_ssize_t row) noexcept nogil:
-    batch.observe(world, seat, batch._observations_out + row * batch._observation_size)
-    if batch._has_mask:
-        batch.legal_actions(world, seat, &batch._masks[row, 0])
-
-
-cdef void clear_outputs(Batch batch, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
-    """Zeroes what the last step wrote for the rows that it ended."""
-    if first == last:
-        return
-    cdef uint8_t* start = &batch._ended[first]
-    cdef uint8_t* found = <uint8_t*> memchr(start, 1, last - first)
-    cdef Py_ssize_t row
-    cdef Report* report
-    cdef int i
-    while found != NULL:
-        row = first + (found - start)
-        batch._returns[row] = batch._scores[row] = 0
-        batch._lengths[row] = 0
-        for i in range(batch._num_reports):
-            report = &batch._report_list[i]
-            memset(report.target + row * report.size, 0, report.size)
-        if batch._autoreset == SAME_STEP:
-            memset(&batch._final_observations[row, 0], 0, batch._observation_size)
-            if batch._has_mask:
-                memset(&batch._final_masks[row, 0], 0, batch._num_actions)
-        found = <uint8_t*> memchr(found + 1, 1, last - row - 1)
-    memset(start, 0, last - first)
-    memset(&batch._terminated[first], 0, last - first)
-    memset(&batch._truncated[first], 0, last - first)
+        cdef int world, start, seats = self.num_agents
+        for world in range(first // seats, (last + seats - 1) // seats):
+            start = world * seats
+            _observe_seats(self, world, max(first - start, 0), min(last - start, seats), seats, 0)
 
 
 # Construction.
 
+cdef choose_loop(Batch batch):
+    """The loop that inlined.pxi compiled for this very class, or else the one for any."""
+    try:
+        batch._loop = <Loop> <size_t> sys.modules[type(batch).__module__]._inlined_loop(batch)
+        batch._inlined = True
+    except (KeyError, AttributeError, TypeError):
+        batch._loop = _step_worlds
+
+
 cdef zeros(Batch batch, dtype, tuple shape):
+    # Each compiled module has its own class for `<Snake[:1]> LAYOUT`, so `isinstance` cannot tell.
+    dtype = dtype_of(dtype) if hasattr(dtype, "memview") else np.dtype(dtype)
     if batch._measuring:
-        batch._bytes_needed += math.prod(map(int, shape)) * np.dtype(dtype).itemsize
+        batch._bytes_needed += math.prod(map(int, shape)) * dtype.itemsize
         return None
     return np.zeros(shape, dtype)
 
@@ -588,7 +333,7 @@ cdef allocate_all(Batch batch, game):
     # Gymnasium's batched space holds two bounds and two flags for each entry of each row.
     batch._bytes_needed += 2 * rows * (space.low.nbytes + space.low.size)
 
-    batch.agents = agents = batch.per_seat("agents", AGENT)
+    batch.agents = agents = batch.per_seat("agents", <Agent[:1]> LAYOUT)
     batch.streams = streams = batch.per_world("rng", np.uint64)
     batch.actions = actions = batch.scratch(np.int32, batch.num_seats)
     batch.controls = controls = batch.scratch(np.float32, batch.num_seats, batch._num_controls)
@@ -618,6 +363,8 @@ cdef connect(Batch batch):
     batch._scores = outputs["score"]
     if "params" in batch._state:
         batch._param_bytes = np.asarray(batch._state["params"])[..., None].view("u1")
+    totals = ("episode_return", "episode_length", "score")
+    batch._endings = {name: outputs[name] for name in totals} | batch._reports
     for name, target in batch._reports.items():
         batch._report_list[batch._num_reports] = Report(
             address(batch._state[name]), address(target), target[0].nbytes
@@ -625,23 +372,8 @@ cdef connect(Batch batch):
         batch._num_reports += 1
 
 
-# Games in plain Python. A hook cannot raise through the loop, so the first error is kept, the
-# remaining hooks are skipped, and the caller raises it.
-
-cdef call_python(Batch batch, str hook, tuple arguments):
-    if batch._error is not None:
-        return None
-    try:
-        if hasattr(batch, hook):
-            return getattr(batch, hook)(*arguments)
-        if hook != "remove":
-            raise NotImplementedError(f"{type(batch).__name__} has no {hook} method")
-    except BaseException as error:
-        batch._error = error
-
-
-cdef fill_from_python(Batch batch, str hook, int world, int seat, void* out, like):
-    """Lets a Python hook fill an array like one row of `like`, and copies that to `out`."""
-    array = np.zeros(like.shape[1:], like.dtype)
-    call_python(batch, hook, (world, seat, array[...]))
-    memcpy(out, address(array), array.nbytes)
+ctypedef Batch Rules  # for loop.pxi
+include "loop.pxi"
+include "episodes.pxi"
+include "inputs.pxi"
+include "python_hooks.pxi"

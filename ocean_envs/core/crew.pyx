@@ -168,7 +168,7 @@ cdef class Crew:
 
     cdef void step_alone(self) noexcept nogil:
         cdef double start = perf_counter()
-        self.batch._step_worlds(0, self.batch.num_worlds, True)
+        self.batch._loop(self.batch, 0, self.batch.num_worlds, True)
         self.step_seconds = perf_counter() - start
 
     cdef void lead(self) noexcept nogil:
@@ -219,7 +219,7 @@ cdef class Crew:
                 if self.job == OBSERVE:
                     self.batch._observe_rows(first, last)
                 else:
-                    self.batch._step_worlds(first, last, self.job == STEP)
+                    self.batch._loop(self.batch, first, last, self.job == STEP)
 
     cdef bint collect(self, int index) noexcept nogil:
         """Waits for a thread. False if it had not even woken, and the order was taken back."""

@@ -31,6 +31,7 @@ cdef enum:
 cdef enum:
     CACHE_LINE = 64
     WIDE_COPY = 16
+    GUESSES = 16    # at a cell with some tile, before searching for one
 
 
 cdef inline int opposite(int direction) noexcept nogil:
@@ -39,8 +40,8 @@ cdef inline int opposite(int direction) noexcept nogil:
 
 cdef inline int neighbour(int cell, int direction, int stride) noexcept nogil:
     # Arithmetic, because a branch on a policy's action is mispredicted most of the time.
-    cdef int distance = 1 + (stride - 1) * (~direction & 1)
-    return cell + distance * (((direction + 1) & 2) - 1)
+    cdef int sideways = -(direction & 1)    # all ones for RIGHT and LEFT
+    return cell + ((2 - direction) & sideways | (direction - 1) * stride & ~sideways)
 
 
 cdef inline void copy_bits(
@@ -64,10 +65,11 @@ cdef inline void copy_square(
     # A wide copy spills into the next line, which is written afterwards, and the last line is
     # copied exactly: nothing outside the window is written.
     if 8 < side <= WIDE_COPY:
-        for _ in range(side - 1):
+        for _ in range(vision):
             copy_bits(target, source, WIDE_COPY, mask)
-            target += side
-            source += stride
+            copy_bits(target + side, source + stride, WIDE_COPY, mask)
+            target += 2 * side
+            source += 2 * stride
         copy_bits(target, source, 8, mask)
         copy_bits(target + side - 8, source + side - 8, 8, mask)
     elif 4 < side <= 8:
@@ -108,9 +110,11 @@ cdef inline void prefetch_window(const uint8_t* centre, int stride, int vision) 
     cdef const uint8_t* source = centre - vision * stride - vision
     cdef const uint8_t* last = centre + vision * stride - vision
     if stride <= CACHE_LINE:
-        while source < last + WIDE_COPY + CACHE_LINE - 1:
+        while source < last + WIDE_COPY:
             prefetch(source)
-            source += CACHE_LINE
+            prefetch(source + CACHE_LINE)
+            source += 2 * CACHE_LINE
+        prefetch(last + WIDE_COPY - 1)
     else:
         # Both ends of each wide copy, as one that waits for a second cache line holds up the rest.
         while source <= last:
@@ -151,3 +155,19 @@ cdef inline int next_cell_with(
     if found == NULL:
         found = memchr(tiles, tile, start)
     return NOWHERE if found == NULL else <int> (<const uint8_t*> found - tiles)
+
+
+cdef inline int random_cell_with(
+    Rng* rng, const uint8_t* tiles, int corner, int width, int height, int stride, uint8_t tile
+) noexcept nogil:
+    """A random cell that holds `tile`, or NOWHERE, in the rectangle whose first cell is `corner`.
+
+    No cell outside the rectangle may hold it. On a nearly full board the odds are not quite even.
+    """
+    cdef int cell = corner
+    for _ in range(GUESSES):
+        cell = corner + below(rng, height) * stride
+        cell += below(rng, width)
+        if tiles[cell] == tile:
+            return cell
+    return next_cell_with(tiles, corner + (height - 1) * stride + width, cell, tile)

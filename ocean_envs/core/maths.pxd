@@ -7,6 +7,11 @@ from libc.stdint cimport int64_t, uint64_t
 from ocean_envs.core.rng cimport Rng, random_bits, uniform
 
 
+cdef inline int choose(bint condition, int yes, int no) noexcept nogil:
+    """`yes if condition else no` with no branch, for a condition that is as good as random."""
+    return no ^ ((yes ^ no) & -<int> (condition != 0))
+
+
 cdef inline double clip(double value, double limit) noexcept nogil:
     """The nearest number to `value` from -limit to limit."""
     return min(max(value, -limit), limit)

@@ -125,10 +125,11 @@ class Simulation:
         """
         if self._phase != _READY:
             self.expect_ready("step")
-        batch, space = self.batch, self.game.action_space
+        batch = self.batch
         if checked:
             batch._take_action(actions)
-        else:
+        elif not batch._take_actions(actions):
+            space = self.game.action_space
             give_actions(batch, as_actions(actions, space, (self.num_rows,)), space)
         if self.plan.copy:
             batch._renew_observations()

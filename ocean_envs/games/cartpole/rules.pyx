@@ -3,11 +3,9 @@
 cimport cython
 from libc.math cimport fabs
 
-from ocean_envs.core.batch cimport Agent, Batch
+from ocean_envs.core.batch cimport LAYOUT, Agent, Batch
 from ocean_envs.core.maths cimport saturate, small_cos, small_sin
 from ocean_envs.core.rng cimport uniform
-
-from ocean_envs.core.batch import dtype_of
 
 cdef const double DT = 0.02                     # seconds in a step
 cdef const double TRACK_END = 2.4               # metres from the middle
@@ -40,10 +38,8 @@ cdef class CartPoleRules(Batch):
     cdef Params[:, ::1] params
 
     def allocate(self, game):
-        cdef Cart cart
-        cdef Params params
-        self.carts = self.per_world("carts", dtype_of(<Cart[:1]> &cart))
-        self.params = self.per_seat("params", dtype_of(<Params[:1]> &params))
+        self.carts = self.per_world("carts", <Cart[:1]> LAYOUT)
+        self.params = self.per_seat("params", <Params[:1]> LAYOUT)
 
     cdef void reset_world(self, int world) noexcept nogil:
         pass  # the cart is all there is
@@ -92,3 +88,8 @@ cdef inline void push(Cart* cart, Params* params, double force) noexcept nogil:
     cart.angle += DT * cart.spin
     cart.velocity += (4.0 / 3 * drive - pole_mass * cos * topple) * radius * scale
     cart.spin += (total_mass * topple - cos * drive) * scale
+
+
+# Compiles the core's loop together with these rules, which is faster.
+ctypedef CartPoleRules Rules
+include "ocean_envs/core/inlined.pxi"

@@ -5,9 +5,9 @@ from libc.math cimport M_PI, M_SQRT1_2, sqrt
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from ocean_envs.core.batch cimport Agent, Batch
+from ocean_envs.core.batch cimport LAYOUT, Agent, Batch
 from ocean_envs.core.maths cimport (
-    Axes, Quaternion, Vector, about_z, axes_of, clip, cosine, decay, dot, in_world, length,
+    Axes, Quaternion, Vector, about_z, axes_of, cosine, decay, dot, in_world, length,
     minus, noise, noise_vector, plus, saturate, saturate_each, seen_from, sine, times, turned,
     uniform_vector, vector,
 )
@@ -17,8 +17,6 @@ from ocean_envs.core.neighbours cimport (
 from ocean_envs.core.rng cimport Rng, random_bits, uniform
 
 import numpy as np
-
-from ocean_envs.core.batch import dtype_of
 
 cdef const double DT = 0.02             # seconds in a step
 cdef const double GRAVITY = 9.81
@@ -105,20 +103,17 @@ cdef class DroneRules(Batch):
     cdef int32_t[:, ::1] found
 
     def allocate(self, game):
-        cdef Drone drone
-        cdef Params params
-        cdef Sighting sighting
         self.half_field, self.num_neighbours = game.field_size / 2, game.num_neighbours
-        self.drones = self.per_seat("drones", dtype_of(<Drone[:1]> &drone))
-        self.params = self.per_seat("params", dtype_of(<Params[:1]> &params))
+        self.drones = self.per_seat("drones", <Drone[:1]> LAYOUT)
+        self.params = self.per_seat("params", <Params[:1]> LAYOUT)
         self.commands = self.per_seat("commands", np.float32, HISTORY, MOTORS)
         self.distances = self.report("distance", np.float64)
         self.sightings = self.per_seat(
-            "sightings", dtype_of(<Sighting[:1]> &sighting), self.num_neighbours
+            "sightings", <Sighting[:1]> LAYOUT, self.num_neighbours
         )
         if self.num_seats > 1:
             self.hashes = self.scratch(np.uint64, hash_words(self.num_seats))
-            self.moves = self.scratch(dtype_of(<Vector[:1]> &drone.position), self.num_seats)
+            self.moves = self.scratch(<Vector[:1]> LAYOUT, self.num_seats)
             self.found = self.scratch(np.int32, self.num_seats)
 
     cdef void reset_world(self, int world) noexcept nogil:
@@ -254,16 +249,7 @@ cdef class DroneRules(Batch):
             view[26 + 7 * i] = sighting.closeness
 
     cdef void bot_controls(self, int world, int seat, float* controls) noexcept nogil:
-        """Flies straight at the target, and shies away from the drones that it sees."""
-        cdef Drone* drone = &self.drones[world, seat]
-        cdef Params* params = &self.params[world, seat]
-        cdef Vector offset = minus(drone.target, drone.position)
-        cdef double eagerness = 1.5 if params.task == HOVER else 2.2
-        cdef Vector wish = times(offset, eagerness / max(1.0, length(offset)))
-        cdef int i
-        for i in range(self.num_neighbours):
-            wish = plus(wish, dodge(&self.sightings[world, seat, i], params))
-        stabilise(drone[0], params, &self.commands[world, seat, 0, 0], wish, controls)
+        fly_to_target(self, world, seat, controls)
 
 
 # Physics.
@@ -409,64 +395,15 @@ cdef inline void keep_nearest(Sighting* kept, int count, Sighting sighting) noex
     kept[place] = sighting
 
 
-# The bot. Unlike a learner, it knows the true state and the drawn parameters.
-
-cdef inline Vector dodge(Sighting* other, Params* params) noexcept nogil:
-    """A velocity away from where the other will be at its nearest in the next moment."""
-    cdef double squared_speed = dot(other.velocity, other.velocity) + 1e-6
-    cdef double when = min(max(-dot(other.offset, other.velocity) / squared_speed, 0.0), 0.8)
-    cdef Vector miss = plus(other.offset, times(other.velocity, when))
-    miss = plus(miss, vector(-0.01 * other.offset.y, 0.01 * other.offset.x, 0))  # keep right
-    cdef double room = 2 * RADIUS * params.arm_length + 0.25, gap = length(miss)
-    return times(miss, -12 * max(room - gap, 0.0) / (gap + 1e-6))
-
-
-cdef void stabilise(
-    Drone drone, Params* params, float* commands, Vector wish, float* controls
-) noexcept nogil:
-    """Commands for the velocity `wish`: velocity sets tilt, tilt sets spin, spin sets thrusts."""
-    cdef int steps_ago
-    # `drone` is a copy. It flies on to the moment when the new command will arrive.
-    for steps_ago in range(params.action_delay - 1, -1, -1):
-        fly(&drone, params, command(commands, &drone, steps_ago))
-    cdef Vector push = saturate_each(times(minus(wish, drone.velocity), 3.5), 0.6 * GRAVITY)
-    push = minus(push, times(minus(air(&drone, params), drone.velocity), params.drag / params.mass))
-    push.z = max(push.z + GRAVITY, 0.3 * GRAVITY)
-    push = seen_from(axes_of(drone.attitude), push)
-    cdef double tilt_gain = 9 / max(length(push), 1.0)
-    cdef Vector spin = vector(-tilt_gain * push.y, tilt_gain * push.x, 0)
-    cdef Vector turn = times(minus(spin, drone.spin), params.inertia / (MOTORS * params.arm_length))
-    cdef double roll = 22 / M_SQRT1_2 * turn.x, pitch = 22 / M_SQRT1_2 * turn.y
-    cdef double yaw = clip(5 * YAW_INERTIA / YAW_LEVER * turn.z, 0.1 * params.max_thrust)
-    # Some thrust is always kept in hand for steering.
-    cdef double lift = params.mass * push.z / MOTORS
-    lift = min(max(lift, 0.05 * params.max_thrust), 0.95 * params.max_thrust)
-    controls[0] = throttle(&drone, params, 0, lift - roll - pitch - yaw)
-    controls[1] = throttle(&drone, params, 1, lift - roll + pitch + yaw)
-    controls[2] = throttle(&drone, params, 2, lift + roll + pitch - yaw)
-    controls[3] = throttle(&drone, params, 3, lift + roll - pitch + yaw)
-
-
-cdef inline float throttle(Drone* drone, Params* params, int motor, double thrust) noexcept nogil:
-    """The command for a thrust. It asks for more of a change than it needs, to outrun the lag."""
-    cdef double haste = max(0.7 / max(1 - drone.lag_left, 0.01), 1.0)
-    thrust = drone.thrusts[motor] + haste * (thrust - drone.thrusts[motor])
-    return clip(2 * thrust / params.max_thrust - 1, 1)
-
-
-def steer(arrays, world, seat, velocity):
-    """The bot's commands to one drone for a velocity of the caller's choice."""
-    cdef const Drone[:] drone = arrays["drones"][world, seat, None]
-    cdef Params[:] params = arrays["params"][world, seat, None].copy()
-    cdef float[:, ::1] commands = arrays["commands"][world, seat].copy()
-    cdef float[::1] controls = np.empty(MOTORS, np.float32)
-    x, y, z = velocity
-    stabilise(drone[0], &params[0], &commands[0, 0], vector(x, y, z), &controls[0])
-    return np.asarray(controls)
-
-
 def observation_limits(num_neighbours):
     """The most that each entry of an observation can be. The least is its negative."""
     own = np.repeat([MAX_OFFSET, MAX_SPEED, 1, MAX_SPIN, MAX_FELT, MAX_HEIGHT, 1], [3] * 5 + [1, 4])
     other = np.repeat([SIGHT, MAX_SPEED, 1], [3, 3, 1])
     return np.concatenate([own, *[other] * num_neighbours], dtype=np.float32)
+
+
+include "bot.pxi"
+
+# Compiles the core's loop together with these rules, which is faster.
+ctypedef DroneRules Rules
+include "ocean_envs/core/inlined.pxi"

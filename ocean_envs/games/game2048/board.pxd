@@ -34,6 +34,19 @@ cdef inline void number_rows(Board board, int base, uint32_t* numbers) noexcept 
     numbers[2], numbers[3] = <uint32_t> bottom, bottom >> 32
 
 
+cdef inline void number_columns(Board board, int base, uint32_t* numbers) noexcept nogil:
+    """The same for each column, from the top. It is quicker than transposing the board."""
+    cdef uint64_t pairs, lanes = 0x00FF00FF00FF00FFULL
+    cdef int odd, half
+    for odd in range(2):
+        # Four 16-bit sums, each of a cell in the top half and the one two rows below it.
+        pairs = (board.top >> 8 * odd & lanes) + base * base * (board.bottom >> 8 * odd & lanes)
+        for half in range(2):
+            numbers[2 * half + odd] = (
+                (pairs >> 16 * half & 0x0000FFFF0000FFFFULL) * (base + (1ULL << 32)) >> 32
+            )
+
+
 cdef inline uint64_t in_base(uint64_t half, int base) noexcept nogil:
     half -= (0x100 - base) * (half >> 8 & 0x00FF00FF00FF00FFULL)
     return half - (0x10000 - base * base) * (half >> 16 & 0x0000FFFF0000FFFFULL)

@@ -4,16 +4,14 @@ cimport cython
 from libc.stdint cimport INT32_MAX, int32_t, uint8_t, uint16_t
 from libc.string cimport memcpy, memset
 
-from ocean_envs.core.batch cimport Batch
+from ocean_envs.core.batch cimport LAYOUT, Batch
 from ocean_envs.core.grid cimport (
-    CACHE_LINE, NOWHERE, UP, copy_window, neighbour, next_cell_with, opposite, prefetch,
-    prefetch_window,
+    NOWHERE, UP, copy_window, neighbour, opposite, prefetch_window, random_cell_with
 )
+from ocean_envs.core.maths cimport choose
 from ocean_envs.core.rng cimport Rng, below, chance, scramble
 
 import numpy as np
-
-from ocean_envs.core.batch import dtype_of
 
 
 # WALL is 0, so that memory which no maze uses reads as wall.
@@ -28,9 +26,7 @@ cpdef enum Limit:
 
 cdef enum:
     UNDUG = 255         # within a reset only: a room that no passage has reached
-    RANDOM_TRIES = 16   # guesses at a free cell before searching for one
     LOTS = 12           # shares out evenly among two, three or four directions
-    LOOK_AHEAD = 4      # how many worlds early to ask memory for their tiles
 
 # A maze is packed at the start of its world's tiles, so that it takes few cache lines. Between
 # its lines lies as much wall as a walker can see, so no view needs a bounds check.
@@ -82,18 +78,15 @@ cdef class MazeRules(Batch):
     cdef const int32_t[::1] spawn_cells
 
     def allocate(self, game):
-        cdef Maze maze
-        cdef Walker walker
-        cdef Params params
         self.vision, self.small_width = game.config.vision, game.small_width
         self.small_tiles = self.per_world("small_tiles", np.uint8, game.small_cells)
         self.large_tiles = self.per_world("large_tiles", np.uint8, game.large_cells)
         self.distances = self.per_world(
             "distances", np.uint16, max(game.small_cells, game.large_cells)
         )
-        self.mazes = self.per_world("mazes", dtype_of(<Maze[:1]> &maze))
-        self.walkers = self.per_seat("walkers", dtype_of(<Walker[:1]> &walker))
-        self.params = self.per_seat("params", dtype_of(<Params[:1]> &params))
+        self.mazes = self.per_world("mazes", <Maze[:1]> LAYOUT)
+        self.walkers = self.per_seat("walkers", <Walker[:1]> LAYOUT)
+        self.params = self.per_seat("params", <Params[:1]> LAYOUT)
         self.levels = self.report("level", np.int32)
         self.shortest_paths = self.report("shortest_path", np.int32)
         self.targets = self.scratch(np.int32, self.num_seats)
@@ -221,13 +214,10 @@ cdef class MazeRules(Batch):
 
     cdef int free_floor(self, int world) noexcept nogil:
         cdef Maze* maze = &self.mazes[world]
-        cdef int y, cell = 0
-        for _ in range(RANDOM_TRIES):
-            y = 1 + below(&maze.stream, maze.height - 2)
-            cell = self.cell_at(world, 1 + below(&maze.stream, maze.width - 2), y)
-            if self.tiles(world)[cell] == FLOOR:
-                return cell
-        return next_cell_with(self.tiles(world), self.end(world), cell, FLOOR)
+        return random_cell_with(
+            &maze.stream, self.tiles(world), self.cell_at(world, 1, 1), maze.width - 2,
+            maze.height - 2, self.stride(world), FLOOR,
+        )
 
     cdef int free_start(self, int world) noexcept nogil:
         """One of the layout's starts or, if all are taken, the free cell nearest to one."""
@@ -247,49 +237,39 @@ cdef class MazeRules(Batch):
     # Walking
 
     cdef void step_world(self, int world) noexcept nogil:
-        self.prefetch_view(world + LOOK_AHEAD)
         if self.num_seats > 1:
             self.step_crowd(world)
         elif self.walkers[world, 0].inside:
             self.step_alone(world)
 
-    cdef inline void prefetch_view(self, int world) noexcept nogil:
-        # Another thread may be writing that world. It does no harm, since any address is safe.
-        cdef int line
-        if world >= self.num_worlds:
-            return
-        if self.mazes[world].width <= self.small_width:
-            for line in range(8):   # all of a default maze, in fewer requests than its view takes
-                prefetch(self.tiles(world) + line * CACHE_LINE)
-        else:
-            prefetch_window(
-                self.tiles(world) + self.walkers[world, 0].cell, self.stride(world), self.vision
-            )
-
     cdef inline void step_alone(self, int world) noexcept nogil:
+        cdef uint8_t* tiles = self.tiles(world)
         cdef int cell = self.walkers[world, 0].cell
         cdef int move = neighbour(0, self.actions[world, 0], self.stride(world))
-        cdef bint passable = self.tiles(world)[cell + move] != WALL
-        self.tiles(world)[cell] = FLOOR
-        self.enter(world, 0, cell + move * passable)
+        cdef uint8_t ahead = tiles[cell + move]
+        tiles[cell] = FLOOR
+        self.enter(tiles, world, 0, cell + choose(ahead == WALL, 0, move), ahead == GOAL)
 
     cdef void step_crowd(self, int world) noexcept nogil:
         """Each stage ends for all before the next begins, so seat order decides nothing."""
         cdef Walker* walkers = &self.walkers[world, 0]
-        cdef int seat, lot = below(self.rng(world), LOTS)
+        cdef uint8_t* tiles = self.tiles(world)
+        cdef int seat, target, lot = below(self.rng(world), LOTS)
         cdef bint arrived = False
         for seat in range(self.num_seats):
             if walkers[seat].inside:
-                self.tiles(world)[walkers[seat].cell] = WALKER + self.actions[world, seat]
+                tiles[walkers[seat].cell] = WALKER + self.actions[world, seat]
         for seat in range(self.num_seats):
             if walkers[seat].inside:
                 self.targets[world, seat] = self.destination(world, seat, lot)
         for seat in range(self.num_seats):
             if walkers[seat].inside:
-                self.tiles(world)[walkers[seat].cell] = FLOOR
+                tiles[walkers[seat].cell] = FLOOR
         for seat in range(self.num_seats):
             if walkers[seat].inside:
-                arrived |= self.enter(world, seat, self.targets[world, seat])
+                target = self.targets[world, seat]
+                arrived |= tiles[target] == GOAL
+                self.enter(tiles, world, seat, target, tiles[target] == GOAL)
         if arrived and self.params[world, 0].race:
             for seat in range(self.num_seats):
                 self.agents[world, seat].terminated = True
@@ -311,22 +291,26 @@ cdef class MazeRules(Batch):
             rivals |= (self.tiles(world)[behind] == WALKER + direction) << direction
         return pick(rivals, lot)
 
-    cdef inline bint enter(self, int world, int seat, int cell) noexcept nogil:
-        """Ends a walker's move. True if it has reached the goal."""
+    cdef inline void enter(
+        self, uint8_t* tiles, int world, int seat, int cell, bint is_goal
+    ) noexcept nogil:
         self.walkers[world, seat].cell = cell
         self.agents[world, seat].reward += self.params[world, seat].step_reward
-        if self.tiles(world)[cell] != GOAL:
-            self.tiles(world)[cell] = WALKER + self.actions[world, seat]
-            return False
+        if not is_goal:
+            tiles[cell] = WALKER + self.actions[world, seat]
+            return
         self.walkers[world, seat].inside = False
         self.agents[world, seat].reward += self.params[world, seat].goal_reward
         self.agents[world, seat].score = 1
         self.agents[world, seat].terminated = True
-        return True
 
     cdef void observe(self, int world, int seat, void* out) noexcept nogil:
         cdef int cell = self.walkers[world, seat].cell
         copy_window(out, &self.tiles(world)[cell], self.stride(world), self.vision)
+
+    cdef void prefetch_seat(self, int world, int seat) noexcept nogil:
+        cdef int cell = self.walkers[world, seat].cell
+        prefetch_window(&self.tiles(world)[cell], self.stride(world), self.vision)
 
     cdef int bot_action(self, int world, int seat) noexcept nogil:
         """The first move along a shortest path."""
@@ -337,3 +321,8 @@ cdef class MazeRules(Batch):
                 if self.distances[world, beside] < self.distances[world, cell]:
                     return direction
         return UP
+
+
+# Compiles the core's loop together with these rules, which is faster.
+ctypedef MazeRules Rules
+include "ocean_envs/core/inlined.pxi"

@@ -3,24 +3,17 @@
 cimport cython
 from libc.math cimport fabs
 from libc.stdint cimport int32_t, uint8_t
-from libc.string cimport memmove, memset
+from libc.string cimport memmove
 
-from ocean_envs.core.batch cimport Batch
+from ocean_envs.core.batch cimport LAYOUT, Batch
 from ocean_envs.core.maths cimport clip
 from ocean_envs.core.rng cimport below, uniform
-
-from ocean_envs.core.batch import dtype_of
 
 
 cpdef enum Move:
     STAY
     UP
     DOWN
-
-cdef enum Shade:
-    THEIR_PADDLE = 128
-    OWN_PADDLE = 192
-    BALL = 255
 
 # The court runs from -1 to 1 each way, with y upwards and seat 0 on the left.
 # A speed is a distance in one frame.
@@ -29,8 +22,6 @@ cdef const double TOP_SPEED = 0.5     # along x: a frame has at most one bounce 
 cdef const double SERVE_SLOPE = 0.6   # the steepest serve
 cdef const double EDGE_SLOPE = 1.0    # of a ball hit with the very end of a paddle
 cdef const double SPEED_SCALE = 10    # brings observed speeds near the size of the rest
-cdef const double BOT_ERROR = 12      # frames of flight by which a bot of skill 0 can be wrong
-cdef const double BOT_ATTACK = 0.6    # how near its paddle's end a bot of skill 1 aims to hit
 cdef double[3] DIRECTIONS = [0, 1, -1]  # of each `Move`
 
 LIMITS = {"face": FACE, "speed": TOP_SPEED, "slope": EDGE_SLOPE, "speed_scale": SPEED_SCALE}
@@ -75,16 +66,12 @@ cdef class PongRules(Batch):
     cdef Params[:, ::1] params
 
     def allocate(self, game):
-        cdef Ball ball
-        cdef Paddle paddle
-        cdef Frame frame
-        cdef Params params
         self.frame_skip, self.num_frames = game.frame_skip, game.num_frames
         self.resolution = game.config.resolution
-        self.balls = self.per_world("ball", dtype_of(<Ball[:1]> &ball))
-        self.paddles = self.per_seat("paddles", dtype_of(<Paddle[:1]> &paddle))
-        self.frames = self.per_world("frames", dtype_of(<Frame[:1]> &frame), self.num_frames)
-        self.params = self.per_seat("params", dtype_of(<Params[:1]> &params))
+        self.balls = self.per_world("ball", <Ball[:1]> LAYOUT)
+        self.paddles = self.per_seat("paddles", <Paddle[:1]> LAYOUT)
+        self.frames = self.per_world("frames", <Frame[:1]> LAYOUT, self.num_frames)
+        self.params = self.per_seat("params", <Params[:1]> LAYOUT)
 
     cdef void reset_world(self, int world) noexcept nogil:
         self.serve(world, below(self.rng(world), 2))
@@ -163,7 +150,7 @@ cdef class PongRules(Batch):
         speed = min(speed, TOP_SPEED)
         ball.vx = speed if receiver else -speed
         ball.vy = speed * slope
-        self.judge_shot(world, receiver)
+        judge_shot(self, world, receiver)
 
     cdef inline Frame frame(self, int world) noexcept nogil:
         cdef Ball* ball = &self.balls[world]
@@ -176,7 +163,7 @@ cdef class PongRules(Batch):
 
     cdef void observe(self, int world, int seat, void* out) noexcept nogil:
         if self.num_frames:
-            self.draw_frames(world, seat, <uint8_t*> out)
+            draw_frames(self, world, seat, <uint8_t*> out)
             return
         cdef float* seen = <float*> out
         cdef Ball* ball = &self.balls[world]
@@ -190,41 +177,8 @@ cdef class PongRules(Batch):
         seen[6] = self.paddles[world, seat].points / points_to_win
         seen[7] = self.paddles[world, 1 - seat].points / points_to_win
 
-    cdef void draw_frames(self, int world, int seat, uint8_t* image) noexcept nogil:
-        cdef int i, side = self.resolution
-        cdef double radius = self.params[world, 0].ball_size / 2
-        cdef double own = self.params[world, seat].paddle_height / 2
-        cdef double theirs = self.params[world, 1 - seat].paddle_height / 2
-        cdef double x, y
-        cdef Frame* frame
-        memset(image, 0, self.num_frames * side * side)
-        for i in range(self.num_frames):
-            frame = &self.frames[world, i]
-            y = frame.right_y if seat else frame.left_y
-            fill_box(image, side, -1, -FACE, y + own, y - own, OWN_PADDLE)
-            y = frame.left_y if seat else frame.right_y
-            fill_box(image, side, FACE, 1, y + theirs, y - theirs, THEIR_PADDLE)
-            x, y = mirrored(frame.ball_x, seat), frame.ball_y
-            fill_box(image, side, x - radius, x + radius, y + radius, y - radius, BALL)
-            image += side * side
-
     cdef int bot_action(self, int world, int seat) noexcept nogil:
-        cdef double gap = self.paddles[world, seat].bot_goal - self.paddles[world, seat].y
-        cdef double close = self.params[world, seat].paddle_speed * self.frame_skip / 2
-        return UP * <int> (gap > close) + DOWN * <int> (gap < -close)
-
-    cdef void judge_shot(self, int world, int receiver) noexcept nogil:
-        """A bot goes to where it expects a shot, and back to the middle after its own."""
-        cdef Ball* ball = &self.balls[world]
-        cdef Params* params = &self.params[world, receiver]
-        cdef double radius = params.ball_size / 2, skill = params.bot_skill
-        cdef double landing = folded(ball.y + ball.vy * frames_to_face(ball, radius), 1 - radius)
-        # Fast, steep shots are the hardest to judge.
-        cdef double error = BOT_ERROR * (fabs(ball.vx) + fabs(ball.vy))
-        error *= uniform(self.rng(world), -1, 1)
-        cdef double attack = BOT_ATTACK * params.paddle_height / 2 * (1 if ball.vy < 0 else -1)
-        self.paddles[world, receiver].bot_goal = landing + skill * attack + (1 - skill) * error
-        self.paddles[world, 1 - receiver].bot_goal = 0
+        return best_move(self, world, seat)
 
 
 cdef inline double mirrored(double x, int seat) noexcept nogil:
@@ -245,26 +199,9 @@ cdef inline void fly(Ball* ball, double time, double radius) noexcept nogil:
         ball.vy = -ball.vy
 
 
-cdef inline double folded(double y, double wall) noexcept nogil:
-    """Where a straight path to `y` ends after its bounces. No shot is steep enough for three."""
-    for _ in range(2):
-        y = 2 * clip(y, wall) - y
-    return y
+include "bot.pxi"
+include "pixels.pxi"
 
-
-cdef inline void fill_box(
-    uint8_t* image, int side, double left, double right, double top, double bottom, uint8_t shade
-) noexcept nogil:
-    """Shades the pixels whose centres are in a box. However small, it gets one at least."""
-    cdef int row, column, first_column = min(pixel_edge(left, side), side - 1)
-    cdef int first_row = min(pixel_edge(-top, side), side - 1)
-    cdef int end_column = max(pixel_edge(right, side), first_column + 1)
-    cdef int end_row = max(pixel_edge(-bottom, side), first_row + 1)
-    # Down the columns, because a compiler turns each short row into a call of memset.
-    for column in range(first_column, end_column):
-        for row in range(first_row, end_row):
-            image[row * side + column] = shade
-
-
-cdef inline int pixel_edge(double place, int side) noexcept nogil:
-    return min(max(<int> ((place + 1) * side / 2 + 0.5), 0), side)
+# Compiles the core's loop together with these rules, which is faster.
+ctypedef PongRules Rules
+include "ocean_envs/core/inlined.pxi"

@@ -2,17 +2,14 @@
 
 cimport cython
 from libc.stdint cimport int32_t, uint8_t
-from libc.stdlib cimport abs
 
-from ocean_envs.core.batch cimport Batch
+from ocean_envs.core.batch cimport LAYOUT, Batch
 from ocean_envs.core.grid cimport (
-    NOWHERE, copy_window_bits, fill_board, next_cell_with, opposite, prefetch_window, random_cell
+    NOWHERE, copy_window_bits, fill_board, opposite, prefetch_window, random_cell_with
 )
-from ocean_envs.core.rng cimport Rng, below, side_stream
+from ocean_envs.core.rng cimport below
 
 import numpy as np
-
-from ocean_envs.core.batch import dtype_of
 
 
 # Edible, empty, deadly: in this order one threshold tells a network which is which.
@@ -32,8 +29,6 @@ cpdef enum:
 cdef enum:
     CLAIMED = WALL + 1      # within a step only: one head is about to enter
     CONTESTED = WALL + 2    # within a step only: several are
-    RANDOM_TRIES = 16       # guesses at a free cell before searching for one
-    LOOK_AHEAD = 4          # how many snakes early to ask memory for their tiles
 
 ctypedef struct Snake:
     int32_t head
@@ -52,7 +47,7 @@ ctypedef struct Params:
 
 @cython.final
 cdef class SnakeRules(Batch):
-    cdef int width, height, border, stride, num_cells, vision, num_food
+    cdef int width, height, border, stride, vision, num_food
     cdef int offsets[4]     # from a cell to its neighbour: up, right, down, left
     cdef uint8_t[:, ::1] tiles
     cdef int32_t[::1] food_owed
@@ -60,19 +55,15 @@ cdef class SnakeRules(Batch):
     cdef Params[:, ::1] params
 
     def allocate(self, game):
-        cdef Snake snake
-        cdef Params params
         self.width, self.height, self.num_food = game.width, game.height, game.num_food
         # The wall is as thick as a snake can see, so no view needs a bounds check.
         self.vision = self.border = game.config.vision
         self.stride = self.width + 2 * self.border
         self.offsets = [-self.stride, 1, self.stride, -1]
-        shape = (self.height + 2 * self.border, self.stride)
-        self.num_cells = shape[0] * shape[1]
-        self.tiles = self.per_cell("tiles", np.uint8, *shape)
+        self.tiles = self.per_cell("tiles", np.uint8, self.height + 2 * self.border, self.stride)
         self.food_owed = self.per_world("food_owed", np.int32)
-        self.snakes = self.per_seat("snakes", dtype_of(<Snake[:1]> &snake))
-        self.params = self.per_seat("params", dtype_of(<Params[:1]> &params))
+        self.snakes = self.per_seat("snakes", <Snake[:1]> LAYOUT)
+        self.params = self.per_seat("params", <Params[:1]> LAYOUT)
 
     cdef void reset_world(self, int world) noexcept nogil:
         # The rarer of food and space is scattered over the other, so that a guess mostly hits.
@@ -194,58 +185,24 @@ cdef class SnakeRules(Batch):
 
     cdef int find(self, int world, uint8_t tile) noexcept nogil:
         """A random cell that holds `tile`, or NOWHERE."""
-        cdef int cell = 0
-        for _ in range(RANDOM_TRIES):
-            cell = random_cell(self.rng(world), self.width, self.height, self.border)
-            if self.tiles[world, cell] == tile:
-                return cell
-        return next_cell_with(&self.tiles[world, 0], self.num_cells, cell, tile)
+        return random_cell_with(
+            self.rng(world), &self.tiles[world, 0], self.border * (self.stride + 1), self.width,
+            self.height, self.stride, tile,
+        )
 
     cdef void observe(self, int world, int seat, void* out) noexcept nogil:
         cdef int head = self.snakes[world, seat].head
-        self.look_ahead(world, seat)
         copy_window_bits(out, &self.tiles[world, head], self.stride, self.vision, LINK - 1)
 
-    cdef inline void look_ahead(self, int world, int seat) noexcept nogil:
-        """Starts loading a later snake's view. If another thread moves it, only the hint is off."""
-        if self.num_seats > LOOK_AHEAD:
-            seat += LOOK_AHEAD
-        else:
-            world += LOOK_AHEAD
-        if seat < self.num_seats and world < self.num_worlds:
-            prefetch_window(
-                &self.tiles[world, self.snakes[world, seat].head], self.stride, self.vision
-            )
+    cdef void prefetch_seat(self, int world, int seat) noexcept nogil:
+        prefetch_window(&self.tiles[world, self.snakes[world, seat].head], self.stride, self.vision)
 
     cdef int bot_action(self, int world, int seat) noexcept nogil:
-        """The move that is safest and, among equals, nearest to something edible in view."""
-        cdef Snake* snake = &self.snakes[world, seat]
-        cdef Rng rng = side_stream(self.rng(world), self.agents[world, seat].steps + snake.head)
-        cdef int turn, direction, cost, best = snake.heading, lowest = 1 << 30
-        cdef int first = snake.heading if below(&rng, 8) else below(&rng, 4)
-        for turn in range(4):
-            direction = (first + turn) % 4
-            cost = self.danger(world, snake, direction) + self.distance(world, snake, direction)
-            if cost < lowest:
-                best, lowest = direction, cost
-        return best
+        return best_move(self, world, seat)
 
-    cdef int danger(self, int world, Snake* snake, int direction) noexcept nogil:
-        cdef int side, exits = 0, heads = 0
-        cdef int target = snake.head + self.offsets[direction]
-        if self.tiles[world, target] > EMPTY:
-            return 100_000
-        for side in range(4):
-            exits += self.tiles[world, target + self.offsets[side]] <= EMPTY
-            heads += self.tiles[world, target + self.offsets[side]] == HEAD
-        return 10_000 * (exits == 0) + 1_000 * (heads > 1) + 2 * (exits == 1)
 
-    cdef int distance(self, int world, Snake* snake, int direction) noexcept nogil:
-        """Moves to the nearest edible tile in view on that side of the head."""
-        cdef int ahead, aside, nearest = 2 * self.vision + 1
-        cdef int forward = self.offsets[direction], sideways = self.offsets[(direction + 1) % 4]
-        for ahead in range(1, self.vision + 1):
-            for aside in range(-self.vision, self.vision + 1):
-                if self.tiles[world, snake.head + ahead * forward + aside * sideways] < EMPTY:
-                    nearest = min(nearest, ahead + abs(aside))
-        return nearest
+include "bot.pxi"
+
+# Compiles the core's loop together with these rules, which is faster.
+ctypedef SnakeRules Rules
+include "ocean_envs/core/inlined.pxi"

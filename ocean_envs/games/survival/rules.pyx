@@ -4,9 +4,9 @@ cimport cython
 from libc.stdint cimport int16_t, int32_t, uint8_t
 from libc.string cimport memcpy, memset
 
-from ocean_envs.core.batch cimport Batch
-from ocean_envs.core.grid cimport prefetch
-from ocean_envs.core.pool cimport Pool, clear, item, new_pool, pool_of
+from ocean_envs.core.batch cimport LAYOUT, Batch
+from ocean_envs.core.grid cimport CACHE_LINE, prefetch
+from ocean_envs.core.pool cimport Pool, clear, new_pool, pool_of
 from ocean_envs.core.rng cimport Rng, below, side_stream
 from ocean_envs.games.survival.bot cimport choose_action
 from ocean_envs.games.survival.creatures cimport (
@@ -21,7 +21,6 @@ from ocean_envs.games.survival.world cimport *
 import numpy as np
 
 from ocean_envs.games.survival import art, tables
-from ocean_envs.games.survival.world import dtypes
 
 cdef enum:
     # Steps from one count of the creatures to the next.
@@ -71,22 +70,6 @@ cdef inline void reward_health(Agent* agent, Player* player, Params* params) noe
     player.last_health = player.health
 
 
-cdef inline void fetch_early(World* world) noexcept nogil:
-    """A batch's maps outgrow the caches, so this asks for what is needed soon, all at once."""
-    cdef int line, seat
-    cdef Cell* centre
-    for seat in range(world.num_seats):
-        centre = cell(world, world.players[seat].at)
-        for line in range(-BORDER, BORDER + 1):
-            prefetch(centre + line * world.stride - BORDER)
-            prefetch(centre + line * world.stride + BORDER)
-    for line in range(4):  # of the next world
-        prefetch(<uint8_t*> item(world.animals, world.animals.capacity) + 64 * line)
-        prefetch(<uint8_t*> item(world.monsters, world.monsters.capacity) + 64 * line)
-    prefetch(item(world.plants, world.plants.capacity))
-    prefetch(world.awake + world.monsters.capacity)
-
-
 @cython.final
 cdef class SurvivalRules(Batch):
     cdef int side, stride, zones_across, regions_across, num_achievements
@@ -105,7 +88,7 @@ cdef class SurvivalRules(Batch):
     cdef Watcher[:, ::1] watchers
 
     def allocate(self, game):
-        dtype, area = dtypes(), game.side**2
+        area = game.side**2
         self.side, self.stride = game.side, game.side + 2 * BORDER
         self.zones_across = self.stride // SIGHT + 2
         self.regions_across = (self.side + REGION - 1) // REGION
@@ -114,19 +97,19 @@ cdef class SurvivalRules(Batch):
         if self.pixels:
             self.cell_pictures, self.icon_pictures = (a.ravel() for a in art.pictures())
         self.clock = self.per_world("clock", np.int32)
-        self.cells = self.per_cell("cells", dtype["cells"], self.stride, self.stride)
+        self.cells = self.per_cell("cells", <Cell[:1]> LAYOUT, self.stride, self.stride)
         kept = self.stride if self.num_seats > 1 else 1
-        self.terrain = self.per_cell("terrain", dtype["cells"], kept, kept)
-        self.params = self.per_seat("params", dtype["params"])
-        self.players = self.per_seat("players", dtype["players"])
+        self.terrain = self.per_cell("terrain", <Cell[:1]> LAYOUT, kept, kept)
+        self.params = self.per_seat("params", <Params[:1]> LAYOUT)
+        self.players = self.per_seat("players", <Player[:1]> LAYOUT)
         self.achievements = self.report("achievements", np.uint8, self.num_achievements)
-        self.animals = new_pool(self, "animals", dtype["animals"], area // 64)
-        self.monsters = new_pool(self, "monsters", dtype["monsters"], area // 32)
-        self.arrows = new_pool(self, "arrows", dtype["arrows"], area // 256)
-        self.plants = new_pool(self, "plants", dtype["plants"], area // 64)
+        self.animals = new_pool(self, "animals", <Animal[:1]> LAYOUT, area // 64)
+        self.monsters = new_pool(self, "monsters", <Monster[:1]> LAYOUT, area // 32)
+        self.arrows = new_pool(self, "arrows", <Arrow[:1]> LAYOUT, area // 256)
+        self.plants = new_pool(self, "plants", <Plant[:1]> LAYOUT, area // 64)
         self.turns = self.scratch(np.int16, self.num_seats)
         self.zones = self.scratch(np.int16, self.zones_across * self.zones_across)
-        self.watchers = self.scratch(dtype["watchers"], 9 * self.num_seats)
+        self.watchers = self.scratch(<Watcher[:1]> LAYOUT, 9 * self.num_seats)
         self.awake = self.scratch(np.int32, max(self.animals.capacity, self.monsters.capacity))
         self.census = self.scratch(np.uint8, self.regions_across * self.regions_across)
 
@@ -174,7 +157,6 @@ cdef class SurvivalRules(Batch):
 
     cdef void step_world(self, int index) noexcept nogil:
         cdef World world = self.world(index)
-        fetch_early(&world)
         run_systems(&world, &self.actions[index, 0])
 
     cdef void observe(self, int index, int seat, void* out) noexcept nogil:
@@ -186,6 +168,19 @@ cdef class SurvivalRules(Batch):
             )
         else:
             write_bits(&world, player, <uint8_t*> out)
+
+    cdef void prefetch_seat(self, int index, int seat) noexcept nogil:
+        cdef World world = self.world(index)
+        cdef Cell* centre = cell(&world, world.players[seat].at)
+        cdef int line
+        for line in range(-BORDER, BORDER + 1):
+            prefetch(centre + line * world.stride - BORDER)
+            prefetch(centre + line * world.stride + BORDER)
+        for line in range(4):
+            prefetch(world.animals.items + line * CACHE_LINE)
+            prefetch(world.monsters.items + line * CACHE_LINE)
+        prefetch(world.plants.items)
+        prefetch(world.awake)
 
     cdef int bot_action(self, int index, int seat) noexcept nogil:
         cdef World world = self.world(index)

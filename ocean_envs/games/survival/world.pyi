@@ -1,7 +1,4 @@
 from enum import IntEnum
-from typing import Any
-
-import numpy as np
 
 Tile = IntEnum(
     "Tile",
@@ -38,5 +35,4 @@ NUM_POSES: int
 IMAGE_SIDE: int
 STAMP_SIDE: int
 
-def dtypes() -> dict[str, np.dtype[Any]]: ...
 def daylight(clock: int) -> float: ...

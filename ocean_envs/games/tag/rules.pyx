@@ -2,19 +2,17 @@
 
 cimport cython
 from libc.math cimport fabs, sqrt
-from libc.string cimport memset
 from libc.stdint cimport int32_t, uint64_t
 
-from ocean_envs.core.batch cimport Batch
+from ocean_envs.core.batch cimport LAYOUT, Batch
 from ocean_envs.core.maths cimport clip
 from ocean_envs.core.neighbours cimport (
-    MAX_NEAREST, NOBODY, SpatialHash, clear_hash, hash_words, insert, nearest, sort_hash, within,
+    FEW_POINTS, MAX_NEAREST, NOBODY, SpatialHash, clear_hash, hash_words, insert, nearest,
+    sort_hash, within,
 )
-from ocean_envs.core.rng cimport Rng, below, scramble, uniform
+from ocean_envs.core.rng cimport Rng, below, uniform
 
 import numpy as np
-
-from ocean_envs.core.batch import dtype_of
 
 
 cpdef enum Move:
@@ -33,14 +31,11 @@ cdef enum:
 
 cdef enum:
     ESCAPE_TRIES = 8    # guesses at a safe place for a caught prey
-    BOT_WATCHES = 3     # how many predators a prey bot minds
-    BOT_PATIENCE = 30   # steps before a bot that sees no opponent picks a new way
 
 cdef const double DT = 0.1              # seconds in a step
 cdef const double BOUNCE = 0.5          # the share of speed into something solid that comes back
 cdef const double STIFFNESS = 5         # speed gained in a step for each unit of overlap
 cdef const double SAFE_DISTANCE = 0.6   # from predators, where a caught prey reappears
-cdef const double BOT_HORIZON = 0.3     # seconds that a bot looks ahead
 
 # The moves in the order of `Move`, then the diagonals, which only continuous bots use.
 cdef double[9] MOVE_X = [0, 0, 1, 0, -1, 0.7071, 0.7071, -0.7071, -0.7071]
@@ -72,6 +67,16 @@ ctypedef struct Params:
     double distance_reward
     int32_t pack_size
 
+# An observation is the first of these, then a slot for each of the nearest of each kind.
+ctypedef struct SeenSelf:
+    float wall_x, wall_y, vx, vy, team
+
+ctypedef struct SeenBody:
+    float present, x, y, vx, vy
+
+ctypedef struct SeenObstacle:
+    float present, x, y
+
 ctypedef struct Group:
     int first       # its seats, or its obstacles, run from `first` up to `end`
     int end
@@ -83,7 +88,6 @@ ctypedef struct Group:
 cdef class TagRules(Batch):
     cdef double half_size, vision
     cdef bint continuous
-    cdef int observation_bytes
     cdef Group groups[3]
     cdef Body[:, ::1] bodies
     cdef Vector[:, ::1] obstacles
@@ -92,19 +96,16 @@ cdef class TagRules(Batch):
     cdef int32_t[:, ::1] found, caught
 
     def allocate(self, game):
-        cdef Body body
-        cdef Params params
         cdef int kind, words = 0
         self.half_size, self.vision = game.size / 2, game.config.vision
         self.continuous = game.config.continuous
-        self.observation_bytes = game.observation_space.low.nbytes
         for kind, (members, observed) in enumerate(game.groups):
             self.groups[kind] = Group(members.start, members.stop, observed, words)
             words += hash_words(len(members))
         count = self.groups[OBSTACLE].end
-        self.bodies = self.per_seat("bodies", dtype_of(<Body[:1]> &body))
+        self.bodies = self.per_seat("bodies", <Body[:1]> LAYOUT)
         self.obstacles = self.per_world("obstacles", [("x", float), ("y", float)], count)
-        self.params = self.per_seat("params", dtype_of(<Params[:1]> &params))
+        self.params = self.per_seat("params", <Params[:1]> LAYOUT)
         self.hashes = self.scratch(np.uint64, words)
         self.found = self.scratch(np.int32, max(self.num_seats, count))
         self.caught = self.scratch(np.int32, self.num_seats)
@@ -141,11 +142,34 @@ cdef class TagRules(Batch):
         self.index_obstacles(world)
 
     cdef void step_world(self, int world) noexcept nogil:
-        cdef int team, seat, i, catches = 0
+        cdef int team, seat
         for team in range(<int> NUM_TEAMS):
             for seat in range(self.groups[team].first, self.groups[team].end):
                 self.move(world, seat, team)
             self.index_team(world, team)
+        if self.may_touch(world):
+            self.meet(world)
+        if self.params[world, 0].distance_reward:
+            for seat in range(self.num_seats):
+                self.reward_distance(world, seat)
+
+    cdef inline bint may_touch(self, int world) noexcept nogil:
+        """False only if no bodies overlap. Among a few that is usual, and quick to tell."""
+        cdef Body* bodies = &self.bodies[world, 0]
+        cdef Params* params = &self.params[world, 0]
+        cdef double x, y, reach = 2 * max(params.predator_radius, params.prey_radius)
+        cdef int seat, other
+        if self.num_seats > FEW_POINTS:
+            return True
+        for seat in range(self.num_seats):
+            for other in range(seat):
+                x, y = bodies[seat].x - bodies[other].x, bodies[seat].y - bodies[other].y
+                if x * x + y * y < reach * reach:
+                    return True
+        return False
+
+    cdef void meet(self, int world) noexcept nogil:
+        cdef int team, seat, i, catches = 0
         # Pushes read positions and change only velocities, so the order of seats decides nothing.
         for team in range(<int> NUM_TEAMS):
             for seat in range(self.groups[team].first, self.groups[team].end):
@@ -157,9 +181,6 @@ cdef class TagRules(Batch):
                 self.reward_catch(world, self.caught[world, i])
                 self.escape(world, self.caught[world, i])
             self.index_team(world, PREY)
-        if self.params[world, 0].distance_reward:
-            for seat in range(self.num_seats):
-                self.reward_distance(world, seat)
 
     cdef inline void move(self, int world, int seat, int team) noexcept nogil:
         cdef Body* body = &self.bodies[world, seat]
@@ -171,7 +192,7 @@ cdef class TagRules(Batch):
             body.vy * (1 - params.drag) + thrust.y * push,
             speed_of(params, team),
         )
-        body.vx, body.vy = velocity.x, velocity.y
+        body.vx, body.vy, body.grip = velocity.x, velocity.y, 1
         body.x += velocity.x * DT
         body.y += velocity.y * DT
         self.keep_clear(world, body, radius_of(params, team))
@@ -210,7 +231,6 @@ cdef class TagRules(Batch):
                 squeeze += push_apart(body, &self.bodies[world, found[i]], reach)
                 caught |= team == PREY and others == PREDATOR
         # Squeezed bodies lose their thrust, so a crowd of any size cannot crush its middle.
-        body.grip = 1
         if squeeze:
             body.grip = max(1 - squeeze / radius, 0.0)
             velocity = shortened(body.vx, body.vy, speed_of(params, team))
@@ -223,10 +243,9 @@ cdef class TagRules(Batch):
         cdef int i, count = self.look(world, prey, PREDATOR, params.pack_size, pack)
         self.agents[world, prey].reward += params.caught_reward
         self.agents[world, prey].score -= 1
-        self.agents[world, pack[0]].reward += params.catch_reward
-        self.agents[world, pack[0]].score += 1
-        for i in range(1, count):
-            self.agents[world, pack[i]].reward += params.assist_reward
+        for i in range(count):
+            self.agents[world, pack[i]].reward += params.assist_reward if i else params.catch_reward
+            self.agents[world, pack[i]].score += i == 0
 
     cdef void escape(self, int world, int prey) noexcept nogil:
         cdef Body* body = &self.bodies[world, prey]
@@ -248,37 +267,39 @@ cdef class TagRules(Batch):
 
     cdef void observe(self, int world, int seat, void* out) noexcept nogil:
         cdef Body* body = &self.bodies[world, seat]
-        cdef float* seen = <float*> out
-        memset(out, 0, self.observation_bytes)
-        seen[0] = wall_nearness(body.x, self.half_size)
-        seen[1] = wall_nearness(body.y, self.half_size)
-        seen[2], seen[3], seen[4] = body.vx, body.vy, self.team(seat)
-        seen = self.see_team(world, seat, PREDATOR, seen + 5)
-        seen = self.see_team(world, seat, PREY, seen)
-        self.see_obstacles(world, seat, seen)
+        cdef SeenSelf* own = <SeenSelf*> out
+        own.wall_x = wall_nearness(body.x, self.half_size)
+        own.wall_y = wall_nearness(body.y, self.half_size)
+        own.vx, own.vy, own.team = body.vx, body.vy, self.team(seat)
+        cdef SeenBody* predators = <SeenBody*> (own + 1)
+        cdef SeenBody* prey = predators + self.groups[PREDATOR].observed
+        self.see_team(world, seat, PREDATOR, predators)
+        self.see_team(world, seat, PREY, prey)
+        self.see_obstacles(world, seat, <SeenObstacle*> (prey + self.groups[PREY].observed))
 
-    cdef inline float* see_team(self, int world, int seat, int team, float* seen) noexcept nogil:
-        """Fills a slot for each of the nearest of a team, and returns the end of its slots."""
+    cdef inline void see_team(self, int world, int seat, int team, SeenBody* seen) noexcept nogil:
         cdef Body* body = &self.bodies[world, seat]
         cdef Body* other
         cdef int32_t[MAX_NEAREST] found
-        cdef Py_ssize_t i, slots = self.groups[team].observed
-        for i in range(self.look(world, seat, team, slots, found)):
-            other = &self.bodies[world, found[i]]
-            seen[5 * i] = 1
-            seen[5 * i + 1], seen[5 * i + 2] = other.x - body.x, other.y - body.y
-            seen[5 * i + 3], seen[5 * i + 4] = other.vx, other.vy
-        return seen + 5 * slots
+        cdef int i, count = self.look(world, seat, team, self.groups[team].observed, found)
+        for i in range(self.groups[team].observed):
+            if i < count:
+                other = &self.bodies[world, found[i]]
+                seen[i] = SeenBody(1, other.x - body.x, other.y - body.y, other.vx, other.vy)
+            else:
+                seen[i] = SeenBody(0, 0, 0, 0, 0)
 
-    cdef inline void see_obstacles(self, int world, int seat, float* seen) noexcept nogil:
+    cdef inline void see_obstacles(self, int world, int seat, SeenObstacle* seen) noexcept nogil:
         cdef Body* body = &self.bodies[world, seat]
         cdef Vector* obstacle
         cdef int32_t[MAX_NEAREST] found
-        cdef Py_ssize_t i
-        for i in range(self.look(world, seat, OBSTACLE, self.groups[OBSTACLE].observed, found)):
-            obstacle = &self.obstacles[world, found[i]]
-            seen[3 * i] = 1
-            seen[3 * i + 1], seen[3 * i + 2] = obstacle.x - body.x, obstacle.y - body.y
+        cdef int i, count = self.look(world, seat, OBSTACLE, self.groups[OBSTACLE].observed, found)
+        for i in range(self.groups[OBSTACLE].observed):
+            if i < count:
+                obstacle = &self.obstacles[world, found[i]]
+                seen[i] = SeenObstacle(1, obstacle.x - body.x, obstacle.y - body.y)
+            else:
+                seen[i] = SeenObstacle(0, 0, 0)
 
     # Who is where.
 
@@ -313,45 +334,12 @@ cdef class TagRules(Batch):
             insert(near, i, self.obstacles[world, i].x, self.obstacles[world, i].y)
         sort_hash(near)
 
-    # The bot.
-
     cdef int bot_action(self, int world, int seat) noexcept nogil:
-        return self.best_move(world, seat, LEFT)
+        return best_move(self, world, seat, LEFT)
 
     cdef void bot_controls(self, int world, int seat, float* controls) noexcept nogil:
-        cdef int move = self.best_move(world, seat, 8)
+        cdef int move = best_move(self, world, seat, 8)
         controls[0], controls[1] = MOVE_X[move], MOVE_Y[move]
-
-    cdef int best_move(self, int world, int seat, int last) noexcept nogil:
-        """Imagines each move up to `last` for a moment, and takes the one that ends best."""
-        cdef Body* body = &self.bodies[world, seat]
-        cdef Params* params = &self.params[world, 0]
-        cdef int32_t[BOT_WATCHES] found
-        cdef int32_t obstacle
-        cdef int i, move, best = COAST, team = self.team(seat)
-        cdef int count = self.look(world, seat, opponents(team), BOT_WATCHES if team else 1, found)
-        cdef Rng whim
-        if not count:
-            whim = scramble(seat) + <uint64_t> self.agents[world, seat].steps // BOT_PATIENCE
-            return 1 + below(&whim, last)
-        cdef bint sees_obstacle = self.look(world, seat, OBSTACLE, 1, &obstacle)
-        cdef double cost, lowest = 1e300, stride = speed_of(params, team) * BOT_HORIZON / 2
-        cdef double reach = radius_of(params, team) + params.obstacle_radius
-        cdef Vector place
-        for move in range(1, last + 1):
-            place.x = body.x + body.vx * BOT_HORIZON / 2 + MOVE_X[move] * stride
-            place.y = body.y + body.vy * BOT_HORIZON / 2 + MOVE_Y[move] * stride
-            if sees_obstacle:
-                place = outside(place, self.obstacles[world, obstacle], reach)
-            if team == PREDATOR:
-                cost = gap(place, ahead(&self.bodies[world, found[0]]))
-            else:
-                cost = cornered(place, self.half_size)
-                for i in range(count):
-                    cost += 1 / (0.01 + gap(place, ahead(&self.bodies[world, found[i]])))
-            if cost < lowest:
-                best, lowest = move, cost
-        return best
 
 
 cdef inline int opponents(int team) noexcept nogil:
@@ -410,23 +398,8 @@ cdef inline double wall_nearness(double place, double half_size) noexcept nogil:
     return place - clip(place, half_size - 1)
 
 
-cdef inline Vector outside(Vector place, Vector centre, double reach) noexcept nogil:
-    if gap(place, centre) >= reach * reach:
-        return place
-    cdef Vector away = direction(place.x - centre.x, place.y - centre.y, 1)
-    return Vector(centre.x + away.x * reach, centre.y + away.y * reach)
+include "bot.pxi"
 
-
-cdef inline Vector ahead(Body* body) noexcept nogil:
-    return Vector(body.x + body.vx * BOT_HORIZON, body.y + body.vy * BOT_HORIZON)
-
-
-cdef inline double gap(Vector a, Vector b) noexcept nogil:
-    """The square of the distance."""
-    return (a.x - b.x) * (a.x - b.x) + (a.y - b.y) * (a.y - b.y)
-
-
-cdef inline double cornered(Vector place, double half_size) noexcept nogil:
-    """How much a prey dislikes the walls near a place, on the scale of its fear of predators."""
-    cdef double x = wall_nearness(place.x, half_size), y = wall_nearness(place.y, half_size)
-    return 8 * (x * x * x * x + y * y * y * y)
+# Compiles the core's loop together with these rules, which is faster.
+ctypedef TagRules Rules
+include "ocean_envs/core/inlined.pxi"

@@ -1,0 +1,74 @@
+# Copies a caller's actions into the seats. It is part of batch.pyx.
+
+from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_IsContiguous
+from libc.math cimport isfinite
+from libc.stdint cimport uint32_t
+from libc.string cimport strcmp
+
+
+cdef bint take_actions(Batch batch, array) except -1:
+    """See `Batch._take_actions`. A typed memoryview would take longer than a small step."""
+    cdef Py_buffer view
+    try:
+        PyObject_GetBuffer(array, &view, PyBUF_RECORDS_RO)
+    except (ValueError, BufferError):  # NumPy has no buffer for some dtypes
+        return False
+    cdef bint fine = is_plain(batch, &view)
+    if fine and batch._num_controls:
+        fine = copy_controls(batch, <const float*> view.buf)
+    elif fine:
+        fine = copy_actions(batch, <const int64_t*> view.buf)
+    PyBuffer_Release(&view)
+    return fine
+
+
+cdef bint is_plain(Batch batch, Py_buffer* view) noexcept:
+    if view.ndim != 1 + (batch._num_controls > 0) or not PyBuffer_IsContiguous(view, b"C"):
+        return False
+    if view.shape[0] != batch.num_worlds * batch.num_agents:
+        return False
+    if batch._num_controls:
+        if view.shape[1] != batch._num_controls or strcmp(view.format, b"f"):
+            return False
+    elif view.itemsize != 8 or (strcmp(view.format, b"l") and strcmp(view.format, b"q")):
+        return False
+    return <size_t> view.buf % view.itemsize == 0
+
+
+cdef bint copy_actions(Batch batch, const int64_t* actions) noexcept:
+    """False if any is out of range."""
+    cdef Py_ssize_t seat, learners = batch.num_agents, worlds = batch.num_worlds
+    cdef int32_t* seats = &batch.actions[0, 0]
+    cdef bint fine = True
+    # One long run for each seat, or for the whole batch if it has no bots to step over.
+    if batch.num_seats == learners:
+        return copy_run(batch, actions, 1, seats, 1, worlds * learners)
+    for seat in range(learners):
+        fine &= copy_run(batch, actions + seat, learners, seats + seat, batch.num_seats, worlds)
+    return fine
+
+
+cdef inline bint copy_run(
+    Batch batch, const int64_t* source, Py_ssize_t source_step, int32_t* target,
+    Py_ssize_t target_step, Py_ssize_t count,
+) noexcept:
+    cdef uint64_t action, outside = 0, last = batch._num_actions - 1
+    cdef Py_ssize_t i
+    for i in range(count):
+        action = source[i * source_step]
+        outside |= action | (last - action)
+        target[i * target_step] = <int32_t> <uint32_t> action
+    return not outside >> 63
+
+
+cdef bint copy_controls(Batch batch, const float* controls) noexcept:
+    """Clips them too. False if any is not finite."""
+    cdef int world, seat, i
+    cdef bint finite = True
+    for world in range(batch.num_worlds):
+        for seat in range(batch.num_agents):
+            for i in range(batch._num_controls):
+                finite &= isfinite(controls[i]) != 0
+                batch.controls[world, seat, i] = _clipped(batch, controls[i], i)
+            controls += batch._num_controls
+    return finite

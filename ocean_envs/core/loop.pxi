@@ -1,0 +1,124 @@
+# What the core does around a game's hooks in every step, for a class called `Rules`.
+# batch.pyx compiles it for any game, and inlined.pxi for one. Its names begin with an underscore
+# so that they clash with none of that game's.
+
+cdef extern from *:
+    """
+    #if defined(__GNUC__)
+    #define ocean_flat_void __attribute__((flatten)) void
+    #else
+    #define ocean_flat_void void
+    #endif
+    """
+    # As a function's result, it makes the compiler inline all that the function calls.
+    ctypedef void _flat_void "ocean_flat_void"
+
+cdef enum:
+    _LOOK_AHEAD = 4  # how many rows early a game may prefetch
+
+
+cdef _flat_void _step_worlds(Batch batch, int first, int last, bint observe) noexcept nogil:
+    _clear_outputs(batch, first * batch.num_agents, last * batch.num_agents)
+    # The same call each time: given constants, the compiler drops the loops over seats.
+    if observe and batch.num_seats == 1:
+        _advance_all(<Rules> batch, first, last, True, 1, 1)
+    elif observe and batch.num_seats == 2 and batch.num_agents == 1:
+        _advance_all(<Rules> batch, first, last, True, 1, 2)
+    else:
+        _advance_all(<Rules> batch, first, last, observe, batch.num_agents, batch.num_seats)
+
+
+cdef inline void _advance_all(
+    Rules rules, Py_ssize_t first, Py_ssize_t last, bint observe, int learners, int seats
+) noexcept nogil:
+    cdef Agent* agents = &rules.agents[0, 0] + first * seats
+    cdef Py_ssize_t world
+    for world in range(first, last):
+        _advance(rules, agents, world, learners, seats)
+        if observe:
+            _observe_seats(rules, world, 0, learners, learners, last)
+        agents += seats
+
+
+cdef inline void _advance(
+    Rules rules, Agent* agents, Py_ssize_t world, int learners, int seats
+) noexcept nogil:
+    """One step of one world, with its endings and autoresets."""
+    cdef int seat, waiting = 0, ended = 0
+
+    for seat in range(learners):
+        if not agents[seat].playing:
+            rules._rewards[world * learners + seat] = 0
+            rules._queue[world, waiting] = seat
+            waiting += 1
+    if waiting == learners and rules._respawns:
+        _restart(rules, world)
+        return
+    if waiting:
+        _clear_seats(rules, world, waiting)
+    for seat in range(learners, seats):
+        if agents[seat].playing:
+            _ask_bot(rules, world, seat)
+
+    rules.step_world(world)
+
+    cdef int queued = 0
+    for seat in range(learners):
+        if agents[seat].playing:
+            rules._rewards[world * learners + seat] = _count_step(&agents[seat])
+            if agents[seat].terminated or agents[seat].steps >= rules._time_limit:
+                _end_episode(rules, &agents[seat], world, seat)
+                ended += 1
+        elif rules._respawns:
+            queued += 1  # it is in the queue already
+    for seat in range(learners, seats):
+        if agents[seat].playing:
+            _count_step(&agents[seat])
+        if agents[seat].terminated or not agents[seat].playing:
+            rules._queue[world, queued] = seat
+            queued += 1
+    if queued or ended:
+        _refill_seats(rules, world, queued, ended)
+
+
+cdef inline void _observe_seats(
+    Rules rules, Py_ssize_t world, int first, int last, int learners, Py_ssize_t last_world
+) noexcept nogil:
+    """The game may prefetch for a later seat or world, but never for one of another thread's."""
+    cdef int seat
+    cdef Py_ssize_t row
+    for seat in range(first, last):
+        if rules._prefetches:
+            if learners > _LOOK_AHEAD:
+                if seat + _LOOK_AHEAD < last:
+                    rules.prefetch_seat(world, seat + _LOOK_AHEAD)
+            elif world + _LOOK_AHEAD < last_world:
+                rules.prefetch_seat(world + _LOOK_AHEAD, seat)
+        row = world * learners + seat
+        rules.observe(world, seat, rules._observations_out + row * rules._observation_size)
+        if rules._has_mask:
+            rules.legal_actions(world, seat, &rules._masks[row, 0])
+
+
+cdef inline void _ask_bot(Rules rules, int world, int seat) noexcept nogil:
+    cdef int i
+    cdef float* controls
+    if rules._num_controls:
+        controls = &rules.controls[world, seat, 0]
+        rules.bot_controls(world, seat, controls)
+        for i in range(rules._num_controls):
+            controls[i] = _clipped(rules, controls[i], i)
+    else:
+        rules.actions[world, seat] = rules.bot_action(world, seat)
+
+
+cdef inline float _clipped(Rules rules, float control, int i) noexcept nogil:
+    return min(max(control, rules._control_low[i]), rules._control_high[i])
+
+
+cdef inline double _count_step(Agent* agent) noexcept nogil:
+    cdef double reward = agent.reward
+    agent.reward = 0
+    agent.episode_return += reward
+    agent.steps += 1
+    return reward

@@ -1,0 +1,41 @@
+# Snake's bot. It is part of rules.pyx.
+
+from libc.stdlib cimport abs
+
+from ocean_envs.core.rng cimport Rng, side_stream
+
+
+cdef int best_move(SnakeRules rules, int world, int seat) noexcept nogil:
+    """The move that is safest and, among equals, nearest to something edible in view."""
+    cdef Snake* snake = &rules.snakes[world, seat]
+    cdef uint8_t* head = &rules.tiles[world, snake.head]
+    cdef Rng rng = side_stream(rules.rng(world), rules.agents[world, seat].steps + snake.head)
+    cdef int turn, direction, cost, best = snake.heading, lowest = 1 << 30
+    cdef int first = snake.heading if below(&rng, 8) else below(&rng, 4)
+    for turn in range(4):
+        direction = (first + turn) % 4
+        cost = danger(rules, head + rules.offsets[direction]) + distance(rules, head, direction)
+        if cost < lowest:
+            best, lowest = direction, cost
+    return best
+
+
+cdef int danger(SnakeRules rules, const uint8_t* target) noexcept nogil:
+    cdef int side, exits = 0, heads = 0
+    if target[0] > EMPTY:
+        return 100_000
+    for side in range(4):
+        exits += target[rules.offsets[side]] <= EMPTY
+        heads += target[rules.offsets[side]] == HEAD
+    return 10_000 * (exits == 0) + 1_000 * (heads > 1) + 2 * (exits == 1)
+
+
+cdef int distance(SnakeRules rules, const uint8_t* head, int direction) noexcept nogil:
+    """Moves to the nearest edible tile in view on that side of the head."""
+    cdef int ahead, aside, nearest = 2 * rules.vision + 1
+    cdef int forward = rules.offsets[direction], sideways = rules.offsets[(direction + 1) % 4]
+    for ahead in range(1, rules.vision + 1):
+        for aside in range(-rules.vision, rules.vision + 1):
+            if head[ahead * forward + aside * sideways] < EMPTY:
+                nearest = min(nearest, ahead + abs(aside))
+    return nearest
