@@ -24,6 +24,7 @@ ctypedef struct Moves:
     int8_t legal[4]
 
 cdef Slid[2][NUM_LINES] SLID
+cdef Slid* TABLE[4]             # the half of SLID for each direction
 cdef uint8_t[NUM_LINES] WAYS    # a bit for each way that changes the line
 cdef int8_t[4][4][4] LEGAL     # the mask, by the ways that change any row and any column
 
@@ -37,6 +38,8 @@ cdef inline void spell_line(int number, uint8_t* tiles) noexcept nogil:
 cdef void fill_tables() noexcept nogil:
     cdef uint8_t tiles[SIDE]
     cdef int way, number, rows, columns, direction
+    for direction in range(4):
+        TABLE[direction] = SLID[WAY[direction]]
     for rows in range(4):
         for columns in range(4):
             for direction in range(4):
@@ -65,7 +68,7 @@ cdef inline bint find_moves(Board board, Moves* moves) noexcept nogil:
 
 
 cdef inline const Slid* look_up(const Moves* moves, int direction, int line) noexcept nogil:
-    return &SLID[WAY[direction]][moves.lines[AXIS[direction]][line]]
+    return TABLE[direction] + moves.lines[AXIS[direction]][line]
 
 
 cdef inline Board moved(const Moves* moves, int direction, int* points) noexcept nogil:

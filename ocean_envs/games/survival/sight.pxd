@@ -3,7 +3,7 @@
 from libc.stdint cimport uint8_t
 from libc.string cimport memcpy, memset
 
-from ocean_envs.core.grid cimport prefetch
+from ocean_envs.core.grid cimport CACHE_LINE, prefetch
 from ocean_envs.games.survival.creatures cimport entity_at, player_at
 from ocean_envs.games.survival.world cimport *
 
@@ -41,9 +41,9 @@ cdef inline void write_bits(World* world, Player* player, uint8_t* out) noexcept
     cdef uint8_t counts[<int> NUM_COUNTS]
     cdef uint8_t* end = out + NUM_BITS
     list_counts(player, counts)
-    for x in range(0, NUM_BITS, 64):
-        prefetch(end + x)  # the next row's
     for y in range(VIEW_HEIGHT):
+        for x in range(1 + VIEW_WIDTH * CHANNELS // CACHE_LINE):
+            prefetch(out + NUM_BITS + x * CACHE_LINE)  # the next observation, a little at a time
         for x in range(VIEW_WIDTH):
             out = write_cell(out, corner[y * stride + x])
     out = write_cell(out, cell(world, beside(player.at, player.facing))[0])
