@@ -4,12 +4,11 @@ import time
 
 import numpy as np
 
-from ocean_envs.core.scene import Scene
+from ocean_envs.core.scene import RENDER_MODES, Scene
 
 from . import ansi, rgb
 from .screen import KeyEvent, Screen
 
-MODES = ("ansi", "rgb_array", "human")
 _WINDOW_SCALE = 1.25
 
 
@@ -25,8 +24,8 @@ class Viewer:
     """Renders scenes in one of Gymnasium's modes."""
 
     def __init__(self, mode: str, title: str, fps: float) -> None:
-        if mode not in MODES:
-            raise ValueError(f"render_mode must be one of {MODES}, got {mode!r}")
+        if mode not in RENDER_MODES:
+            raise ValueError(f"render_mode must be one of {RENDER_MODES}, got {mode!r}")
         self.mode, self.title, self.fps = mode, title, fps
         self._size: tuple[int, int] | None = None
         self._window: Screen | None = None

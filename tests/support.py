@@ -1,6 +1,11 @@
 """What the tests of every game share."""
 
 import hashlib
+import importlib.machinery
+import importlib.util
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import gymnasium as gym
@@ -11,6 +16,24 @@ from ocean_envs.core.rng import random_bits
 
 GAME_IDS = [entry.id for entry in registry.games() if entry.id.startswith("Ocean/")]
 SNAPSHOTS = Path(__file__).parent / "snapshots"
+BUILD_PROBE = """
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+probe = Extension("{name}", ["{name}.pyx"], extra_compile_args=["-O0", "-g0"])
+directives = dict(language_level=3, cdivision=True)
+setup(ext_modules=cythonize([probe], include_path=[{root!r}], compiler_directives=directives))
+"""
+
+
+def compile_probe(name, folder):
+    """Builds and imports a `.pyx` file of the tests, which shows C helpers to Python."""
+    shutil.copy(Path(__file__).with_name(f"{name}.pyx"), folder)
+    script = BUILD_PROBE.format(name=name, root=str(Path(__file__).parents[1]))
+    subprocess.run([sys.executable, "-c", script, "build_ext", "-i"], cwd=folder, check=True)
+    spec = importlib.machinery.PathFinder.find_spec(name, [str(folder)])
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
 
 
 def writable(env):

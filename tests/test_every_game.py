@@ -2,7 +2,9 @@
 
 import gc
 import gzip
+import sys
 import weakref
+from pathlib import Path
 
 import gymnasium as gym
 import pytest
@@ -40,6 +42,12 @@ def test_a_batch_past_the_memory_limit_is_refused(game_id, monkeypatch):
     monkeypatch.setenv("OCEAN_MEMORY_LIMIT_GIB", "0.01")
     with pytest.raises(ValueError, match=r"over the limit of 0\.01 GiB"):
         gym.make_vec(game_id, 1_000_000)
+
+
+def test_rules_that_ask_for_an_inlined_loop_get_it(game_id):
+    batch = gym.make_vec(game_id)._simulation.batch
+    source = Path(sys.modules[type(batch).__module__].__file__).with_name("rules.pyx")
+    assert batch._inlined == ("inlined.pxi" in source.read_text(encoding="utf-8"))
 
 
 def test_closing_frees_the_state_at_once(game_id):

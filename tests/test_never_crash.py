@@ -186,13 +186,6 @@ def test_a_refused_call_might_as_well_not_have_been_made(game_id, api, data):
     spared.close()
 
 
-def leaves(array):
-    for name in array.dtype.names or ():
-        yield from leaves(array[name])
-    if not array.dtype.names and array.size:
-        yield array
-
-
 def tamper(field, rng):
     """Changes an entry, or all of them, to a value that is likely to hurt."""
     place = tuple(rng.integers(field.shape)) if rng.random() < 0.8 else ...
@@ -236,7 +229,7 @@ def test_a_forged_snapshot_is_refused_or_plays(game_id):
     for attempt in range(10 * settings().max_examples):
         envs.restore(genuine)
         arrays = {name: array.copy() for name, array in envs.arrays.items()}
-        fields = [field for array in arrays.values() for field in leaves(array)]
+        fields = [f for array in arrays.values() for f in snapshot_format.fields(array) if f.size]
         for index in rng.integers(len(fields), size=rng.integers(1, 3)):
             tamper(fields[index], rng)
         try:

@@ -1,9 +1,4 @@
-import importlib.machinery
-import importlib.util
 import re
-import shutil
-import subprocess
-import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,25 +10,15 @@ from hypothesis import strategies as st
 
 from ocean_envs.core.batch import Autoreset
 from ocean_envs.core.game import live_items
+from tests.support import compile_probe
 
 ROOT = Path(__file__).parents[1]
-BUILD = f"""
-from Cython.Build import cythonize
-from setuptools import Extension, setup
-probe = Extension("pool_probe", ["pool_probe.pyx"], extra_compile_args=["-O0", "-g0"])
-setup(ext_modules=cythonize([probe], include_path=[{str(ROOT)!r}], language_level=3))
-"""
 
 
 @pytest.fixture(scope="module")
 def purse(tmp_path_factory):
     """Compiles the probe, and gives a function that makes three worlds with a pool each."""
-    folder = tmp_path_factory.mktemp("pool")
-    shutil.copy(Path(__file__).with_name("pool_probe.pyx"), folder)
-    subprocess.run([sys.executable, "-c", BUILD, "build_ext", "-i"], cwd=folder, check=True)
-    spec = importlib.machinery.PathFinder.find_spec("pool_probe", [str(folder)])
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    module = compile_probe("pool_probe", tmp_path_factory.mktemp("pool"))
     game = {"num_agents": 1, "num_bots": 0, "has_action_mask": False}
     game |= {"action_space": spaces.Discrete(1), "observation_space": spaces.Box(0, 1, (1,))}
     return lambda size: module.Purse(SimpleNamespace(capacity=size, **game), 3, Autoreset.NEVER)

@@ -59,7 +59,8 @@ class OceanEnv(View, gymnasium.Env[Array, Any]):
         simulation = self._simulation
         simulation.expect_all_playing("call reset")
         if type(action) in (int, np.int64) and 0 <= action < self._num_actions:
-            simulation.step(action, checked=True)
+            simulation.batch._take_action(action)
+            simulation.advance()
         else:
             simulation.step(as_actions(action, self.action_space, ())[None])
         batch = simulation.batch
@@ -185,7 +186,7 @@ class OceanVectorEnv(View, VectorEnv):
     def _send(self, actions: Any, background: bool) -> None:
         if self.autoreset_mode is _DISABLED:
             self._simulation.expect_all_playing("call reset with options={'reset_mask': ended}")
-        self._simulation.step(actions, background=background)
+        self._simulation.step(actions, background)
 
     def _start(self) -> tuple[Array, Info]:
         self._show()

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from pettingzoo import AECEnv, ParallelEnv
 
 from ocean_envs.adapters.view import View, exclusive
+from ocean_envs.core import by_name
 from ocean_envs.core import snapshot as snapshot_format
 from ocean_envs.core.actions import as_actions, check_values
 from ocean_envs.core.config import describe, suggest
@@ -98,13 +99,6 @@ class _World(View):
     def _followed(self) -> int:
         return next(iter(self._playing.values()), 0)
 
-    def _info(self, seat: int, ended: bool) -> dict[str, Any]:
-        batch = self._simulation.batch
-        info = batch._totals(seat) if ended else {}
-        if self.game.has_action_mask:
-            info["action_mask"] = batch._outputs["action_mask"][seat].copy()
-        return info
-
     def _reset(self, seed: Any) -> None:
         seed = None if seed is None else clean_seed(seed)
         self._simulation.reset(seed)
@@ -118,10 +112,10 @@ class _World(View):
         self._playing = {name: seat for name, seat in self._seats.items() if playing[seat]}
         self.agents = list(self._playing)
         self._show(self._followed())
-        observations = self._simulation.batch._observations
+        batch = self._simulation.batch
         return (
-            {name: observations[seat] for name, seat in self._playing.items()},
-            {name: self._info(seat, False) for name, seat in self._playing.items()},
+            {name: batch._observations[seat] for name, seat in self._playing.items()},
+            {name: by_name.info_of(batch, seat, False) for name, seat in self._playing.items()},
         )
 
     def _expect_agents(self) -> None:
@@ -130,37 +124,21 @@ class _World(View):
             raise ResetNeeded("every agent's episode has ended: call reset")
 
     def _step_all(self, actions: Any) -> Step:
-        simulation, playing = self._simulation, self._playing
-        names = list(playing)
-        space = simulation.game.action_space
-        chosen = as_actions(self._in_order(actions), space, (len(names),))
-        seats: Any = slice(None)
-        if len(names) < simulation.num_rows:
-            seats = np.fromiter(playing.values(), np.intp, len(names))
-            every = np.zeros((simulation.num_rows, *chosen.shape[1:]), chosen.dtype)
-            every[seats] = chosen
-            chosen = every
-        simulation.step(chosen)
-
-        batch = simulation.batch
-        observations = dict(zip(names, batch._observations[seats], strict=True))
-        rewards = dict(zip(names, batch._outputs["rewards"][seats].tolist(), strict=True))
-        terminated = dict.fromkeys(names, False)
-        truncated = terminated.copy()
-        if simulation.game.has_action_mask:
-            infos = {name: self._info(seat, False) for name, seat in playing.items()}
+        simulation = self._simulation
+        if by_name.take_actions(simulation.batch, actions, self._playing):
+            simulation.advance()
         else:
-            infos = {name: {} for name in names}
-        if batch._any_ended():
-            for seat in batch._outputs["ended"].nonzero()[0].tolist():
-                name = self.possible_agents[seat]
-                terminated[name] = batch._outputs["terminated"].item(seat)
-                truncated[name] = batch._outputs["truncated"].item(seat)
-                infos[name] = self._info(seat, True)
-                del playing[name]
+            simulation.step(self._by_row(actions))
+        results = by_name.results(simulation.batch, self._playing)
         if self.render_mode == "human":
             self._show(self._followed())
-        return observations, rewards, terminated, truncated, infos
+        return results
+
+    def _by_row(self, actions: Any) -> NDArray[Any]:
+        chosen = as_actions(self._in_order(actions), self.game.action_space, (len(self._playing),))
+        every = np.zeros((self._simulation.num_rows, *chosen.shape[1:]), chosen.dtype)
+        every[list(self._playing.values())] = chosen
+        return every
 
     def _in_order(self, actions: Any) -> list[Any]:
         """The playing agents' actions. Those for agents that have ended are ignored."""
@@ -193,8 +171,8 @@ class OceanParallelEnv(_World, ParallelEnv):
 
     @exclusive
     def step(self, actions: Mapping[str, Any]) -> Step:
-        self._simulation.expect_ready("step")
         if not self._playing and isinstance(actions, Mapping) and not actions:
+            self._simulation.expect_ready("step")
             # SuperSuit's black_death and RLlib can learn that the game is over only like this.
             return {}, {}, {}, {}, {}
         self._expect_agents()
@@ -298,7 +276,8 @@ class OceanAECEnv(_World, AECEnv):
                 break
             self._chosen[name] = chosen[name]
         self._ended = [name for name in ended if name in self._seats and name not in self._playing]
-        self.infos |= {name: self._info(self._seats[name], True) for name in self._ended}
+        for name in self._ended:
+            self.infos[name] = by_name.info_of(self._simulation.batch, self._seats[name], True)
         self.agents = [name for name in self.possible_agents if name in self.infos]
         flags = dict.fromkeys(self.agents, (False, False)) | {n: ended[n] for n in self._ended}
         self.terminations = {name: flags[name][0] for name in self.agents}

@@ -11,14 +11,12 @@ from gymnasium.error import AlreadyPendingCallError, ClosedEnvironmentError, Res
 from ocean_envs.core.config import Argument
 from ocean_envs.core.game import Arrays, Game
 from ocean_envs.core.limits import check_memory
+from ocean_envs.core.scene import RENDER_MODES
 from ocean_envs.core.simulation import Plan, Simulation, in_use
 from ocean_envs.registry import Registration
 
 if TYPE_CHECKING:
     from ocean_envs.renderers import Viewer
-
-RENDER_MODES = ("ansi", "rgb_array", "human")
-
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 

@@ -203,9 +203,13 @@ def usable_cores() -> list[int]:
 
 def cpu_name() -> str:
     with suppress(OSError):
-        for line in Path("/proc/cpuinfo").read_text().splitlines():
-            if line.startswith("model name"):
-                return line.partition(":")[2].strip()
+        lines = (line.partition(":") for line in Path("/proc/cpuinfo").read_text().splitlines())
+        facts = {key.strip(): value.strip() for key, _, value in lines}
+        # A virtual machine may give one name to processors that are years apart.
+        if facts.keys() >= {"model name", "cpu family", "model"}:
+            return "{model name} (family {cpu family}, model {model})".format_map(facts)
+        if "model name" in facts:
+            return facts["model name"]
     return platform.processor() or platform.machine()
 
 

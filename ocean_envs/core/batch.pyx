@@ -1,6 +1,7 @@
 """The base class of every game's rules. loop.pxi has the loop that calls its hooks."""
 
 from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
+from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memchr
 
@@ -24,6 +25,9 @@ cdef enum:
     FLOAT32
     FLOAT64
 
+cdef enum:
+    SEATS_BETWEEN_CHECKS = 8192
+
 PARAM_KINDS = {np.dtype(np.int32): INT32, np.dtype(np.float32): FLOAT32, np.dtype(float): FLOAT64}
 
 
@@ -44,6 +48,14 @@ cdef char* address(array) except? NULL:
     cdef char* data = <char*> view.buf
     PyBuffer_Release(&view)
     return data
+
+
+cdef int heed_ctrl_c(int done, int step) except -1 nogil:
+    """For a loop over many seats: now and then, raises if Ctrl-C has been pressed."""
+    if done and done % SEATS_BETWEEN_CHECKS < step:
+        with gil:
+            PyErr_CheckSignals()
+    return 0
 
 
 cdef class Batch:
@@ -200,6 +212,7 @@ cdef class Batch:
         cdef int world, seat, count
         with nogil:
             for world in range(self.num_worlds):
+                heed_ctrl_c(world * self.num_seats, self.num_seats)
                 count = 0
                 for seat in range(self.num_agents):
                     if chosen[world, seat]:
@@ -244,6 +257,7 @@ cdef class Batch:
         with nogil:
             for world in range(self.num_worlds):
                 for seat in range(self.num_agents):
+                    heed_ctrl_c(world * self.num_agents + seat, 1)
                     if not self.agents[world, seat].playing:
                         continue
                     if self._num_controls:

@@ -25,6 +25,8 @@ Color = tuple[int, int, int]
 Point = tuple[float, float]
 Look = Literal["flat", "grid", "block", "dot"]
 
+RENDER_MODES = ("ansi", "rgb_array", "human")
+
 NIGHT: Color = (17, 22, 33)
 SLATE: Color = (52, 63, 86)
 GREY: Color = (134, 147, 170)

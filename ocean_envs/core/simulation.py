@@ -114,25 +114,23 @@ class Simulation:
             self._seeded |= bool((worlds & given).any())
             self._needs_entropy &= not worlds.all()
             self._phase = _NEW
-            self.batch._reset(chosen.view(np.uint8))
+            self.batch._reset(chosen.view(np.uint8))  # Ctrl-C can stop it half-way
             self._phase = _READY
             self._observe()
 
-    def step(self, actions: Any, *, checked: bool = False, background: bool = False) -> None:
-        """Takes one action a row or, if ``checked``, the valid discrete action of a lone row.
-
-        The caller holds ``lock``, and goes on holding it until it has read the results.
-        """
+    def step(self, actions: Any, background: bool = False) -> None:
+        """Takes one action a row. The caller holds ``lock`` until it has read the results."""
         if self._phase != _READY:
             self.expect_ready("step")
-        batch = self.batch
-        if checked:
-            batch._take_action(actions)
-        elif not batch._take_actions(actions):
+        if not self.batch._take_actions(actions):
             space = self.game.action_space
-            give_actions(batch, as_actions(actions, space, (self.num_rows,)), space)
+            give_actions(self.batch, as_actions(actions, space, (self.num_rows,)), space)
+        self.advance(background)
+
+    def advance(self, background: bool = False) -> None:
+        """The rest of ``step``, for a caller that called ``expect_ready`` and stored actions."""
         if self.plan.copy:
-            batch._renew_observations()
+            self.batch._renew_observations()
         if not background:
             self.crew.step()
             self._raise_hook_error()
@@ -154,11 +152,13 @@ class Simulation:
 
     def expect_ready(self, call: str) -> None:
         """Refuses ``call`` before a reset, during a step and after ``close``."""
-        self._expect(_READY, call=call)
+        if self._phase != _READY:
+            self._expect(_READY, call=call)
 
     def expect_all_playing(self, advice: str) -> None:
-        """Refuses to step a row whose episode is over."""
-        if self._phase == _READY and (row := self.batch._first_waiting()) >= 0:
+        """Like ``expect_ready``, and refuses to step a row whose episode is over."""
+        self.expect_ready("step")
+        if (row := self.batch._first_waiting()) >= 0:
             where = f" in row {row}" if self.num_rows > 1 else ""
             raise ResetNeeded(f"the episode{where} has ended: {advice}")
 

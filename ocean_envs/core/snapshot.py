@@ -67,7 +67,7 @@ def decode(header: dict[str, Any], body: memoryview, like: Arrays) -> dict[str, 
     for name, array in like.items():
         arrays[name] = np.frombuffer(body, packed[name], array.size, offset).reshape(array.shape)
         offset += arrays[name].nbytes
-        for field in _fields(arrays[name]):
+        for field in fields(arrays[name]):
             if field.dtype.kind == "f":
                 expect(np.isfinite(field), f"finite numbers in {name}")
             elif field.dtype.kind == "b":
@@ -87,9 +87,10 @@ def _packed(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return dtype.newbyteorder("<")
 
 
-def _fields(array: NDArray[Any]) -> Iterator[NDArray[Any]]:
+def fields(array: NDArray[Any]) -> Iterator[NDArray[Any]]:
+    """A view of each plain field of an array of structs, however deep."""
     for name in array.dtype.names or ():
-        yield from _fields(array[name])
+        yield from fields(array[name])
     if not array.dtype.names:
         yield array
 

@@ -1,6 +1,10 @@
+import re
+
 import gymnasium as gym
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import ocean_envs
 from ocean_envs import cli
@@ -254,6 +258,38 @@ def test_a_layout_reads_the_same_however_it_was_saved(text):
 def test_a_bad_layout_is_refused_with_its_place(text, message):
     with pytest.raises(ValueError, match=message):
         gym.make(ID, layout=text)
+
+
+@st.composite
+def drawings(draw):
+    """A rectangle of a layout's symbols, with or without walls round it, and then some damage."""
+    width, height = draw(st.tuples(st.integers(1, 9), st.integers(1, 7)))
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    cells = rng.choice(list("#. SG"), (height, width), p=[0.25, 0.6, 0.04, 0.05, 0.06])
+    text = draw(st.sampled_from(["\n", "\r\n", "\r"])).join(map("".join, cells))
+    junk = st.text("#.SG \t\n\r\f\0\x85\u2028\ufeff", max_size=3) | st.text(max_size=2)
+    for _ in range(draw(st.sampled_from([0, 0, 1, 3]))):
+        place = rng.integers(len(text) + 1)
+        text = text[:place] + draw(junk) + text[place + rng.integers(2) :]
+    return text
+
+
+@settings(max_examples=10 * settings().max_examples)
+@given(text=drawings() | st.text(), vision=st.integers(1, 9))
+def test_any_text_is_refused_with_a_place_in_it_or_can_be_solved(text, vision):
+    try:
+        envs = make(4, layout=text, vision=vision)
+    except ValueError as error:
+        line, column = map(int, re.match(r"layout, line (\d+), column (\d+)", str(error)).groups())
+        assert 1 <= column <= len(re.split("\r\n|\r|\n", text)[line - 1]) + 1
+        return
+    unsolved = np.ones(4, bool)
+    for _ in range(envs.arrays["shortest_path"].max()):
+        unsolved &= ~envs.step(envs.bot_actions())[2]
+    assert not unsolved.any()
+    for step in range(30):
+        assert envs.step(scripted_actions(envs, [step], 0))[0] in envs.observation_space
+    envs.restore(envs.snapshot())
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

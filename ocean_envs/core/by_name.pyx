@@ -1,0 +1,60 @@
+"""Between one world's arrays and PettingZoo's dicts, where Python's loops would outlast the step.
+
+`playing` gives the seat of each agent whose episode goes on.
+"""
+
+from ocean_envs.core.batch cimport Batch
+
+import numpy as np
+
+cdef object integer = np.integer
+
+cdef enum:
+    # Observations are views of one array, unless that keeps this many bytes of ended rows alive.
+    MOST_WASTED = 4096
+
+
+def take_actions(Batch batch not None, actions, dict playing not None):
+    """Stores a plain dict of valid discrete actions. False for anything else, wrong or not."""
+    cdef int seat
+    if type(actions) is not dict or len(actions) != len(playing) or batch._num_controls:
+        return False
+    for seat in range(batch.num_agents):
+        batch.actions[0, seat] = 0
+    for name, seat in playing.items():
+        action = (<dict> actions).get(name)
+        if isinstance(action, integer) and action.dtype.kind != "m":
+            action = int(action)
+        if type(action) is not int or not 0 <= action < batch._num_actions:
+            return False
+        batch.actions[0, seat] = action
+    return True
+
+
+cpdef dict info_of(Batch batch, int seat, bint ended):
+    cdef dict result = batch._totals(seat) if ended else {}
+    if batch._has_mask:
+        result["action_mask"] = batch._outputs["action_mask"][seat].copy()
+    return result
+
+
+def results(Batch batch not None, dict playing not None):
+    """The five dicts of a step. Agents whose episodes it ended leave `playing`."""
+    cdef dict observations = playing.copy(), rewards = playing.copy(), infos = playing.copy()
+    cdef dict terminated = playing.copy(), truncated = playing.copy()
+    cdef bint copy = (batch.num_agents - len(playing)) * batch._observation_size > MOST_WASTED
+    cdef Py_ssize_t seat, place = 0
+    cdef list ended = []
+    rows = batch._observations[list(playing.values())] if copy else batch._observations
+    for name, seat in playing.items():
+        observations[name] = rows[place if copy else seat]
+        rewards[name] = batch._rewards[seat]
+        terminated[name] = <bint> batch._terminated[seat]
+        truncated[name] = <bint> batch._truncated[seat]
+        infos[name] = info_of(batch, seat, batch._ended[seat])
+        if batch._ended[seat]:
+            ended.append(name)
+        place += 1
+    for name in ended:
+        del playing[name]
+    return observations, rewards, terminated, truncated, infos
