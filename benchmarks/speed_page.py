@@ -166,6 +166,9 @@ apis = table_after(
 growth = table_after(
     "Random play keeps snakes short, so long ones come from a recording of the bots. Ten times the "
     "agents may take 15 times as long, and Tag's targets extend that rule from 4 agents. "
+    "Tag tests every body in a team of up to 16, which is several times cheaper than a search of "
+    "its spatial hash, so an agent's cost is level only from 64 agents up. The largest Snake board "
+    "is 37 MB, so each of the 11 lines of every view comes from main memory. "
     "Survival's slowest step shows whether building new worlds stalls a batch."
 )
 threads = table_after(

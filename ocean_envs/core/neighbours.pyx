@@ -21,6 +21,8 @@ ctypedef struct Axis:
     double low
     double high
     double lines_per_unit
+    double first_line   # 0 and lines - 1, as data, which the compiler clamps to with no branch
+    double last_line
     int32_t lines
 
 # It follows the points as inserted. After it come the sorted points and where each cell starts.
@@ -144,16 +146,16 @@ cdef void cover(Cells* cells, const Point* points, Py_ssize_t count) noexcept no
         bottom, top = min(bottom, points[i].y), max(top, points[i].y)
     cdef int rows = rows_for(count), columns = COLUMNS_PER_ROW * rows
     cdef double width = max(right - left, TINY), height = max(top - bottom, TINY)
-    cells.x = Axis(left, right, columns / width, columns)
-    cells.y = Axis(bottom, top, rows / height, rows)
+    cells.x = Axis(left, right, columns / width, 0, columns - 1, columns)
+    cells.y = Axis(bottom, top, rows / height, 0, rows - 1, rows)
     cells.area_per_point = width * height / count
 
 
 cdef inline int line(const Axis* axis, double place) noexcept nogil:
     """The row or column of a place, or the nearest one. Even NaN has one."""
     cdef double index = (place - axis.low) * axis.lines_per_unit
-    index = index if index > 0 else 0
-    return <int> min(index, axis.lines - 1.0)
+    index = index if index > axis.first_line else axis.first_line
+    return <int> min(index, axis.last_line)
 
 
 cdef inline int rows_for(Py_ssize_t count) noexcept nogil:
