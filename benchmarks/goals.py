@@ -22,15 +22,14 @@ class Goal:
     settings: str | None = None
     overrides: dict[str, Any] = field(default_factory=dict)
     curve: str = "score"  # the entry of the training history to plot
+    seeds: int = 1  # more where a run is short, or seeds differ much
 
 
 GOALS = [
     Goal("snake", "return in 1,000 steps", lambda e: e["return"], 10, 60, curve="return_per_1000"),
     Goal("maze", "share of unseen 11x11 mazes solved in 200 steps", lambda e: e["score"], 0.9, 300),
     Goal("2048", "mean score", lambda e: e["score"], 10_000, 600),
-    #
-    # CartPole and Drone
-    Goal("cartpole", "episode return", lambda e: e["episode_return"], 475, 5),
+    Goal("cartpole", "episode return", lambda e: e["episode_return"], 475, 5, seeds=3),
     Goal(
         "drone",
         "metres from the target when an episode ends, crashes included, with ten ranges",
@@ -39,11 +38,10 @@ GOALS = [
         120,
         at_most=True,
         curve="distance",
+        seeds=3,
     ),
-    # Pong and Tag
     Goal("pong", "lead over the default bot in a match to 5", lambda e: e["score"], 1, 60),
     Goal("pong-pixels", "the same lead, from pixels", lambda e: e["score"], 1, 300),
     Goal("tag", "catches by three predators in an episode", lambda e: 3 * e["score"], None, 60),
-    # Survival
     Goal("survival", "Crafter's score", lambda e: score_of_rates(e["achievements"]), 10, 1200),
 ]

@@ -47,7 +47,7 @@ def main(flags: list[str]) -> None:
     goals = {goal.name: goal for goal in GOALS}
     parser = argparse.ArgumentParser(prog="python -m benchmarks.learning", description=__doc__)
     parser.add_argument("goals", nargs="*", help=f"default: all of {', '.join(goals)}")
-    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--seeds", type=int, help="default: the goal's own number")
     parser.add_argument("--trial", type=json.loads, metavar="JSON", help="settings; not stored")
     parser.add_argument("--run-dir", help="keep the last seed's checkpoint here")
     parser.add_argument("--measured", type=Path, default=MEASURED, help="where results go")
@@ -57,7 +57,8 @@ def main(flags: list[str]) -> None:
 
     for name in args.goals or goals:
         settings = {"run_dir": args.run_dir, **(args.trial or {})}
-        runs = [measure(goals[name], seed, **settings) for seed in range(1, args.seeds + 1)]
+        seeds = range(1, (args.seeds or goals[name].seeds) + 1)
+        runs = [measure(goals[name], seed, **settings) for seed in seeds]
         for run in runs:
             print(name, {key: value for key, value in run.items() if key != "curve"}, flush=True)
         if args.trial is None:

@@ -26,8 +26,8 @@ def decay(x):
     return maths.decay(x)
 
 
-def choose(int condition, yes, no):
-    return maths.choose(condition, yes, no)
+def branchless_if(int condition, yes, no):
+    return maths.branchless_if(condition, yes, no)
 
 
 def noise(count):

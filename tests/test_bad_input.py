@@ -11,6 +11,7 @@ import torch
 from gymnasium.error import ClosedEnvironmentError, ResetNeeded
 
 import ocean_envs
+from tests import toy
 
 SNAKE = "Ocean/Snake-v0"
 MAKERS = {
@@ -159,6 +160,14 @@ def test_a_bad_single_action(action):
     with pytest.raises((TypeError, ValueError), match="actions must"):
         env.step(action)
     assert env.snapshot() == before
+
+
+def test_a_refused_action_is_not_left_where_a_hook_could_read_it():
+    envs = gym.make_vec(toy.ID, 2)
+    envs.reset()
+    with pytest.raises(ValueError, match="from 0 to 1"):
+        envs.step(np.array([1, 1000]))
+    assert envs._simulation.batch.actions.max() <= 1
 
 
 def test_a_single_environment_must_be_reset_after_an_ending():

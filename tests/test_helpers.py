@@ -58,12 +58,18 @@ def test_a_turn_agrees_with_rodrigues_formula(probe):
         np.testing.assert_allclose(ours, expected, rtol=0, atol=3e-4)
 
 
-def test_choose_takes_any_true_value(probe):
-    assert [probe.choose(condition, -7, 40) for condition in (0, 1, 2, -1)] == [40, -7, -7, -7]
+def test_a_branchless_if_takes_any_true_value(probe):
+    assert [probe.branchless_if(condition, -7, 40) for condition in (0, 1, 2, -1)] == [
+        40,
+        -7,
+        -7,
+        -7,
+    ]
 
 
-def test_neighbours_go_clockwise_from_up(probe):
-    assert [probe.neighbour(100, direction, 13) for direction in range(4)] == [87, 101, 113, 99]
+def test_neighbours_go_clockwise_from_up_and_wrap_round(probe):
+    cells = [probe.neighbour(100, direction, 13) for direction in range(-4, 8)]
+    assert cells == [87, 101, 113, 99] * 3
 
 
 @pytest.mark.parametrize("vision", range(1, 11))

@@ -107,6 +107,12 @@ def test_ctrl_c_stops_a_long_reset_and_the_next_one_mends_it():
 
 
 @linux_only
+def test_ctrl_c_stops_the_reset_of_a_few_large_worlds():
+    envs = gym.make_vec("Ocean/Survival-v0", 200, size=1024)
+    assert interrupted(envs.reset).endswith("heed_ctrl_c")
+
+
+@linux_only
 def test_ctrl_c_stops_the_bot_and_changes_nothing():
     envs = gym.make_vec("Ocean/2048-v0", 300_000)
     envs.reset()

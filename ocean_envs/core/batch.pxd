@@ -35,7 +35,7 @@ cdef void* LAYOUT
 cdef class Batch
 
 # Steps the worlds from `first` up to `last`.
-ctypedef void (*Loop)(Batch batch, int first, int last, bint observe) noexcept nogil
+ctypedef void (*_Loop)(Batch batch, int first, int last, bint observe) noexcept nogil
 
 
 cdef class Batch:
@@ -61,10 +61,10 @@ cdef class Batch:
     cdef void bot_controls(self, int world, int seat, float* controls) noexcept nogil
 
     # The rest is the core's own.
-    cdef Loop _loop
+    cdef _Loop _loop
     cdef public int64_t _time_limit
     cdef readonly int _num_actions
-    cdef int _autoreset, _num_controls, _num_draws, _num_reports
+    cdef int _autoreset, _num_controls, _num_draws, _num_reports, _seats_between_checks
     cdef bint _respawns, _has_mask, _prefetches, _measuring
     cdef readonly bint _in_python, _inlined
     cdef readonly dict _state, _outputs, _reports

@@ -25,9 +25,6 @@ cdef enum:
     FLOAT32
     FLOAT64
 
-cdef enum:
-    SEATS_BETWEEN_CHECKS = 8192
-
 PARAM_KINDS = {np.dtype(np.int32): INT32, np.dtype(np.float32): FLOAT32, np.dtype(float): FLOAT64}
 
 
@@ -50,9 +47,9 @@ cdef char* address(array) except? NULL:
     return data
 
 
-cdef int heed_ctrl_c(int done, int step) except -1 nogil:
+cdef int heed_ctrl_c(Batch batch, int done, int step) except -1 nogil:
     """For a loop over many seats: now and then, raises if Ctrl-C has been pressed."""
-    if done and done % SEATS_BETWEEN_CHECKS < step:
+    if done and done % batch._seats_between_checks < step:
         with gil:
             PyErr_CheckSignals()
     return 0
@@ -186,6 +183,9 @@ cdef class Batch:
         self._measuring = True
         allocate_all(self, game)
         check_memory(self._bytes_needed, "this batch")
+        # The work of a reset or a bot goes with the number of seats, or with the size of a world.
+        bytes_per_seat = self._bytes_needed // (num_worlds * self.num_seats)
+        self._seats_between_checks = min(8192, 1 + 2**25 // bytes_per_seat)
         self._measuring = False
         allocate_all(self, game)
         connect(self)
@@ -212,7 +212,7 @@ cdef class Batch:
         cdef int world, seat, count
         with nogil:
             for world in range(self.num_worlds):
-                heed_ctrl_c(world * self.num_seats, self.num_seats)
+                heed_ctrl_c(self, world * self.num_seats, self.num_seats)
                 count = 0
                 for seat in range(self.num_agents):
                     if chosen[world, seat]:
@@ -226,7 +226,7 @@ cdef class Batch:
     def _take_actions(self, actions):
         """Stores one action a row, from an aligned, contiguous int64 or float32 array.
 
-        False for anything else, and if a value is not allowed. No step may follow that.
+        False for anything else, and if a value is not allowed.
         """
         return type(actions) is ndarray and take_actions(self, actions)
 
@@ -257,7 +257,7 @@ cdef class Batch:
         with nogil:
             for world in range(self.num_worlds):
                 for seat in range(self.num_agents):
-                    heed_ctrl_c(world * self.num_agents + seat, 1)
+                    heed_ctrl_c(self, world * self.num_agents + seat, 1)
                     if not self.agents[world, seat].playing:
                         continue
                     if self._num_controls:
@@ -310,7 +310,7 @@ cdef class Batch:
 cdef choose_loop(Batch batch):
     """The loop that inlined.pxi compiled for this very class, or else the one for any."""
     try:
-        batch._loop = <Loop> <size_t> sys.modules[type(batch).__module__]._inlined_loop(batch)
+        batch._loop = <_Loop> <size_t> sys.modules[type(batch).__module__]._inlined_loop(batch)
         batch._inlined = True
     except (KeyError, AttributeError, TypeError):
         batch._loop = _step_worlds

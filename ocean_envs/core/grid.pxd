@@ -31,7 +31,7 @@ cdef enum:
 cdef enum:
     CACHE_LINE = 64
     WIDE_COPY = 16
-    GUESSES = 16    # at a cell with some tile, before searching for one
+    _GUESSES = 16   # at a cell with some tile, before searching for one
 
 
 cdef inline int opposite(int direction) noexcept nogil:
@@ -39,7 +39,9 @@ cdef inline int opposite(int direction) noexcept nogil:
 
 
 cdef inline int neighbour(int cell, int direction, int stride) noexcept nogil:
+    """Directions wrap round, so `heading + 1` is always a right turn."""
     # Arithmetic, because a branch on a policy's action is mispredicted most of the time.
+    direction &= 3
     cdef int sideways = -(direction & 1)    # all ones for RIGHT and LEFT
     return cell + ((2 - direction) & sideways | (direction - 1) * stride & ~sideways)
 
@@ -165,7 +167,7 @@ cdef inline int random_cell_with(
     No cell outside the rectangle may hold it. On a nearly full board the odds are not quite even.
     """
     cdef int cell = corner
-    for _ in range(GUESSES):
+    for _ in range(_GUESSES):
         cell = corner + below(rng, height) * stride
         cell += below(rng, width)
         if tiles[cell] == tile:

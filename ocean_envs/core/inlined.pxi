@@ -3,6 +3,8 @@
 #
 #     ctypedef SnakeRules Rules
 #     include "ocean_envs/core/inlined.pxi"
+#
+# A class that is itself called Rules needs only the second line.
 
 from ocean_envs.core.batch cimport (
     Agent, Batch, _clear_outputs, _clear_seats, _end_episode, _refill_seats, _restart,

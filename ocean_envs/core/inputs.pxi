@@ -18,6 +18,8 @@ cdef bint take_actions(Batch batch, array) except -1:
         fine = copy_controls(batch, <const float*> view.buf)
     elif fine:
         fine = copy_actions(batch, <const int64_t*> view.buf)
+        if not fine:
+            batch.actions[:, :] = 0  # a hook may use an action as an index at any time
     PyBuffer_Release(&view)
     return fine
 

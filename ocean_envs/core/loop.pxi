@@ -14,7 +14,7 @@ cdef extern from *:
     ctypedef void _flat_void "ocean_flat_void"
 
 cdef enum:
-    _LOOK_AHEAD = 4  # how many rows early a game may prefetch
+    _LOOK_AHEAD = 4  # how many seats or worlds early a game may prefetch
 
 
 cdef _flat_void _step_worlds(Batch batch, int first, int last, bint observe) noexcept nogil:
@@ -62,15 +62,13 @@ cdef inline void _advance(
 
     rules.step_world(world)
 
-    cdef int queued = 0
+    cdef int queued = waiting if rules._respawns else 0
     for seat in range(learners):
         if agents[seat].playing:
             rules._rewards[world * learners + seat] = _count_step(&agents[seat])
             if agents[seat].terminated or agents[seat].steps >= rules._time_limit:
                 _end_episode(rules, &agents[seat], world, seat)
                 ended += 1
-        elif rules._respawns:
-            queued += 1  # it is in the queue already
     for seat in range(learners, seats):
         if agents[seat].playing:
             _count_step(&agents[seat])

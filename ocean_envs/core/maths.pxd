@@ -7,8 +7,8 @@ from libc.stdint cimport int64_t, uint64_t
 from ocean_envs.core.rng cimport Rng, random_bits, uniform
 
 
-cdef inline int choose(bint condition, int yes, int no) noexcept nogil:
-    """`yes if condition else no` with no branch, for a condition that is as good as random."""
+cdef inline int branchless_if(bint condition, int yes, int no) noexcept nogil:
+    """`yes if condition else no`, for a condition that is as good as random."""
     return no ^ ((yes ^ no) & -<int> (condition != 0))
 
 

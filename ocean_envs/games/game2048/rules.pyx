@@ -59,7 +59,7 @@ cdef Slid slide(const uint8_t* tiles, int way) noexcept nogil:
     return slid
 
 
-include "moves.pxi"
+include "moves.pxi"  # `Moves`, `find_moves` and `moved`: tables made from `slide`
 
 
 @cython.final

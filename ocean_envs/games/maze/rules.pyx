@@ -8,7 +8,7 @@ from ocean_envs.core.batch cimport LAYOUT, Batch
 from ocean_envs.core.grid cimport (
     NOWHERE, UP, copy_window, neighbour, opposite, prefetch_window, random_cell_with
 )
-from ocean_envs.core.maths cimport choose
+from ocean_envs.core.maths cimport branchless_if
 from ocean_envs.core.rng cimport Rng, below, chance, scramble
 
 import numpy as np
@@ -248,7 +248,8 @@ cdef class MazeRules(Batch):
         cdef int move = neighbour(0, self.actions[world, 0], self.stride(world))
         cdef uint8_t ahead = tiles[cell + move]
         tiles[cell] = FLOOR
-        self.enter(tiles, world, 0, cell + choose(ahead == WALL, 0, move), ahead == GOAL)
+        cell += branchless_if(ahead == WALL, 0, move)
+        self.enter(tiles, world, 0, cell, ahead == GOAL)
 
     cdef void step_crowd(self, int world) noexcept nogil:
         """Each stage ends for all before the next begins, so seat order decides nothing."""

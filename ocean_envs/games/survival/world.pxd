@@ -1,4 +1,4 @@
-# What a world of Survival is made of. Python sees the same enums and structs through world.pyx.
+# What a world of Survival is made of. Python sees the same enums through world.pyx.
 
 from libc.stdint cimport int16_t, int32_t, uint8_t
 from libc.stdlib cimport abs
