@@ -41,7 +41,7 @@ cpdef dict info_of(Batch batch, int seat, bint ended):
 def results(Batch batch not None, dict playing not None):
     """The five dicts of a step. Agents whose episodes it ended leave `playing`."""
     cdef dict observations = playing.copy(), rewards = playing.copy(), infos = playing.copy()
-    cdef dict terminated = playing.copy(), truncated = playing.copy()
+    cdef dict terminated = dict.fromkeys(playing, False), truncated = terminated.copy()
     cdef bint copy = (batch.num_agents - len(playing)) * batch._observation_size > MOST_WASTED
     cdef Py_ssize_t seat, place = 0
     cdef list ended = []
@@ -49,10 +49,10 @@ def results(Batch batch not None, dict playing not None):
     for name, seat in playing.items():
         observations[name] = rows[place if copy else seat]
         rewards[name] = batch._rewards[seat]
-        terminated[name] = <bint> batch._terminated[seat]
-        truncated[name] = <bint> batch._truncated[seat]
         infos[name] = info_of(batch, seat, batch._ended[seat])
         if batch._ended[seat]:
+            terminated[name] = <bint> batch._terminated[seat]
+            truncated[name] = <bint> batch._truncated[seat]
             ended.append(name)
         place += 1
     for name in ended:

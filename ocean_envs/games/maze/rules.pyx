@@ -6,7 +6,8 @@ from libc.string cimport memcpy, memset
 
 from ocean_envs.core.batch cimport LAYOUT, Batch
 from ocean_envs.core.grid cimport (
-    NOWHERE, UP, copy_window, neighbour, opposite, prefetch_window, random_cell_with
+    CACHE_LINE, NOWHERE, UP, copy_window, neighbour, opposite, prefetch, prefetch_window,
+    random_cell_with,
 )
 from ocean_envs.core.maths cimport branchless_if
 from ocean_envs.core.rng cimport Rng, below, chance, scramble
@@ -310,8 +311,12 @@ cdef class MazeRules(Batch):
         copy_window(out, &self.tiles(world)[cell], self.stride(world), self.vision)
 
     cdef void prefetch_seat(self, int world, int seat) noexcept nogil:
-        cdef int cell = self.walkers[world, seat].cell
-        prefetch_window(&self.tiles(world)[cell], self.stride(world), self.vision)
+        cdef int line, cell = self.walkers[world, seat].cell
+        if self.mazes[world].width <= self.small_width:
+            for line in range(8):   # all of a default maze, in fewer requests than its view takes
+                prefetch(self.tiles(world) + line * CACHE_LINE)
+        else:
+            prefetch_window(&self.tiles(world)[cell], self.stride(world), self.vision)
 
     cdef int bot_action(self, int world, int seat) noexcept nogil:
         """The first move along a shortest path."""

@@ -1,7 +1,5 @@
 # Snake's bot. It is part of rules.pyx.
 
-from libc.stdlib cimport abs
-
 from ocean_envs.core.rng cimport Rng, side_stream
 
 
@@ -32,10 +30,11 @@ cdef int danger(SnakeRules rules, const uint8_t* target) noexcept nogil:
 
 cdef int distance(SnakeRules rules, const uint8_t* head, int direction) noexcept nogil:
     """Moves to the nearest edible tile in view on that side of the head."""
-    cdef int ahead, aside, nearest = 2 * rules.vision + 1
+    cdef int moves, ahead, aside, vision = rules.vision
     cdef int forward = rules.offsets[direction], sideways = rules.offsets[(direction + 1) % 4]
-    for ahead in range(1, rules.vision + 1):
-        for aside in range(-rules.vision, rules.vision + 1):
-            if head[ahead * forward + aside * sideways] < EMPTY:
-                nearest = min(nearest, ahead + abs(aside))
-    return nearest
+    for moves in range(1, 2 * vision + 1):
+        for ahead in range(max(moves - vision, 1), min(moves, vision) + 1):
+            aside = (moves - ahead) * sideways
+            if min(head[ahead * forward - aside], head[ahead * forward + aside]) < EMPTY:
+                return moves
+    return 2 * vision + 1
