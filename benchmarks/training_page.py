@@ -100,7 +100,8 @@ def learning(stored: dict[str, Any], docs: Path) -> str:
         "`examples/ppo.py` with the shipped settings, evaluated on fresh worlds. Each run has one "
         "thread and is timed by processor time, although the targets allow two cores. The machine "
         "is that of the other sections, with other work running. `python -m benchmarks.learning "
-        "NAME` repeats one. The curves show training episodes, with their exploration.\n\n"
+        "NAME` repeats one. The curves show training episodes, with their exploration. Maze's "
+        "starts high because the first episodes to end are the solved ones.\n\n"
         + markdown_table([heading, *(goal_row(goal, runs) for goal, runs in recorded)])
         + f"![Learning curves]({CHART})"
     )
