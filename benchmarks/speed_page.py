@@ -18,7 +18,8 @@ INTRODUCTION = f"""
 
 A step is one agent's step, with its observation and any reset, on one core unless a section says
 otherwise. The **yardstick** is {YARDSTICK}. It is timed in the
-same run, so a ratio to it carries over to another machine better than a rate does.
+same run, so a ratio to it carries over to another machine better than a rate does. On a shared
+virtual machine, rates move by a third with the host's load, and two threads' gain moves with it.
 
 ```sh
 ocean bench                            # every game on your machine, in seconds
