@@ -187,6 +187,7 @@ MOVES = np.array([3, 0, 2, 1])
         MOVES.tolist(),
         tuple(MOVES),
         *(MOVES.astype(dtype) for dtype in ("i1", "u1", "i2", "u2", "i4", "u4", "u8", ">i8")),
+        MOVES.astype(MOVES.dtype.newbyteorder("<")),
         np.repeat(MOVES, 2)[::2],
         MOVES[::-1].copy()[::-1],
         np.frombuffer(MOVES.tobytes(), MOVES.dtype),

@@ -196,7 +196,7 @@ class OceanVectorEnv(View, VectorEnv):
     def _mask_info(self) -> Info:
         mask = self._simulation.batch._outputs["action_mask"]
         everyone = np.empty(self.num_envs, bool)
-        everyone.fill(True)  # np.ones takes four times as long
+        everyone.fill(True)  # np.ones takes twice as long
         return {"action_mask": mask.copy() if self.copy else mask, "_action_mask": everyone}
 
     def _results(self) -> tuple[Array, Array, Array, Array, Info]:

@@ -58,5 +58,5 @@ def give_actions(batch: Batch, actions: NDArray[Any], space: spaces.Space[Any]) 
 
 
 def _plain(array: NDArray[Any], dtype: type) -> NDArray[Any]:
-    array = np.ascontiguousarray(array, dtype)
+    array = np.ascontiguousarray(array, dtype).view(dtype)  # the view drops an explicit byte order
     return array if array.flags.aligned else array.copy()
