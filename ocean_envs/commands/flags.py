@@ -12,7 +12,7 @@ BOTS_AND_LIMIT = (
     Argument("num_bots", int, help="scripted agents besides"),
     Argument("max_episode_steps", int, help="the time limit, or -1 for none"),
 )
-_COMMON = (
+COMMON = (
     Argument("num_agents", int, help="rows in the world: people first, then the policy or bot"),
     *BOTS_AND_LIMIT,
 )
@@ -28,7 +28,7 @@ def add_shared(parser: argparse.ArgumentParser, live: bool) -> None:
 
 
 def add_game_arguments(parser: argparse.ArgumentParser, game: str) -> None:
-    add_flags(parser, game, _COMMON, find(game).load().play_defaults)
+    add_flags(parser, game, COMMON, find(game).load().play_defaults)
 
 
 def add_flags(
@@ -65,7 +65,7 @@ def keywords(args: argparse.Namespace) -> dict[str, Any]:
     given = vars(args).copy()
     del given["traceback"]
     given["game_id"] = given.pop("game")
-    return given | parsed(args, _COMMON)
+    return given | parsed(args, COMMON)
 
 
 def parsed(args: argparse.Namespace, common: Sequence[Argument]) -> dict[str, Any]:

@@ -71,6 +71,11 @@ class Game(Generic[ConfigT]):
         """``num_bots``, when none is given."""
         return 0
 
+    @classmethod
+    def further_measures(cls, means: Mapping[str, Any]) -> dict[str, float]:
+        """What an evaluation adds to the ``means`` of its episodes' reports."""
+        return {}
+
     def agent_names(self) -> list[str]:
         """The PettingZoo name of each learner in a world."""
         return [f"{self.agent_name}_{seat}" for seat in range(self.num_agents)]

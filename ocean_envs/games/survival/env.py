@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
@@ -17,6 +18,7 @@ from ocean_envs.core.keys import Key, Keys, arrows
 from ocean_envs.games.survival import art
 from ocean_envs.games.survival import world as w
 from ocean_envs.games.survival.rules import SurvivalRules
+from ocean_envs.games.survival.score import score_of_rates
 from ocean_envs.games.survival.tables import ACHIEVEMENTS, RECIPES
 from ocean_envs.games.survival.world import Action, Item, Thing, Tile
 
@@ -88,6 +90,10 @@ class Survival(Game[SurvivalConfig]):
     @classmethod
     def natural_agents(cls, config: SurvivalConfig) -> int:
         return 4
+
+    @classmethod
+    def further_measures(cls, means: Mapping[str, Any]) -> dict[str, float]:
+        return {"crafter_score": score_of_rates(means["achievements"])}
 
     def setup(self) -> None:
         area = LONE_SIDE**2 + CELLS_PER_NEWCOMER * (self.num_seats - 1)

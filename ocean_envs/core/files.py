@@ -1,0 +1,46 @@
+"""Writes a file whole or not at all."""
+
+import glob
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+def check_writable(path: str | os.PathLike[str], *suffixes: str) -> Path:
+    """Refuses a path that cannot take the file, before any time goes into making it."""
+    path = Path(path)
+    if suffixes and path.suffix.lower() not in suffixes:
+        raise ValueError(f"the file's name must end in {' or '.join(suffixes)}, got {str(path)!r}")
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"there is no folder {str(path.parent)!r}")
+    if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise PermissionError(f"cannot write to {str(path)!r}")
+    return path
+
+
+def clear_drafts(path: Path) -> None:
+    """Removes what a killed writer of ``path`` left behind."""
+    for draft in path.parent.glob(f"{glob.escape(path.name)}.*.tmp"):
+        if draft.suffixes[-2][1:].isdigit():
+            draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Gives a draft to write, which then takes the place of ``path`` in one step."""
+    if path.exists() and not path.is_file():  # such as /dev/stdout
+        yield path
+        return
+    path = path.resolve()
+    clear_drafts(path)
+    draft = path.with_name(f"{path.name}.{os.getpid()}.tmp")
+    try:
+        yield draft
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(f"cannot write {path}: {error.strerror or error}") from error
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,115 @@
+"""Makes the vector environments of a task, and follows their episodes."""
+
+import importlib
+import inspect
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.envs.registration import EnvSpec, load_env_creator
+from gymnasium.vector import AutoresetMode
+
+from ocean_envs import registry
+from ocean_envs.core.config import suggest
+
+from .config import Config, Task
+
+TRAINING_WORLDS, EVALUATION_WORLDS = 0, 1  # separate streams of seeds
+
+
+def full_id(name: str) -> str:
+    """The id for a game's short name, such as ``snake``. An id stays as it is."""
+    if ":" in name or name in gym.registry:
+        return name
+    games = {entry.name: entry.id for entry in registry.games()}
+    if name.lower() in games:
+        return games[name.lower()]
+    if name not in gym.registry and "-v" not in name:
+        raise ValueError(f"there is no game {name!r}. {suggest(name, [*games, *gym.registry])}")
+    return name
+
+
+def find_spec(env_id: str) -> EnvSpec:
+    module, _, name = env_id.rpartition(":")
+    if module:
+        importlib.import_module(module)
+    if name not in gym.registry:
+        registry.games()  # installed packages register theirs only when asked
+    return gym.spec(name)
+
+
+def ocean_game(env_id: str) -> registry.Registration | None:
+    """The game behind an id, if it is built on Ocean."""
+    entry = find_spec(env_id).kwargs.get("game")
+    return entry if isinstance(entry, registry.Registration) else None
+
+
+def parameters_of(entry: Any) -> list[str]:
+    """The arguments that an entry point names."""
+    entry = load_env_creator(entry) if isinstance(entry, str) else entry
+    return list(inspect.signature(entry).parameters) if entry else []
+
+
+def make_envs(env_id: str, num_envs: int, arguments: dict[str, Any]) -> Any:
+    """Asks for live buffers and same-step resets where they are offered: both save time."""
+    spec = find_spec(env_id)
+    offered = parameters_of(spec.vector_entry_point)
+    fast: dict[str, Any] = {"autoreset_mode": AutoresetMode.SAME_STEP, "copy": False}
+    arguments = {name: value for name, value in fast.items() if name in offered} | arguments
+    if arguments.get("num_agents") == "all":
+        arguments["num_agents"] = num_envs
+    return gym.make_vec(spec.id, num_envs, **arguments)
+
+
+def seats(arguments: dict[str, Any]) -> int:
+    """The rows that must stay together, because they share a world."""
+    count = arguments.get("num_agents")
+    return count if isinstance(count, int) and count > 0 else 1
+
+
+def whole_worlds(rows: int, arguments: dict[str, Any]) -> int:
+    return max(rows // seats(arguments), 1) * seats(arguments)
+
+
+def evaluation_envs(task: Task | Config) -> Any:
+    arguments = task.env_args | task.eval_args
+    rows = task.eval_envs or whole_worlds(getattr(task, "num_envs", Config.num_envs), arguments)
+    return make_envs(task.env_id, rows, arguments)
+
+
+class Episodes:
+    """Resets a vector environment, then follows each row's episode under either autoreset mode."""
+
+    def __init__(self, envs: Any, seed: tuple[int, ...]) -> None:
+        mode = AutoresetMode(envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
+        if mode == AutoresetMode.DISABLED:
+            raise ValueError("the environments must reset themselves: NEXT_STEP or SAME_STEP")
+        self.envs, self.same_step = envs, mode == AutoresetMode.SAME_STEP
+        # World w takes seed + w, so neighbouring seeds would share worlds unless scattered.
+        self.obs, self.info = envs.reset(seed=int(np.random.default_rng(seed).integers(2**31)))
+        self.first = np.ones(envs.num_envs, bool)  # this observation begins an episode
+        self.over = np.zeros(envs.num_envs, bool)  # it ends one, and the next step only resets
+        self.returns, self.lengths = np.zeros(envs.num_envs), np.zeros(envs.num_envs, int)
+
+    def advance(self, result: tuple, totals: dict[str, Any], counted: Any = True) -> None:
+        """Takes a step's result, and adds the ``counted`` rows' ended episodes to ``totals``."""
+        self.obs, rewards, terminated, truncated, self.info = result
+        ended = terminated | truncated
+        self.returns += rewards
+        self.lengths += 1 if self.same_step else ~self.over
+        self.first, self.over = (ended, self.over) if self.same_step else (self.over, ended)
+        if len(rows := ended.nonzero()[0]):
+            kept = rows if counted is True else rows[counted[rows]]
+            final = self.info.get("final_info", self.info)
+            reported = final if "episode_return" in final else {}  # Ocean's score and extras
+            columns = {k: v for k, v in reported.items() if k[0] != "_" and k != "action_mask"}
+            columns |= {"episode_return": self.returns, "episode_length": self.lengths}
+            for name, column in columns.items():
+                totals[name] += column[kept].sum(0, dtype=float)
+            totals["episodes"] += len(kept)
+            self.returns[rows] = self.lengths[rows] = 0
+
+
+def episode_means(totals: dict[str, Any]) -> dict[str, Any]:
+    count = int(totals.pop("episodes", 0))
+    return {"episodes": count} | {k: (v / count).tolist() for k, v in totals.items() if count}

@@ -1,0 +1,157 @@
+"""Judges a policy on worlds that training never saw."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium.spaces import Discrete
+
+from ocean_envs.core.config import describe
+
+from .config import Config, Task, checked
+from .envs import (
+    EVALUATION_WORLDS,
+    Episodes,
+    episode_means,
+    evaluation_envs,
+    full_id,
+    ocean_game,
+)
+from .parallel import threads
+from .policy import Player, Policy
+from .run import Run, load_policy
+from .settings import override
+
+#: ``(obs, info, first) -> actions`` on a batch. ``first`` marks rows whose episode has just begun.
+PolicyFunction = Callable[[Any, dict[str, Any], np.ndarray], Any]
+Results = dict[str, Any]
+
+_SETTINGS = ("eval_envs", "eval_steps", "eval_limit", "seed")
+
+
+def evaluate(game: str | Task | Config, policy: Any, **arguments: Any) -> Results:
+    """Plays fresh worlds with a policy function, a :class:`Run`, ``"bot"`` or ``"random"``.
+
+    ``game`` is an id, for the game with its default arguments, or a run's ``config`` or a
+    :class:`Task`, for what that evaluates on. Keywords go to the game, apart from ``seed``,
+    ``eval_envs`` (or ``num_envs``), ``eval_steps`` and ``eval_limit``.
+
+    Gives "return", a row's mean reward summed over ``eval_steps``, and the means over episodes.
+    Only each row's first episode counts, since counting all would favour the short ones.
+    "finished" is the share of rows that ended theirs within ``eval_limit`` steps.
+    """
+    if isinstance(game, Task):
+        game = Config(**{each.name: getattr(game, each.name) for each in fields(Task)})
+    elif not isinstance(game, Config):
+        game = Config(full_id(checked("env_id", game)))
+    if "num_envs" in arguments:
+        arguments.setdefault("eval_envs", arguments.pop("num_envs"))
+    settings = {name: arguments.pop(name) for name in _SETTINGS if name in arguments}
+    config = override(game, eval_args=arguments, **settings) if arguments or settings else game
+
+    results = play_fresh_worlds(config, policy)
+    if results["episodes"] and (entry := ocean_game(config.env_id)):
+        results |= entry.load().further_measures(results)
+    return results
+
+
+def play_fresh_worlds(config: Config, policy: Any, until: Callable[[], bool] = bool) -> Results:
+    """:func:`evaluate`'s loop. It also ends once ``until`` gives True."""
+    forked = torch.random.fork_rng(devices=range(torch.cuda.is_initialized() and torch.cuda.device_count()))
+    with closing(evaluation_envs(config)) as envs, forked, threads(config):
+        torch.manual_seed(config.seed)
+        episodes = Episodes(envs, (config.seed, EVALUATION_WORLDS))
+        player = _as_function(policy, config, envs)
+        totals: dict[str, Any] = defaultdict(float)
+        reward, in_first = 0.0, np.ones(envs.num_envs, bool)
+        for step in range(max(config.eval_steps, config.eval_limit)):
+            if (step >= config.eval_steps and not in_first.any()) or until():
+                break
+            result = envs.step(player(episodes.obs, episodes.info, episodes.first))
+            episodes.advance(result, totals, in_first)
+            _, rewards, terminated, truncated, _ = result
+            in_first &= ~(terminated | truncated)
+            if step < config.eval_steps:
+                reward += float(rewards.sum())
+    finished = 1 - float(in_first.mean())
+    return {"return": reward / len(in_first), "finished": finished, **episode_means(totals)}
+
+
+def _as_function(policy: Any, config: Config, envs: Any) -> PolicyFunction:
+    if isinstance(policy, str):
+        if policy not in ("random", "bot"):
+            raise ValueError(f'a player by name is "random" or "bot", not {policy!r}')
+        if policy == "random":
+            return random_player(envs, config.seed)
+        if not hasattr(envs.unwrapped, "bot_actions"):
+            raise ValueError(f"{config.env_id} has no bot")
+        return lambda *_: envs.unwrapped.bot_actions()
+    if isinstance(policy, Run):
+        policy = load_policy(policy)
+    elif isinstance(policy, Policy):
+        policy = Player(policy, greedy=config.eval_greedy)
+    if isinstance(policy, Player):
+        policy.policy.check_spaces(envs.single_observation_space, envs.single_action_space)
+    if not callable(policy):
+        raise TypeError(f"a policy is a function (obs, info, first), not {describe(policy)}")
+    return policy
+
+
+def random_player(envs: Any, seed: int) -> PolicyFunction:
+    """Picks uniformly among the legal actions."""
+    space, rng = envs.single_action_space, np.random.default_rng(seed)
+    envs.action_space.seed(seed)
+
+    def play(obs: Any, info: dict[str, Any], first: np.ndarray) -> np.ndarray:
+        if not isinstance(space, Discrete):
+            return envs.action_space.sample()
+        draws = rng.random((len(first), space.n)) + info.get("action_mask", 0)
+        return draws.argmax(1) + space.start
+
+    return play
+
+
+def check_evaluation(run: Run) -> None:
+    with closing(evaluation_envs(run.config)) as envs:
+        run.policy.check_spaces(envs.single_observation_space, envs.single_action_space)
+
+
+def baselines(config: Config) -> dict[str, str]:
+    """The players that a policy is shown beside, by their titles."""
+    with closing(evaluation_envs(replace(config, eval_envs=None))) as envs:
+        has_bot = hasattr(envs.unwrapped, "bot_actions")
+    return {"random play": "random"} | ({"bot": "bot"} if has_bot else {})
+
+
+def comparison(run: Run) -> Iterator[tuple[str, Results]]:
+    """How random play, the game's bot and the policy do on the same fresh worlds."""
+    check_evaluation(run)
+    for title, player in (baselines(run.config) | {"trained policy": run.policy}).items():
+        yield title, evaluate(run.config, player)
+
+
+def compare(run: Run) -> dict[str, Results]:
+    """Prints the :func:`comparison` as a table, and returns it."""
+    columns = {"return": f"return in {run.config.eval_steps:,} steps".rjust(24)}
+    columns |= {"episode_return": "  episode return", "episode_length": "    length"}
+    columns |= {"score": "     score"}
+    if (measure := run.config.measure) and measure not in columns:
+        columns[measure] = "  " + measure.replace("_", " ")
+    results = {}
+    for title, result in comparison(run):
+        if not results:
+            print(f"\n{'On fresh worlds':16}{''.join(columns.values())}  finished")
+        cells = (_cell(result.get(name)).rjust(len(head)) for name, head in columns.items())
+        print(f"{title:16}{''.join(cells)}{result['finished']:10.0%}", flush=True)
+        results[title] = result
+    return results
+
+
+def _cell(value: Any) -> str:
+    if not isinstance(value, float):
+        return "-"
+    return f"{value:,.3f}" if 0 < abs(value) < 1 else f"{value:,.2f}"

@@ -1,0 +1,108 @@
+"""Adam, and Muon for the matrices of hidden layers."""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.optim.adam import adam
+
+from .layers import has_bfloat16
+from .policy import Policy
+
+MOMENTUM = 0.9
+NEWTON_SCHULZ, ITERATIONS = (3.4445, -4.775, 2.0315), 5  # from Jordan et al., 2024
+ADAM_SIZE = 0.2  # about the size of Adam's steps, as a share of the learning rate
+SMALLEST_HALVED = 128 * 128  # on a CPU, smaller matrices are quicker in float32
+
+Spread = Callable[[Callable[[Any], Any], list[Any]], Iterable[Any]]
+
+
+def orthogonalised(matrix: Tensor, halved: bool) -> Tensor:
+    """The matrix with all its singular values brought near to 1."""
+    x = matrix / (torch.linalg.vector_norm(matrix) + 1e-12)
+    x = x.bfloat16() if halved else x
+    a, b, c = NEWTON_SCHULZ
+    tall = x.shape[0] > x.shape[1]
+    for _ in range(ITERATIONS):
+        square = x.T @ x if tall else x @ x.T
+        factor = torch.addmm(square, square, square, beta=b, alpha=c)
+        x = torch.addmm(x, x, factor, beta=a) if tall else torch.addmm(x, factor, x, beta=a)
+    return x
+
+
+class Optimizer(torch.optim.Adam):
+    """Adam, which with ``muon`` hands the matrices of hidden layers to Muon.
+
+    Muon's steps are scaled to the size of Adam's (Liu et al., 2025), so one learning rate serves
+    both. On CUDA a step asks nothing of the host and can be captured, with the rate in a tensor.
+    """
+
+    def __init__(self, policy: Policy, muon: bool) -> None:
+        super().__init__(policy.parameters(), eps=1e-5, fused=True)
+        ours = ("head.weight", "log_std", "encoder.tile_table")
+        self.matrices: list[Tensor] = []
+        self.others: list[Tensor] = []
+        for name, parameter in policy.named_parameters():
+            is_matrix = muon and parameter.ndim > 1 and name not in ours
+            (self.matrices if is_matrix else self.others).append(parameter)
+        self.matrices.sort(key=Tensor.numel, reverse=True)
+        self.halves = policy.precision != "float32" and has_bfloat16(policy.device)
+        self._fill_state()
+
+    def _fill_state(self) -> None:
+        for parameter in (*self.matrices, *self.others):
+            state = self.state[parameter]
+            state.setdefault("step", parameter.new_zeros(()))
+            for name in ("exp_avg", "exp_avg_sq"):
+                if state.setdefault(name, torch.zeros_like(parameter)).shape != parameter.shape:
+                    raise RuntimeError("the optimiser's state has other shapes than the weights")
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        super().load_state_dict(state_dict)
+        self._fill_state()
+
+    def __getstate__(self) -> dict[str, Any]:
+        ours = {name: getattr(self, name) for name in ("matrices", "others", "halves")}
+        return super().__getstate__() | ours
+
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        self.descend(self.param_groups[0]["lr"])
+
+    @torch.no_grad()
+    def descend(self, rate: float | Tensor, spread: Spread = map) -> None:
+        """One step along the gradients. ``spread`` may share the work among threads."""
+
+        def move(matrix: Tensor | None) -> None:
+            with torch.no_grad():
+                self._adam(rate) if matrix is None else self._muon(matrix, rate)
+
+        list(spread(move, [*self.matrices, None]))
+
+    def _adam(self, rate: float | Tensor) -> None:
+        parameters = [each for each in self.others if each.grad is not None]
+        grads: Any = [each.grad for each in parameters]
+        means, squares, steps = (
+            [self.state[each][name] for each in parameters]
+            for name in ("exp_avg", "exp_avg_sq", "step")
+        )
+        group = self.param_groups[0]
+        adam(
+            parameters, grads, means, squares, [], steps, fused=True, lr=rate, eps=group["eps"],
+            beta1=group["betas"][0], beta2=group["betas"][1], weight_decay=group["weight_decay"],
+            amsgrad=False, maximize=False, capturable=parameters[0].is_cuda,
+        )  # fmt: skip
+
+    def _muon(self, matrix: Tensor, rate: float | Tensor) -> None:
+        if matrix.grad is None:
+            return
+        momentum = self.state[matrix]["exp_avg"].lerp_(matrix.grad, 1 - MOMENTUM)
+        ahead = matrix.grad.lerp(momentum, MOMENTUM).flatten(1)  # Nesterov's look ahead
+        halved = self.halves and (matrix.is_cuda or matrix.numel() >= SMALLEST_HALVED)
+        direction = orthogonalised(ahead, halved).view_as(matrix)
+        size = ADAM_SIZE * math.sqrt(max(ahead.shape))
+        if isinstance(rate, Tensor):
+            matrix.addcmul_(direction, rate, value=-size)
+        else:
+            matrix.add_(direction, alpha=-size * rate)

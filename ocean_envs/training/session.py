@@ -1,0 +1,129 @@
+"""The chores around a training loop: games, clocks, reports, checkpoints and signals."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from typing import Any
+
+import torch
+
+from .config import Config
+from .envs import TRAINING_WORLDS, Episodes, make_envs
+from .evaluation import check_evaluation
+from .folders import Folder
+from .parallel import Ranks, threads
+from .reports import CLOCKS, report
+from .run import PathLike, Run, read_checkpoint, restore
+from .signals import Stop, deferred_signals
+
+CHECKPOINT_SECONDS = 30
+
+#: Called after each report. True stops the run.
+Progress = Callable[[Run], Any]
+
+
+class Session:
+    """A run in progress. A trainer calls ``collected`` and ``learned`` while it ``goes_on``."""
+
+    def __init__(
+        self,
+        run: Run,
+        parts: list[Episodes],
+        progress: Progress | None,
+        folder: Folder | None,
+        stop: Stop,
+        ranks: Ranks,
+    ) -> None:
+        self.run = run
+        #: The vector environments that hold the rows, freshly reset.
+        self.parts = parts
+        self._progress, self._folder, self._stop, self._ranks = progress, folder, stop, ranks
+        self._clock = CLOCKS[run.config.clock]
+        self._last_save, self._over = run.seconds, run.spent >= 1
+
+    def goes_on(self) -> bool:
+        self._began = self._clock()
+        return not self._over
+
+    def collected(self) -> None:
+        self._collected = self._clock()
+
+    def learned(self, rollout: Any, losses: dict[str, float]) -> None:
+        """Counts an update. ``rollout`` has the ``sums`` and ``totals`` for a report."""
+        run, config, ranks, now = self.run, self.run.config, self._ranks, self._clock()
+        times = now - self._began, now - self._collected  # reports and saves are not training time
+        *times, signalled = ranks.sums(*times, self._stop.is_set())  # type: ignore[assignment]
+        seconds, learning = (each / (ranks.size if config.clock == "wall" else 1) for each in times)
+        steps = config.num_envs * config.rollout_steps
+        run.steps += steps
+        run.seconds += seconds
+        for name, amount in (("steps", steps), ("seconds", seconds), ("learning", learning)):
+            rollout.sums[name] += amount
+        self._over = run.spent >= 1 or bool(signalled)
+        if self._over or rollout.sums["seconds"] >= config.report_seconds:
+            self._report(rollout, losses)
+        if self._folder and run.seconds - self._last_save >= CHECKPOINT_SECONDS:
+            self._folder.save_in_passing(run)
+            self._last_save = run.seconds
+
+    def _report(self, rollout: Any, losses: dict[str, float]) -> None:
+        everyone = self._ranks.gather((rollout.sums["reward"], dict(rollout.totals)))
+        rollout.sums["reward"] = sum(reward for reward, _ in everyone)
+        rollout.totals.clear()
+        for name, total in (item for _, totals in everyone for item in totals.items()):
+            rollout.totals[name] += total
+        self.run.history.append(report(self.run, rollout) | losses)
+        if self._folder:
+            self._folder.log(self.run.history[-1])
+        enough = self._ranks.rank == 0 and self._progress and self._progress(self.run)
+        self._over |= bool(self._ranks.sums(bool(enough))[0])
+
+
+@contextmanager
+def open_session(
+    config: Config,
+    progress: Progress | None = None,
+    resume: PathLike | None = None,
+    batches: Sequence[tuple[int, dict[str, Any]]] = (),
+    ranks: Ranks | None = None,
+) -> Iterator[Session]:
+    """Sets a run up, and saves it at the end: also after a signal or an error, if it is sound.
+
+    ``batches`` has the rows and the game's arguments for each vector environment. By default
+    there is one, or two halves for ``async_step``. If the folder holds another run, that is kept
+    under a new name.
+    """
+    ranks, saved = ranks or Ranks(), read_checkpoint(resume) if resume else None
+    start = saved["steps"] if saved else 0
+    with threads(config), ExitStack() as stack:
+        torch.manual_seed((config.seed + start) % 2**64)
+        parts = []
+        for number, (rows, arguments) in enumerate(batches or _halves(config)):
+            envs = stack.enter_context(closing(make_envs(config.env_id, rows, arguments)))
+            if config.async_step and not batches and not hasattr(envs, "step_async"):
+                raise ValueError("async_step needs a game with step_async()")
+            place = number * ranks.size + ranks.rank
+            parts.append(Episodes(envs, (config.seed, TRAINING_WORLDS, place, start)))
+        run = restore(Run(config, envs), saved) if saved else Run(config, envs)
+        if ranks.rank:  # the same weights as the others, but draws of its own
+            torch.manual_seed(int(torch.randint(2**62, (ranks.size,))[ranks.rank]))
+        if config.eval_args or config.eval_envs:  # a mistake should show now, not after training
+            check_evaluation(run)
+        folder = None
+        if config.run_dir and ranks.rank == 0:
+            folder = stack.enter_context(closing(Folder(config.run_dir, resume, start + 1)))
+        stop = stack.enter_context(deferred_signals())
+        whole = False
+        try:
+            yield Session(run, parts, progress, folder, stop, ranks)
+            whole = True
+        finally:
+            stop.saving = True
+            if folder and (whole or (run.steps > start and run.is_finite())):
+                folder.save_at_the_end(run)
+
+
+def _halves(config: Config) -> list[tuple[int, dict[str, Any]]]:
+    count = 2 if config.async_step else 1
+    if config.num_envs % count:
+        raise ValueError("async_step needs an even num_envs")
+    return [(config.num_envs // count, config.env_args)] * count

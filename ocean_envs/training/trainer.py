@@ -1,0 +1,100 @@
+"""The fast trainer: how it lays a run out over the machine, and its loop."""
+
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+import torch
+
+from .config import Config
+from .envs import full_id, ocean_game, seats
+from .folders import folder_to_resume_in, refuse_to_overwrite
+from .parallel import Ranks, Team, cores, joined_ranks, shares, torch_threads
+from .rollouts import Rollouts
+from .run import PathLike, Run, choose_device, read_checkpoint
+from .session import Progress, open_session
+from .settings import config_from, override
+from .update import make_update
+
+MOST_THREADS = 8  # by default, on a CPU. Past a few, they queue for the GIL
+FEWEST_SAMPLES = 512  # in a thread's share of a minibatch, by default
+GPU_GROUPS = 4
+
+
+def train(
+    env_id: str | Config | None = None,
+    *,
+    settings: Any = None,
+    resume: PathLike | None = None,
+    progress: Progress | None = None,
+    **overrides: Any,
+) -> Run:
+    """Trains on a game or any Gymnasium id. The keywords are the fields of :class:`Config`.
+
+    They override the file that ``settings`` names, the run to ``resume``, a whole ``Config``, or
+    else the game's shipped settings. ``progress`` is called with the run after each report, and
+    stops it by returning True. A new run writes nothing unless it has a ``run_dir``.
+    """
+    if progress is not None and not callable(progress):
+        raise TypeError(f"progress must be a function or None, not {type(progress).__name__}")
+    if not isinstance(env_id, Config):
+        config = starting_config(env_id, settings, resume, overrides)
+    elif settings is None:
+        config = override(env_id, **overrides)
+    else:
+        raise ValueError("give a Config or a settings file, not both")
+    refuse_to_overwrite(config, resume)
+    device = choose_device(config.device)
+    with joined_ranks(device) as ranks:
+        config = replace(config, run_dir=ranks.gather(config.run_dir)[0])
+        count, batches = _layout(config, device, ranks)
+        opened = open_session(config, progress, resume, batches, ranks)
+        with opened as session, torch_threads(1), closing(Team(count)) as team:
+            rollouts = Rollouts(session.run, session.parts, team, ranks)
+            update = make_update(rollouts)
+            while session.goes_on():
+                rollouts.collect()
+                session.collected()
+                session.learned(rollouts, update())
+    return session.run
+
+
+def starting_config(
+    env_id: str | None, settings: Any, resume: Any, overrides: dict[str, Any], folder: Any = None
+) -> Config:
+    """``folder`` holds settings files that come ahead of the shipped ones."""
+    if not resume:
+        return config_from(folder, env_id, settings, overrides)
+    if settings is not None:
+        raise ValueError("a resumed run keeps its own settings: change them with flags")
+    saved = read_checkpoint(resume)["config"]
+    env_id = full_id(env_id) if env_id else saved.env_id
+    return override(saved, **{"env_id": env_id, "run_dir": folder_to_resume_in(resume, env_id)} | overrides)
+
+
+def _layout(
+    config: Config, device: torch.device, ranks: Ranks
+) -> tuple[int, list[tuple[int, dict[str, Any]]]]:
+    """This process's threads, and the rows and game arguments of each of its groups."""
+    arguments, together = config.env_args, seats(config.env_args)
+    worlds, left_over = divmod(config.num_envs, together)
+    if left_over:
+        raise ValueError(f"num_envs ({config.num_envs}) must be a multiple of num_agents ({together})")
+    if worlds < (fewest := ranks.size * (config.groups or 1 + config.async_step)):
+        raise ValueError(f"{fewest} groups of rows need as many worlds, and num_envs gives {worlds}")
+    worlds = shares(worlds, ranks.size)[ranks.rank]
+
+    on_cpu, ours = device.type == "cpu", ocean_game(config.env_id) is not None
+    if on_cpu:
+        samples = min(config.minibatch_size, config.num_envs * config.rollout_steps) // ranks.size
+        count = config.threads or max(min(cores(), MOST_THREADS, samples // FEWEST_SAMPLES), 1)
+    else:
+        count = config.threads or cores()
+    # Other environments may hold the GIL, or not be safe on two threads.
+    useful = {"cpu": count, "cuda": min(count, GPU_GROUPS)}.get(device.type, 1) if ours else 1
+    groups = config.groups or min(max(useful, 1 + config.async_step), worlds)
+    if ours and count >= 2 * groups:
+        arguments = {"num_threads": count // groups} | arguments
+    batches = [(share * together, arguments) for share in shares(worlds, groups)]
+    # Apple's backend takes work from one thread at a time.
+    return {"cpu": max(count, 1 + config.async_step), "cuda": groups}.get(device.type, 1), batches
