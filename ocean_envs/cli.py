@@ -2,7 +2,8 @@
 
 A subcommand is a module of ``ocean_envs.commands`` with ``add_arguments(parser)`` and
 ``run(args) -> int``. If it also has ``add_game_arguments(parser, game)``, that is called with the
-value of its ``game`` argument, to add the flags that depend on it.
+value of its ``game`` argument, to add the flags that depend on it. One with ``main(words) -> int``
+in their place reads its own flags.
 """
 
 import argparse
@@ -12,25 +13,40 @@ import os
 import re
 import signal
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from types import ModuleType
 from typing import NoReturn
+
+import gymnasium
 
 from ocean_envs.core.config import suggest
 
 COMMANDS = {
     "list": "list the games, or the arguments of one",
-    "play": "play a game with the keyboard",
-    "watch": "watch the bots play, in a window or the terminal",
-    "record": "record the bots to a GIF",
+    "train": "train a policy for a game or any Gymnasium id",
+    "evaluate": "score a run's policy beside random play and the bot",
+    "export": "write a run's policy as an ONNX file",
+    "play": "play a game with the keyboard, against the bots or a run's policy",
+    "watch": "watch the bots or a run's policy, in a window or the terminal",
+    "record": "record the bots or a run's policy to a GIF or an MP4",
     "bench": "measure steps a second",
     "new": "start a package for a game of your own",
 }
-_USER_ERRORS = (ValueError, TypeError, OSError, ImportError, MemoryError, argparse.ArgumentError)
+USER_ERRORS = (
+    ValueError,
+    TypeError,
+    OSError,
+    ImportError,
+    MemoryError,
+    FloatingPointError,
+    argparse.ArgumentError,
+    gymnasium.error.Error,
+)
 
 
-class _Parser(argparse.ArgumentParser):
+class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise argparse.ArgumentError(None, message)
 
@@ -49,7 +65,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         if name not in COMMANDS:
             raise ValueError(f"there is no command {name!r}. {suggest(name, COMMANDS)}")
         command = importlib.import_module(f"ocean_envs.commands.{name}")
-        status = command.run(_parse(name, command, words))
+        sys.path.append(os.getcwd())  # for "module:Id"
+        with plain_warnings("ocean"):
+            if hasattr(command, "main"):
+                status = command.main([word for word in words if word != "--traceback"])
+            else:
+                status = command.run(_parse(name, command, words))
         sys.stdout.flush()
         return status
     except KeyboardInterrupt:
@@ -57,7 +78,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as under `| head`. Python flushes once more at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
-    except _USER_ERRORS as error:
+    except USER_ERRORS as error:
         if "--traceback" in words:
             raise
         print(f"ocean: {error}", file=sys.stderr)
@@ -66,15 +87,26 @@ def main(argv: Sequence[str] | None = None) -> int:
         signal.signal(signal.SIGTERM, previous)
 
 
+@contextmanager
+def plain_warnings(prefix: str) -> Iterator[None]:
+    """While this is open, a warning is one line, without its place in the source."""
+    earlier = warnings.formatwarning
+    warnings.formatwarning = lambda message, *_, **__: f"{prefix}: {message}\n"
+    try:
+        yield
+    finally:
+        warnings.formatwarning = earlier
+
+
 def _overview() -> str:
-    lines = [f"  {name:<8}{summary}" for name, summary in COMMANDS.items()]
+    lines = [f"  {name:<10}{summary}" for name, summary in COMMANDS.items()]
     ending = "`ocean COMMAND --help` lists its flags, and `ocean play GAME --help` the game's too."
     return "\n".join(["usage: ocean COMMAND ...", "", *lines, "", ending])
 
 
 def _parse(name: str, command: ModuleType, words: list[str]) -> argparse.Namespace:
-    words = _tidy(words)
-    parser = _Parser(f"ocean {name}", description=COMMANDS[name], allow_abbrev=False)
+    words = tidy(words)
+    parser = Parser(f"ocean {name}", description=COMMANDS[name], allow_abbrev=False)
     command.add_arguments(parser)
     parser.add_argument("--traceback", action="store_true", help="show where an error came from")
     if hasattr(command, "add_game_arguments"):
@@ -92,7 +124,7 @@ def _parse(name: str, command: ModuleType, words: list[str]) -> argparse.Namespa
     return args
 
 
-def _tidy(words: list[str]) -> list[str]:
+def tidy(words: list[str]) -> list[str]:
     """Lets ``--num_agents`` stand for ``--num-agents``, and a value such as ``-1,1`` follow one."""
     tidied: list[str] = []
     for word in words:

@@ -37,7 +37,7 @@ def _no_window(reason: str) -> OSError:
     )
 
 
-def _start_pygame() -> Any:
+def start_pygame() -> Any:
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     # Otherwise SDL turns SIGTERM into an event, and a training run can no longer be stopped.
     os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
@@ -63,7 +63,7 @@ def _start_pygame() -> Any:
 class Window(Screen):
     def __init__(self, title: str, size: tuple[int, int]) -> None:
         super().__init__(title)
-        self._pygame = _start_pygame()
+        self._pygame = start_pygame()
         self._video = importlib.import_module("pygame._sdl2.video")
         self._window = self._video.Window(f"Ocean: {title}", size=size, resizable=True)
         self._renderer = self._video.Renderer(self._window, accelerated=0)

@@ -4,22 +4,16 @@ import argparse
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ocean_envs.core.config import Argument, arguments
+from ocean_envs.core.config import COMMON, Argument, arguments
+from ocean_envs.play.runs import is_run
 from ocean_envs.registry import find
-
-# The simulation checks their limits.
-BOTS_AND_LIMIT = (
-    Argument("num_bots", int, help="scripted agents besides"),
-    Argument("max_episode_steps", int, help="the time limit, or -1 for none"),
-)
-COMMON = (
-    Argument("num_agents", int, help="rows in the world: people first, then the policy or bot"),
-    *BOTS_AND_LIMIT,
-)
 
 
 def add_shared(parser: argparse.ArgumentParser, live: bool) -> None:
-    parser.add_argument("game", help="a name or an id from `ocean list`")
+    parser.add_argument("game", help="a name or an id from `ocean list`, or a run's folder")
+    parser.add_argument(
+        "--greedy", action=argparse.BooleanOptionalAction, help="a run takes its likeliest action"
+    )
     parser.add_argument("--seed", type=int, metavar="N", help="the same seed gives the same game")
     parser.add_argument("--fps", type=float, metavar="N", help="steps a second")
     parser.add_argument("--seat", type=int, metavar="N", default=0, help="the agent to follow")
@@ -28,7 +22,17 @@ def add_shared(parser: argparse.ArgumentParser, live: bool) -> None:
 
 
 def add_game_arguments(parser: argparse.ArgumentParser, game: str) -> None:
-    add_flags(parser, game, COMMON, find(game).load().play_defaults)
+    if not is_run(game):
+        add_flags(parser, game, COMMON, find(game).load().play_defaults)
+        parser.set_defaults(played=game)
+        return
+    from ocean_envs.training.envs import ocean_game
+    from ocean_envs.training.run import read_checkpoint
+
+    config = read_checkpoint(game)["config"]
+    if entry := ocean_game(config.env_id):
+        add_flags(parser, entry.id, COMMON, config.env_args | config.eval_args)
+        parser.set_defaults(played=entry.id)
 
 
 def add_flags(
@@ -65,14 +69,17 @@ def keywords(args: argparse.Namespace) -> dict[str, Any]:
     given = vars(args).copy()
     del given["traceback"]
     given["game_id"] = given.pop("game")
-    return given | parsed(args, COMMON)
+    played = given.pop("played", None)  # the game, also where a run was named
+    return given | (parsed(args, COMMON, played) if played else {})
 
 
-def parsed(args: argparse.Namespace, common: Sequence[Argument]) -> dict[str, Any]:
+def parsed(
+    args: argparse.Namespace, common: Sequence[Argument], game: str | None = None
+) -> dict[str, Any]:
     """The values of those flags from ``add_flags`` that were given."""
     return {
         argument.name: argument.parse(getattr(args, argument.name))
-        for argument in (*common, *arguments(find(args.game).load().config_class))
+        for argument in (*common, *arguments(find(game or args.game).load().config_class))
         if argument.name in args
     }
 

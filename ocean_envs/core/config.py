@@ -136,6 +136,17 @@ class Argument:
         return value if isinstance(value, tuple) else (value, value)
 
 
+# Arguments of every game. The simulation checks their limits.
+BOTS_AND_LIMIT = (
+    Argument("num_bots", int, help="scripted agents besides"),
+    Argument("max_episode_steps", int, help="the time limit, or -1 for none"),
+)
+COMMON = (
+    Argument("num_agents", int, help="rows in the world: people first, then the policy or bot"),
+    *BOTS_AND_LIMIT,
+)
+
+
 def _read_text(path: str) -> str:
     """A text file as any editor saves it. What cannot be decoded is left for the game to refuse."""
     with open(os.path.expanduser(path), "rb") as file:  # no shell expands a ~ after the @

@@ -5,6 +5,9 @@ each row. ``observations`` and ``info`` are those of a vector environment of one
 ``starts`` marks the rows whose observation is the first of an episode. It is shown the people's
 rows too, but their keys decide. Further keyword arguments go to the game, over its
 ``play_defaults``.
+
+A run's folder or checkpoint may stand in place of the game. It brings its policy, which ``greedy``
+can tell to take its likeliest action, and its own arguments replace the ``play_defaults``.
 """
 
 import os
@@ -17,19 +20,22 @@ from typing import Any
 import numpy as np
 
 from ocean_envs.core.config import Argument, whole_number
+from ocean_envs.core.files import check_writable, replacing
 from ocean_envs.renderers import rgb
 
-from . import gif
+from . import gif, runs, video
+from .foreign import ForeignMatch, watch_pictures, watch_text
 from .match import Match, Policy
 from .show import Show
 
 __all__ = ["Policy", "play", "record", "watch"]
 
 _MOST_STEPS = 10**9
+_FILMS = {".gif": (gif, gif.write_gif), ".mp4": (video, video.write_mp4)}
 
 
 def play(
-    game_id: str,
+    game_id: str | os.PathLike[str],
     policy: Policy | None = None,
     *,
     players: int = 1,
@@ -37,6 +43,7 @@ def play(
     seed: int | None = None,
     fps: float | None = None,
     terminal: bool = False,
+    greedy: bool | None = None,
     **arguments: Any,
 ) -> list[float]:
     """Lets ``players`` people take the seats from ``seat`` on, and ``policy`` the other rows.
@@ -44,13 +51,16 @@ def play(
     Returns, once they quit, the first person's score in each finished episode.
     """
     players = whole_number("players", players, 1, 8)
+    game_id, policy = runs.open_run(game_id, policy, greedy)
+    if runs.is_foreign(game_id, policy):
+        raise ValueError(f"{game_id} is not an Ocean game, so it can be watched but not played")
     with closing(Match(game_id, policy, arguments, seed, fps, seat, players)) as match:
         Show(match).run(terminal, None)
         return match.scores
 
 
 def watch(
-    game_id: str,
+    game_id: str | os.PathLike[str],
     policy: Policy | None = None,
     *,
     steps: int | None = None,
@@ -58,6 +68,7 @@ def watch(
     seed: int | None = None,
     fps: float | None = None,
     terminal: bool = False,
+    greedy: bool | None = None,
     **arguments: Any,
 ) -> list[float]:
     """Shows ``policy`` playing, for ``steps`` steps or until the viewer quits.
@@ -65,13 +76,20 @@ def watch(
     Returns the score of each episode that the followed row finished.
     """
     steps = None if steps is None else whole_number("steps", steps, 1, _MOST_STEPS)
+    game_id, policy = runs.open_run(game_id, policy, greedy)
+    if policy is not None and runs.is_foreign(game_id, policy):
+        _only_in_ocean(game_id, seat=seat)
+        mode = "ansi" if terminal else "rgb_array"
+        with closing(ForeignMatch(game_id, policy, arguments, mode, seed, fps)) as foreign:
+            watch_text(foreign, steps) if terminal else watch_pictures(foreign, game_id, steps)
+            return foreign.scores
     with closing(Match(game_id, policy, arguments, seed, fps, seat)) as match:
         Show(match).run(terminal, steps)
         return match.scores
 
 
 def record(
-    game_id: str,
+    game_id: str | os.PathLike[str],
     path: str | os.PathLike[str],
     policy: Policy | None = None,
     *,
@@ -82,13 +100,14 @@ def record(
     seat: int = 0,
     seed: int | None = None,
     fps: float | None = None,
+    greedy: bool | None = None,
     **arguments: Any,
 ) -> Path:
-    """Writes ``steps`` steps of ``policy`` to a GIF, after ``skip`` steps off camera.
+    """Writes ``steps`` steps of ``policy`` to a GIF or an MP4, after ``skip`` steps off camera.
 
     ``pixels`` is its width and height. A ``zoom`` below 1 shows more of the world, and 0 all.
     """
-    path = gif.check_path(path)
+    path = check_writable(path, *_FILMS)
     skip = whole_number("skip", skip, 0, _MOST_STEPS)
     zoom = Argument("zoom", float, low=0, high=4).clean(zoom)
     if pixels is not None:
@@ -96,18 +115,35 @@ def record(
             raise ValueError(f"pixels must be (width, height), not {pixels!r}")
         width, height = (whole_number("each side in pixels", side, 16, 2048) for side in pixels)
         pixels = width, height
-    with closing(Match(game_id, policy, arguments, seed, fps, seat)) as match:
-        stride = ceil(match.fps / gif.FASTEST_FPS)
-        steps = whole_number("steps", steps, 1, gif.MOST_FRAMES * stride)
+    game_id, policy = runs.open_run(game_id, policy, greedy)
+    match: Match | ForeignMatch
+    if policy is not None and runs.is_foreign(game_id, policy):
+        _only_in_ocean(game_id, seat=seat, pixels=pixels, zoom=zoom != 1)
+        match = ForeignMatch(game_id, policy, arguments, "rgb_array", seed, fps)
+    else:
+        match = Match(game_id, policy, arguments, seed, fps, seat)
+    with closing(match):
+        limits, write = _FILMS[path.suffix.lower()]
+        stride = ceil(match.fps / limits.FASTEST_FPS)
+        steps = whole_number("steps", steps, 1, limits.MOST_FRAMES * stride)
         for _ in range(skip):
             match.step()
-        size = pixels or match.scene().pixels
 
         def frames() -> Iterator[np.ndarray]:
+            size = pixels
             for step in range(steps):
-                if step % stride == 0:
+                if step % stride == 0 and isinstance(match, ForeignMatch):
+                    yield match.frame()
+                elif step % stride == 0 and isinstance(match, Match):
+                    size = size or match.scene().pixels
                     yield rgb.draw(match.scene(), match.game.title, size, zoom)
                 match.step()
 
-        gif.write_gif(path, frames(), match.fps / stride)
+        with replacing(path) as draft:
+            write(draft, frames(), match.fps / stride)
     return path
+
+
+def _only_in_ocean(game_id: str, **given: Any) -> None:
+    for name in filter(given.get, given):
+        raise ValueError(f"{name} is for Ocean's games, and {game_id} draws itself")

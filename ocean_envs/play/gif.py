@@ -1,6 +1,5 @@
 """Writes frames to an animated GIF."""
 
-import os
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
@@ -15,21 +14,9 @@ _EXACT_COLORS = 48
 _COLORS = 255  # the last of a GIF's 256 marks the pixels that have not changed
 
 
-def check_path(path: str | os.PathLike[str]) -> Path:
-    """Refuses a path that cannot take a GIF, before any time goes into its frames."""
-    path = Path(path)
-    if path.suffix.lower() != ".gif":
-        raise ValueError(f"the file's name must end in .gif, got {str(path)!r}")
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"there is no folder {str(path.parent)!r}")
-    if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
-        raise PermissionError(f"cannot write to {str(path)!r}")
-    require("PIL", "play")
-    return path
-
-
 def write_gif(path: Path, frames: Iterable[np.ndarray], fps: float) -> None:
     """With one palette and no dithering, what stands still is stored only once."""
+    require("PIL", "play")
     from PIL import Image
 
     counts = np.zeros(1 << 24, np.float32)

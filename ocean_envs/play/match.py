@@ -14,6 +14,7 @@ from ocean_envs.core.scene import Scene
 from ocean_envs.core.simulation import make_game
 from ocean_envs.registry import find
 
+from . import runs
 from .keyboard import Player
 
 Policy = Callable[[np.ndarray, dict[str, Any], np.ndarray], Any]
@@ -44,12 +45,20 @@ class Match:
             game_class.fps if fps is None else fps
         )
         rows_needed = max(self.seat + people, people + (policy is not None)) if people else 1
-        arguments = _with_defaults(game_class, arguments, rows_needed)
+        trained = runs.trained_arguments(policy, entry.id, arguments)
+        if trained is None:
+            arguments = _with_defaults(game_class, arguments, rows_needed)
+        else:
+            arguments = runs.with_same_view(
+                entry, policy, runs.seated(entry, trained, arguments, rows_needed)
+            )
         time_limit = arguments.pop("max_episode_steps", None)
         self.game = make_game(entry, arguments, natural=False)
         if people and self.game.num_agents < rows_needed:
             raise ValueError(f"num_agents must be at least {rows_needed} to seat everybody")
         whole_number("seat", self.seat, 0, self.game.num_seats - 1)
+        if trained is not None:
+            runs.check_spaces(policy, self.game.observation_space, self.game.action_space)
         self.players = _players(self.game, people)
         self._env = OceanVectorEnv(
             entry, self.game.num_agents, max_episode_steps=time_limit, **arguments

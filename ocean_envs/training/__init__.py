@@ -11,14 +11,23 @@ for _module in ("torch", "pydantic", "json5", "filelock"):
 expect_compiled(__name__)
 check_build(__name__)
 
+from .command import run_command, train_from_flags
 from .config import Config, Task
-from .envs import Episodes, make_envs
-from .evaluation import evaluate
+from .envs import Episodes, final_observations
+from .evaluation import compare, evaluate
+from .flags import parse_flags
 from .layers import Moments
-from .policy import Player, Policy
+from .onnx_export import export
+from .policy import Policy
 from .reports import CLOCKS
-from .rollouts import final_observations
-from .run import Run, load, load_policy, save
+from .run import Run, TrainedPolicy, load, load_policy
 from .session import Session, open_session
-from .settings import make_config, override
+from .settings import config_from, make_config, override
 from .trainer import train
+
+__all__ = [
+    "CLOCKS", "Config", "Episodes", "Moments", "Policy", "Run", "Session", "Task", "TrainedPolicy",
+    "compare", "config_from", "evaluate", "export", "final_observations", "load", "load_policy",
+    "make_config", "open_session", "override", "parse_flags", "run_command", "train",
+    "train_from_flags",
+]  # fmt: skip

@@ -47,7 +47,9 @@ def centre_and_reach(box: Any) -> tuple[np.ndarray, np.ndarray]:
 
 def _check_size(inputs: int, width: int) -> None:
     if inputs * width > MOST_WEIGHTS:
-        raise ValueError(f"a first layer of {inputs:,} by {width:,} is over {MOST_WEIGHTS:,} weights")
+        raise ValueError(
+            f"a first layer of {inputs:,} by {width:,} is over {MOST_WEIGHTS:,} weights"
+        )
 
 
 def _aligned(x: Tensor, matrix: Tensor) -> Tensor:
@@ -128,7 +130,9 @@ class FlatEncoder(nn.Module):
         if not self.tables:
             return obs
         codes = obs[:, : self.tiles].long()
-        tables = [torch.tensor(np.frombuffer(t, np.int8).tolist(), dtype=FLOAT) for t in self.tables]
+        tables = [
+            torch.tensor(np.frombuffer(t, np.int8).tolist(), dtype=FLOAT) for t in self.tables
+        ]
         parts = [table[codes] for table in tables]
         return torch.cat([*parts, obs[:, self.tiles :].float()] if self.scalars else parts, 1)
 
@@ -169,7 +173,9 @@ class PartsEncoder(FlatEncoder):
 
     def __init__(self, config: Config, space: Space) -> None:
         for leaf, _ in leaves(space):
-            if not isinstance(leaf, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
+            if not isinstance(
+                leaf, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary
+            ):
                 raise ValueError(f"observations must be made of boxes and choices, not {leaf}")
         if config.sparse or config.tile_features or config.tile_tables or config.num_tiles:
             raise ValueError(f"sparse and the settings for tiles need a Box, not {space}")
@@ -185,7 +191,9 @@ class PartsEncoder(FlatEncoder):
             part = part.reshape(part.shape[0], -1)
             if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
                 counts = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
-                for place, (low, count) in enumerate(zip(np.ravel(space.start), counts, strict=True)):
+                for place, (low, count) in enumerate(
+                    zip(np.ravel(space.start), counts, strict=True)
+                ):
                     columns.append(part[:, place, None].long() == torch.arange(count) + int(low))
             else:
                 columns.append(part)
@@ -218,7 +226,9 @@ class _Pooling(nn.Module):
             return obs
         obs, pool = obs.transpose(self.axes), self.pool
         if pool == 1 or obs.dtype != np.uint8:
-            return self._pooled(obs.astype(np.float32) if obs.dtype != np.uint8 else obs, np.maximum)
+            return self._pooled(
+                obs.astype(np.float32) if obs.dtype != np.uint8 else obs, np.maximum
+            )
         rows, channels, height, width = obs.shape
         out = np.empty((rows * channels, height // pool, width // pool), np.uint8)
         layer_kernels.pool(np.ascontiguousarray(obs).reshape(-1, height, width), pool, out)
@@ -254,7 +264,9 @@ class PixelEncoder(_Pooling):
         x = obs.to(dtype) * (1 / 255)
         layers: Any = list(self.layers)
         for conv in layers[:-2:2]:
-            x = functional.conv2d(x, conv.weight.to(dtype), conv.bias.to(dtype), conv.stride).relu_()
+            x = functional.conv2d(
+                x, conv.weight.to(dtype), conv.bias.to(dtype), conv.stride
+            ).relu_()
         return linear(layers[-1], x.flatten(1), compiled)
 
 

@@ -8,6 +8,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import concatenate, create_empty_array
 
 from ocean_envs import registry
 from ocean_envs.core.config import suggest
@@ -108,6 +109,14 @@ class Episodes:
                 totals[name] += column[kept].sum(0, dtype=float)
             totals["episodes"] += len(kept)
             self.returns[rows] = self.lengths[rows] = 0
+
+
+def final_observations(envs: Any, info: dict[str, Any], rows: np.ndarray) -> Any:
+    """Under ``SAME_STEP``, the last observations of these rows' episodes, as a batch."""
+    final, space = info["final_obs"][rows], envs.single_observation_space
+    if final.dtype != object:
+        return final
+    return concatenate(space, final, create_empty_array(space, len(rows)))
 
 
 def episode_means(totals: dict[str, Any]) -> dict[str, Any]:

@@ -1,16 +1,18 @@
 """Judges a policy on worlds that training never saw."""
 
+import math
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import fields, replace
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
 import torch
 from gymnasium.spaces import Discrete
 
-from ocean_envs.core.config import describe
+from ocean_envs.core.config import describe, suggest
 
 from .config import Config, Task, checked
 from .envs import (
@@ -53,15 +55,26 @@ def evaluate(game: str | Task | Config, policy: Any, **arguments: Any) -> Result
     settings = {name: arguments.pop(name) for name in _SETTINGS if name in arguments}
     config = override(game, eval_args=arguments, **settings) if arguments or settings else game
 
-    results = play_fresh_worlds(config, policy)
-    if results["episodes"] and (entry := ocean_game(config.env_id)):
-        results |= entry.load().further_measures(results)
+    return with_further_measures(config, play_fresh_worlds(config, policy))
+
+
+def with_further_measures(config: Config, results: Results) -> Results:
+    """Adds what the game works out from the means over episodes, if any ended."""
+    if not results["episodes"]:
+        return results
+    if entry := ocean_game(config.env_id):
+        results = results | entry.load().further_measures(results)
+    numbers = [name for name, value in results.items() if isinstance(value, float)]
+    if config.measure not in (None, "return", *numbers):
+        hint = suggest(str(config.measure), numbers)
+        raise ValueError(f"{config.env_id} has no measure {config.measure!r}. {hint}")
     return results
 
 
-def play_fresh_worlds(config: Config, policy: Any, until: Callable[[], bool] = bool) -> Results:
-    """:func:`evaluate`'s loop. It also ends once ``until`` gives True."""
-    forked = torch.random.fork_rng(devices=range(torch.cuda.is_initialized() and torch.cuda.device_count()))
+def play_fresh_worlds(config: Config, policy: Any, deadline: float = math.inf) -> Results:
+    """:func:`evaluate`'s loop. It also ends when ``time.monotonic()`` passes ``deadline``."""
+    gpus = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
+    forked = torch.random.fork_rng(gpus)
     with closing(evaluation_envs(config)) as envs, forked, threads(config):
         torch.manual_seed(config.seed)
         episodes = Episodes(envs, (config.seed, EVALUATION_WORLDS))
@@ -69,7 +82,7 @@ def play_fresh_worlds(config: Config, policy: Any, until: Callable[[], bool] = b
         totals: dict[str, Any] = defaultdict(float)
         reward, in_first = 0.0, np.ones(envs.num_envs, bool)
         for step in range(max(config.eval_steps, config.eval_limit)):
-            if (step >= config.eval_steps and not in_first.any()) or until():
+            if (step >= config.eval_steps and not in_first.any()) or time.monotonic() > deadline:
                 break
             result = envs.step(player(episodes.obs, episodes.info, episodes.first))
             episodes.advance(result, totals, in_first)
@@ -122,7 +135,7 @@ def check_evaluation(run: Run) -> None:
 
 def baselines(config: Config) -> dict[str, str]:
     """The players that a policy is shown beside, by their titles."""
-    with closing(evaluation_envs(replace(config, eval_envs=None))) as envs:
+    with closing(evaluation_envs(config)) as envs:
         has_bot = hasattr(envs.unwrapped, "bot_actions")
     return {"random play": "random"} | ({"bot": "bot"} if has_bot else {})
 

@@ -31,7 +31,9 @@ def holds_another(folder: PathLike, resume: PathLike | None) -> bool:
     there = Path(folder, CHECKPOINT_NAME).expanduser()
     if not there.exists():
         return False
-    return not (resume and checkpoint_path(resume).exists() and there.samefile(checkpoint_path(resume)))
+    return not (
+        resume and checkpoint_path(resume).exists() and there.samefile(checkpoint_path(resume))
+    )
 
 
 def folder_to_resume_in(resume: PathLike, env_id: str) -> str:

@@ -52,11 +52,15 @@ class Graphed:
     def _capture(self) -> None:
         try:
             graph = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(graph, stream=self._stream.cuda, capture_error_mode="thread_local"):
+            with torch.cuda.graph(
+                graph, stream=self._stream.cuda, capture_error_mode="thread_local"
+            ):
                 self._function()
         except RuntimeError as error:
             reason = str(error).partition("\n")[0]
-            warnings.warn(f"training goes on more slowly, with no CUDA graph: {reason}", stacklevel=1)
+            warnings.warn(
+                f"training goes on more slowly, with no CUDA graph: {reason}", stacklevel=1
+            )
         else:
             self._direct = self._function  # keeps alive the tensors that the graph points to
             self._function = graph.replay

@@ -110,7 +110,9 @@ class Policy(nn.Module):
         if self.cell:
             steps = []
             one_step = x.shape[0] == rows  # an exported batch of any size cannot be split
-            for step, forget in [(x, first)] if one_step else zip(x.split(rows), first.split(rows), strict=True):
+            for step, forget in (
+                [(x, first)] if one_step else zip(x.split(rows), first.split(rows), strict=True)
+            ):
                 memory = self.cell(step, memory * ~forget[:, None])
                 steps.append(memory)
             x = x + torch.cat(steps)  # the shortcut lets it learn at once what needs no memory

@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from gymnasium.vector.utils import concatenate, create_empty_array
 from torch import Tensor
 
 from ocean_envs.core.limits import check_memory
 
 from . import ppo_kernels
-from .envs import Episodes
+from .envs import Episodes, final_observations
 from .graphs import Graphed, Stream, finish_all
 from .layers import array
 from .parallel import Ranks, Team
@@ -138,7 +137,10 @@ class Group:
         with torch.no_grad(), self.stream.current():
             rollouts.first_memory[rows] = self.memory
             for step in range(len(rollouts.rewards)):
-                rollouts.first[step, rows], rollouts.valid[step, rows] = episodes.first, ~episodes.over
+                rollouts.first[step, rows], rollouts.valid[step, rows] = (
+                    episodes.first,
+                    ~episodes.over,
+                )
                 mask = episodes.info.get("action_mask", True)
                 moves = policy.for_game(self.act(step, policy.encoder.prepare(episodes.obs), mask))
                 before = time.perf_counter()
@@ -146,7 +148,10 @@ class Group:
                 simulating += time.perf_counter() - before
                 episodes.advance(result, self.totals)
                 _, rollouts.rewards[step, rows], terminated, truncated, info = result
-                rollouts.terminated[step, rows], rollouts.truncated[step, rows] = terminated, truncated
+                rollouts.terminated[step, rows], rollouts.truncated[step, rows] = (
+                    terminated,
+                    truncated,
+                )
                 if episodes.same_step and len(cut := truncated.nonzero()[0]):
                     final = final_observations(episodes.envs, info, cut)
                     self._set_aside(step, cut, final, np.zeros(len(cut), bool))
@@ -159,7 +164,9 @@ class Group:
         self, step: int, rows: np.ndarray, obs: Any, first: np.ndarray, place: int | None = None
     ) -> None:
         policy = self.policy
-        memory = self.memory[policy.tensor(rows)] if policy.memory_size else self.memory[: len(rows)]
+        memory = (
+            self.memory[policy.tensor(rows)] if policy.memory_size else self.memory[: len(rows)]
+        )
         entry = step, rows + self.rows.start, policy.encoder.prepare(obs), memory, first
         self._unseen.insert(len(self._unseen) if place is None else place, entry)
 
@@ -173,14 +180,6 @@ class Group:
         """Fills in the values that follow the rollout's last step, and each truncated one."""
         for (step, rows, *_), values in zip(self._unseen, self._values, strict=False):
             following[step, rows] = values
-
-
-def final_observations(envs: Any, info: dict[str, Any], rows: np.ndarray) -> Any:
-    """Under ``SAME_STEP``, the last observations of these rows' episodes, as a batch."""
-    final, space = info["final_obs"][rows], envs.single_observation_space
-    if final.dtype != object:
-        return final
-    return concatenate(space, final, create_empty_array(space, len(rows)))
 
 
 class CompiledGroup(Group):

@@ -1,5 +1,6 @@
 """The chores around a training loop: games, clocks, reports, checkpoints and signals."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from typing import Any
@@ -123,6 +124,8 @@ def open_session(
 
 
 def _halves(config: Config) -> list[tuple[int, dict[str, Any]]]:
+    if config.groups or config.precision == "bfloat16":
+        warnings.warn("only `ocean train` heeds groups and precision", stacklevel=1)
     count = 2 if config.async_step else 1
     if config.num_envs % count:
         raise ValueError("async_step needs an even num_envs")

@@ -14,8 +14,7 @@ import gymnasium as gym
 import json5
 
 from ocean_envs import registry
-from ocean_envs.commands.flags import COMMON
-from ocean_envs.core.config import Argument, arguments, describe, suggest
+from ocean_envs.core.config import COMMON, Argument, arguments, describe, suggest
 from ocean_envs.core.simulation import make_game
 
 from .config import RIVALS, SETTINGS, Config, checked
@@ -40,7 +39,9 @@ def read_json(path: str | os.PathLike[str]) -> Values:
     try:
         values = json5.loads(data.decode(json.detect_encoding(data)), allow_duplicate_keys=False)
     except (ValueError, RecursionError) as error:
-        raise ValueError(f"{path} is not JSON: {str(error).replace('<string>:', 'line ')}") from None
+        raise ValueError(
+            f"{path} is not JSON: {str(error).replace('<string>:', 'line ')}"
+        ) from None
     if not isinstance(values, dict):
         raise ValueError(f"{path} must hold names and values in braces, not {describe(values)}")
     return values

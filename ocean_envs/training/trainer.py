@@ -69,7 +69,8 @@ def starting_config(
         raise ValueError("a resumed run keeps its own settings: change them with flags")
     saved = read_checkpoint(resume)["config"]
     env_id = full_id(env_id) if env_id else saved.env_id
-    return override(saved, **{"env_id": env_id, "run_dir": folder_to_resume_in(resume, env_id)} | overrides)
+    place = {"env_id": env_id, "run_dir": folder_to_resume_in(resume, env_id)}
+    return override(saved, **place | overrides)
 
 
 def _layout(
@@ -79,9 +80,13 @@ def _layout(
     arguments, together = config.env_args, seats(config.env_args)
     worlds, left_over = divmod(config.num_envs, together)
     if left_over:
-        raise ValueError(f"num_envs ({config.num_envs}) must be a multiple of num_agents ({together})")
+        raise ValueError(
+            f"num_envs ({config.num_envs}) must be a multiple of num_agents ({together})"
+        )
     if worlds < (fewest := ranks.size * (config.groups or 1 + config.async_step)):
-        raise ValueError(f"{fewest} groups of rows need as many worlds, and num_envs gives {worlds}")
+        raise ValueError(
+            f"{fewest} groups of rows need as many worlds, and num_envs gives {worlds}"
+        )
     worlds = shares(worlds, ranks.size)[ranks.rank]
 
     on_cpu, ours = device.type == "cpu", ocean_game(config.env_id) is not None
