@@ -158,7 +158,7 @@ class FlatEncoder(nn.Module):
             matrix = self.one_hot_weight
         if compiled and self.codes <= 256:
             codes = codes.to(torch.uint8)
-            return SparseLinear.apply(codes, self.starts, matrix, self.tile_bias).to(dtype)
+            return SparseLinear.apply(codes, self.starts, matrix, self.tile_bias, 1).to(dtype)
         if self.even and self.codes <= MOST_TILE_CODES:  # matrix units beat look-ups at this size
             every = torch.arange(self.codes, device=codes.device, dtype=torch.int32)
             one_hot = (codes[..., None].int() == every).flatten(1).to(dtype)
@@ -287,7 +287,4 @@ class SparseEncoder(_Pooling):
         obs = obs.flatten(1)
         if not compiled:
             return _aligned(obs.to(dtype), self.weight) * self.scale + self.bias.to(dtype)
-        if self.scale == 1:
-            return SparseLinear.apply(obs, None, self.weight, self.bias).to(dtype)
-        out = SparseLinear.apply(obs, None, self.weight, self.bias / self.scale)
-        return (out * self.scale).to(dtype)
+        return SparseLinear.apply(obs, None, self.weight, self.bias, self.scale).to(dtype)

@@ -98,26 +98,26 @@ def empty(*shape: int) -> np.ndarray:
 
 
 class SparseLinear(torch.autograd.Function):
-    """``samples @ matrix + bias`` for bytes. With ``starts``, the bytes are one-hot codes."""
+    """``scale * samples @ matrix + bias`` for bytes. With ``starts``, the bytes are one-hot codes."""
 
     @staticmethod
     def forward(
-        ctx: Any, samples: Tensor, starts: Tensor | None, matrix: Tensor, bias: Tensor
+        ctx: Any, samples: Tensor, starts: Tensor | None, matrix: Tensor, bias: Tensor, scale: float
     ) -> Tensor:
         places = len(matrix if starts is None else starts)
         if samples.shape[1] != places:
             raise ValueError(f"an observation must have {places} values, not {samples.shape[1]}")
         ctx.shape, offsets = matrix.shape, None if starts is None else array(starts)
-        ctx.product = layer_kernels.SparseProduct(array(samples), offsets, len(matrix))
+        ctx.product = layer_kernels.SparseProduct(array(samples), offsets, ctx.shape, scale)
         out = empty(len(samples), len(bias))
         ctx.product.forward(array(matrix), array(bias), out)
         return torch.from_numpy(out)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> Any:
-        total, out = grad.sum(0), empty(*ctx.shape)
-        ctx.product.backward(array(grad), total.numpy(), out)
-        return None, None, torch.from_numpy(out), total
+        total, out = grad.sum(0), torch.zeros(ctx.shape)
+        ctx.product.backward(array(grad), total.numpy(), out.numpy())
+        return None, None, out, total, None
 
 
 class SumOfRows(torch.autograd.Function):

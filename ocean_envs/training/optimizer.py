@@ -1,7 +1,6 @@
 """Adam, and Muon for the matrices of hidden layers."""
 
 import math
-from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
@@ -16,8 +15,6 @@ NEWTON_SCHULZ, ITERATIONS = (3.4445, -4.775, 2.0315), 5  # from Jordan et al., 2
 ADAM_SIZE = 0.2  # about the size of Adam's steps, as a share of the learning rate
 SMALLEST_HALVED = 128 * 128  # on a CPU, smaller matrices are quicker in float32
 
-Spread = Callable[[Callable[[Any], Any], list[Any]], Iterable[Any]]
-
 
 def orthogonalised(matrix: Tensor, halved: bool) -> Tensor:
     """The matrix with all its singular values brought near to 1."""
@@ -30,6 +27,11 @@ def orthogonalised(matrix: Tensor, halved: bool) -> Tensor:
         factor = torch.addmm(square, square, square, beta=b, alpha=c)
         x = torch.addmm(x, x, factor, beta=a) if tall else torch.addmm(x, factor, x, beta=a)
     return x
+
+
+def step_size(matrix: Tensor) -> float:
+    """What brings the entries of an orthogonal matrix of this shape to the size of Adam's steps."""
+    return ADAM_SIZE * math.sqrt(max(matrix.flatten(1).shape))
 
 
 class Optimizer(torch.optim.Adam):
@@ -71,14 +73,11 @@ class Optimizer(torch.optim.Adam):
         self.descend(self.param_groups[0]["lr"])
 
     @torch.no_grad()
-    def descend(self, rate: float | Tensor, spread: Spread = map) -> None:
-        """One step along the gradients. ``spread`` may share the work among threads."""
-
-        def move(matrix: Tensor | None) -> None:
-            with torch.no_grad():
-                self._adam(rate) if matrix is None else self._muon(matrix, rate)
-
-        list(spread(move, [*self.matrices, None]))
+    def descend(self, rate: float | Tensor) -> None:
+        """One step along the gradients."""
+        for matrix in self.matrices:
+            self._muon(matrix, rate)
+        self._adam(rate)
 
     def _adam(self, rate: float | Tensor) -> None:
         parameters = [each for each in self.others if each.grad is not None]
@@ -101,7 +100,7 @@ class Optimizer(torch.optim.Adam):
         ahead = matrix.grad.lerp(momentum, MOMENTUM).flatten(1)  # Nesterov's look ahead
         halved = self.halves and (matrix.is_cuda or matrix.numel() >= SMALLEST_HALVED)
         direction = orthogonalised(ahead, halved).view_as(matrix)
-        size = ADAM_SIZE * math.sqrt(max(ahead.shape))
+        size = step_size(matrix)
         if isinstance(rate, Tensor):
             matrix.addcmul_(direction, rate, value=-size)
         else:

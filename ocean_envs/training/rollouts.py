@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ocean_envs.core.limits import check_memory
 
-from . import ppo_kernels
+from . import advantages, fused
 from .envs import Episodes, final_observations
 from .graphs import Graphed, Stream, finish_all
 from .layers import array
@@ -34,6 +34,9 @@ class Rollouts:
         self.shape = steps, rows = run.config.rollout_steps, sum(sizes)
 
         example = torch.from_numpy(np.array(policy.encoder.prepare(parts[0].obs)[:1]))[0]
+        self.fused = fused.routine(policy) is not None
+        if self.fused and policy.encoder.scalars:
+            example = example.float()
         outputs = len(policy.head.bias) - 1
         if policy.device.type == "cpu":
             check_memory(steps * rows * (example.nbytes + 8 * outputs + 48), "a rollout")
@@ -54,7 +57,7 @@ class Rollouts:
         self.first, self.valid, self.terminated, self.truncated = np.zeros((4, steps, rows), bool)
         self.discounted = np.zeros(rows, np.float32)  # each row's running return
 
-        kind = CompiledGroup if policy.compiled else GraphedGroup
+        kind = FusedGroup if self.fused else GraphedGroup
         self.groups = [
             kind(self, part, slice(end - size, end))
             for part, size, end in zip(parts, sizes, accumulate(sizes), strict=True)
@@ -85,7 +88,7 @@ class Rollouts:
         flags = (self.first, self.terminated, self.truncated, self.valid)
         first, terminated, truncated, valid = (each.view(np.uint8) for each in flags)
         moments, size = self.run.return_moments, self.rewards.size
-        mean, square = ppo_kernels.discounted_returns(
+        mean, square = advantages.discounted_returns(
             self.rewards, first, config.gamma, self.discounted
         )
         moments.add(*_mean_and_variance(*ranks.sums(size, size * mean, size * square)))
@@ -96,7 +99,7 @@ class Rollouts:
         for group in self.groups:
             group.put_last_values(following)
         gains, targets = np.empty((2, *self.shape), np.float32)
-        sums = ppo_kernels.advantages(
+        sums = advantages.estimate(
             self.rewards, 1 / spread if spread > 1e-6 else 1, values, following,
             terminated, truncated, valid, config.gamma, config.gae_lambda, gains, targets,
         )  # fmt: skip
@@ -182,32 +185,26 @@ class Group:
             following[step, rows] = values
 
 
-class CompiledGroup(Group):
-    """On a CPU: kernels draw the actions, straight into the rollout."""
+class FusedGroup(Group):
+    """One kernel runs the policy and draws the actions, straight into the rollout."""
 
     def __init__(self, rollouts: Rollouts, episodes: Episodes, rows: slice) -> None:
         super().__init__(rollouts, episodes, rows)
         self.arrays = {name: column.numpy() for name, column in self.data.items()}
+        unused = torch.empty(self.policy.size)
+        self.kernel = fused.FusedPolicy(self.policy, rollouts.run.config, rollouts.data, unused)
 
     def act(self, step: int, obs: np.ndarray, mask: Any) -> np.ndarray:
-        now = {name: column[step] for name, column in self.arrays.items()}
-        now["obs"][:], now["first"][:] = obs, self.episodes.first
-        inputs, first = torch.from_numpy(now["obs"]), torch.from_numpy(now["first"])
-        heads, self.memory = self.policy.heads(inputs, self.memory, first, self.rollouts.dtype)
-        out, results = array(heads), (now["noise"], now["actions"], now["log_probs"])
-        now["values"][:] = out[-1]
-        if not self.policy.discrete:
-            ppo_kernels.draw_controls(out, array(self.policy.log_std).ravel(), *results)
-        elif "masks" in now:
-            now["masks"][:] = mask
-            ppo_kernels.draw_choices(out, now["masks"].view(np.uint8), *results)
-        else:
-            ppo_kernels.draw_choices(out, None, *results)
-        return now["actions"]
+        arrays = self.arrays
+        arrays["obs"][step], arrays["first"][step] = obs, self.episodes.first
+        if "masks" in arrays:
+            arrays["masks"][step] = mask
+        self.kernel.act(step * self.rollouts.shape[1] + self.rows.start, self.memory, step == 0)
+        return arrays["actions"][step]
 
 
 class GraphedGroup(Group):
-    """On a GPU: the whole policy step, with its copies in and out, is one graph.
+    """PyTorch runs the policy. On CUDA its whole step, with the copies in and out, is one graph.
 
     Observations travel as the bytes that they are, from page-locked memory. While one group waits
     for the GPU, the others simulate.

@@ -1,21 +1,22 @@
 """The fast trainer's update. It takes the same steps as ``learn`` in examples/ppo.py."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import nullcontext
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from . import ppo_kernels
+from . import fused, fused_kernels
 from .graphs import Graphed, Stream, finish_all
-from .layers import array, empty
+from .parallel import torch_threads
 from .rollouts import Rollouts
 
 MEASURES = ("value_loss", "entropy", "kl")
+FEWEST_SHARED = 30_000  # parameters, for threads to share the optimiser's step
 
 
 def make_update(rollouts: Rollouts) -> "Update":
-    return (CompiledUpdate if rollouts.policy.compiled else GraphedUpdate)(rollouts)
+    return (FusedUpdate if rollouts.fused else GraphedUpdate)(rollouts)
 
 
 class Update:
@@ -35,8 +36,6 @@ class Update:
         for parameter, piece in zip(self.parameters, pieces, strict=True):
             parameter.grad = piece.view_as(parameter)
         self.measured = self.sums.new_zeros(1 + len(MEASURES))
-        steps, rows = rollouts.shape
-        self.starts = torch.arange(0, steps * rows, rows, device=self.policy.device)[:, None]
         self.stream = Stream(self.policy.device)
 
     def __call__(self) -> dict[str, float]:
@@ -64,88 +63,68 @@ class Update:
         for _ in range(config.epochs):
             yield from torch.randperm(choices, device=self.policy.device).tensor_split(count)
 
-    def replay(self, picked: Tensor) -> tuple[Tensor, Tensor]:
-        """The samples of a minibatch, and the policy's output for them."""
-        if self.policy.memory_size:
-            chosen = (self.starts + picked).view(-1)
-            memory = self.rollouts.first_memory.index_select(0, picked)
-            first = self.samples["first"].index_select(0, chosen)
-        else:
-            chosen, memory, first = picked, self.rollouts.first_memory, self.samples["first"]
-        obs = self.samples["obs"].index_select(0, chosen)
-        return chosen, self.policy.heads(obs, memory, first, self.rollouts.dtype)[0]
-
     def learn_from(self, picked: Tensor, rate: float) -> None:
         raise NotImplementedError
 
+    def scalar_sums(self, centre: Tensor) -> Tensor:
+        """For each scalar: the sum of its distances from ``centre``, and of their squares."""
+        gaps = self.samples["obs"][:, self.policy.encoder.split :].float() - centre
+        return torch.stack([gaps.sum(0), gaps.square_().sum(0)])
+
     def _follow_scalars(self) -> None:
-        encoder, ranks = self.policy.encoder, self.rollouts.ranks
-        scalars = self.samples["obs"][:, encoder.split :].float()
-        if ranks.size == 1:
-            return encoder.moments.update(scalars)
-        (count,) = ranks.sums(len(scalars))
-        mean = ranks.add_up(scalars.sum(0)) / count
-        encoder.moments.add(mean, ranks.add_up((scalars - mean).square().sum(0)) / count)
+        moments, config = self.policy.encoder.moments, self.run.config
+        sums = self.rollouts.ranks.add_up(self.scalar_sums(moments.mean))
+        gap, square = sums / (config.num_envs * config.rollout_steps)
+        moments.add(moments.mean + gap, (square - gap * gap).clamp(min=0))
 
 
-def _flattened(pieces: Sequence[Tensor], out: Tensor) -> None:
-    torch.cat([piece.reshape(-1) for piece in pieces], out=out)
-
-
-class CompiledUpdate(Update):
-    """On a CPU: each thread takes a share of the minibatch, and a kernel is the loss."""
+class FusedUpdate(Update):
+    """Each thread's kernel takes a share of the minibatch, and then some of the parameters."""
 
     def __init__(self, rollouts: Rollouts) -> None:
         super().__init__(rollouts)
-        self.arrays = {name: array(column) for name, column in self.samples.items()}
-        columns = (self.arrays[name] for name in ("log_probs", "advantages", "targets", "valid"))
-        self.loss = ppo_kernels.Loss(self.run.config, *columns)
-        self.shares = [self.sums, *(self.sums.clone() for _ in range(rollouts.team.size - 1))]
+        vectors = [self.sums, *(self.sums.clone() for _ in range(rollouts.team.size - 1))]
+        self.shares = [vector.numpy() for vector in vectors]
+        self.size = len(self.gradient)
+        self.kernels = [
+            fused.FusedPolicy(self.policy, self.run.config, rollouts.data, vector[: self.size])
+            for vector in vectors
+        ]
+        self.descents = fused.descents(self.run.optimizer, self.policy)
+        # Waking a thread takes longer than a small network's whole step.
+        self.spread = rollouts.team.map if self.size >= FEWEST_SHARED else map
 
     def learn_from(self, picked: Tensor, rate: float) -> None:
-        team = self.rollouts.team
-        team.map(self._sum_up, list(zip(picked.tensor_split(team.size), self.shares, strict=True)))
-        for share in self.shares[1:]:
-            self.sums += share
-        self.rollouts.ranks.add_up(self.sums)
-        if not (count := self.count.item()):
-            return
-        self.measured += self.sums[self.policy.size :]
-        length = torch.linalg.vector_norm(self.gradient).item() / count
-        self.gradient *= min(self.run.config.max_grad_norm / (length + 1e-6), 1) / count
-        self.run.optimizer.descend(rate, team.map)
+        team, size, choices, sums = self.rollouts.team, self.size, picked.numpy(), self.shares[0]
 
-    def _sum_up(self, job: tuple[Tensor, Tensor]) -> None:
-        picked, sums = job
-        if not len(picked):
-            sums.zero_()
-            return
-        policy, actions = self.policy, self.arrays["actions"]
-        with torch.enable_grad():
-            chosen, out = self.replay(picked)
-        grad = empty(*out.shape)
-        if policy.discrete:
-            masks, own = self.arrays.get("masks"), []
-            measures = self.loss.of_choices(array(out), chosen.numpy(), actions, masks, grad)
-        else:
-            log_std = array(policy.log_std).ravel()
-            to_log_std = np.empty_like(log_std)
-            own = [torch.from_numpy(to_log_std)]  # a module's own parameter is listed first
-            measures = self.loss.of_controls(
-                array(out), chosen.numpy(), actions, log_std, grad, to_log_std
-            )
-        gradients = torch.autograd.grad(out, self.parameters[len(own) :], torch.from_numpy(grad))
-        _flattened([*own, *gradients, torch.tensor(measures)], sums)
+        def sum_up(place: int) -> None:
+            share = choices[len(choices) * place // team.size : len(choices) * (place + 1) // team.size]
+            self.shares[place][size:] = self.kernels[place].gradient(share, self.rollouts.first_memory)
+
+        team.map(sum_up, range(team.size))
+        for share in self.shares[1:]:
+            sums += share
+        self.rollouts.ranks.add_up(self.sums)
+        if count := float(sums[size]):
+            self.measured.numpy()[:] += sums[size:]
+            length = fused_kernels.length(sums[:size]) / count
+            shrink = min(self.run.config.max_grad_norm / (length + 1e-6), 1) / count
+            list(self.spread(lambda descent: descent.step(rate, shrink), self.descents))
+
+    def scalar_sums(self, centre: Tensor) -> Tensor:
+        return torch.from_numpy(fused_kernels.column_sums(self.samples["obs"].numpy(), centre.numpy()))
 
 
 class GraphedUpdate(Update):
-    """On a GPU: a minibatch is two graphs, with the exchange among processes between them.
+    """PyTorch learns. On CUDA a minibatch is two graphs, around the exchange among processes.
 
     A graph's shapes are fixed, so samples that are not valid stay in, with a weight of zero.
     """
 
     def __init__(self, rollouts: Rollouts) -> None:
         super().__init__(rollouts)
+        steps, rows = rollouts.shape
+        self.starts = torch.arange(0, steps * rows, rows, device=self.policy.device)[:, None]
         self.rate = self.sums.new_zeros(())
         self.by_size: dict[int, tuple[Tensor, Graphed]] = {}  # an uneven split has two sizes
         self.descend = Graphed(self._descend, self.stream)
@@ -157,13 +136,23 @@ class GraphedUpdate(Update):
         place, sum_up = self.by_size[len(picked)]
         place.copy_(picked)
         self.rate.fill_(rate)
-        sum_up() if len(picked) else self.sums.zero_()
-        self.rollouts.ranks.add_up(self.sums)
-        self.descend()
+        with torch_threads(self.rollouts.team.size) if self.sums.is_cpu else nullcontext():
+            sum_up() if len(picked) else self.sums.zero_()
+            self.rollouts.ranks.add_up(self.sums)
+            self.descend()
+
+    def _replay(self, picked: Tensor) -> tuple[Tensor, Tensor]:
+        """The samples of a minibatch, and the policy's output for them."""
+        chosen, memory, first = picked, self.rollouts.first_memory, self.samples["first"]
+        if self.policy.memory_size:
+            chosen = (self.starts + picked).view(-1)
+            memory, first = memory.index_select(0, picked), first.index_select(0, chosen)
+        obs = self.samples["obs"].index_select(0, chosen)
+        return chosen, self.policy.heads(obs, memory, first, self.rollouts.dtype)[0]
 
     @torch.enable_grad()
     def _sum_up(self, picked: Tensor) -> None:
-        config, (chosen, out) = self.run.config, self.replay(picked)
+        config, (chosen, out) = self.run.config, self._replay(picked)
         names = {"masks", "actions", "log_probs", "advantages", "targets", "valid"}
         batch = {k: v.index_select(0, chosen) for k, v in self.samples.items() if k in names}
         log_probs, entropy = self.policy.judge_each(out[:-1], batch.get("masks"), batch["actions"])
@@ -176,7 +165,7 @@ class GraphedUpdate(Update):
         gradients = torch.autograd.grad((losses * valid).sum(), self.parameters)
         with torch.no_grad():
             measures = torch.stack([valid, value_loss, entropy, ratio - 1 - log_ratio]) @ valid
-            _flattened([*gradients, measures], self.sums)
+            torch.cat([each.reshape(-1) for each in (*gradients, measures)], out=self.sums)
 
     def _descend(self) -> None:
         self.measured += self.sums[self.policy.size :]

@@ -100,3 +100,93 @@ WIDE static void unblend(float *__restrict to_gates, float *__restrict to_candid
         carried[j] = total * (1 - gates[j]) * kept;
     }
 }
+
+#if defined(__GNUC__)
+#define prefetch(address) __builtin_prefetch(address)
+#else
+#define prefetch(address) ((void)(address))
+#endif
+
+static inline uint32_t bits_of(float value) {
+    uint32_t bits;
+    memcpy(&bits, &value, 4);
+    return bits;
+}
+
+static inline float float_of(uint32_t bits) {
+    float value;
+    memcpy(&value, &bits, 4);
+    return value;
+}
+
+/* Two numbers rounded to bfloat16, in the 32 bits of a float. */
+static inline float paired(float low, float high) {
+    return float_of((bits_of(low) + 0x8000) >> 16 | ((bits_of(high) + 0x8000) & 0xffff0000));
+}
+
+/* Pairs each number with the next. */
+WIDE static void pair_neighbours(float *__restrict out, const float *values, size_t pairs) {
+    for (size_t j = 0; j < pairs; j++) out[j] = paired(values[2 * j], values[2 * j + 1]);
+}
+
+/* Pairs each line with the next. */
+WIDE static void pair_lines(float *__restrict out, const float *values, int pairs, int width) {
+    for (int i = 0; i < pairs; i++, out += width, values += 2 * width)
+        for (int j = 0; j < width; j++) out[j] = paired(values[j], values[width + j]);
+}
+
+/* Limits the size of a number by its bits, which compilers vectorise more readily. NaN stays. */
+static inline float limited(float value, float most) {
+    uint32_t size = bits_of(value) & 0x7fffffff, cap = size > 0x7f800000 ? size : bits_of(most);
+    return float_of((bits_of(value) & 0x80000000) | (size < cap ? size : cap));
+}
+
+/* exp(x) for x within 70 of 0, to about 1e-7, with no call that would keep a loop scalar. */
+static inline float quick_exp(float x) {
+    x = limited(x, 70);
+    float shifted = x * 1.44269504f + 12582912.0f, twos = shifted - 12582912.0f; /* rounded */
+    float r = x - twos * 0.693359375f + twos * 2.12194440e-4f, r2 = r * r;
+    float series = (1 + r) + r2 * (1 / 2.0f + r * (1 / 6.0f))
+        + r2 * r2 * (1 / 24.0f + r * (1 / 120.0f) + r2 * (1 / 720.0f));
+    return series * float_of((bits_of(shifted) + 127) << 23);
+}
+
+static inline float sigmoid(float x) { return 1 / (1 + quick_exp(-limited(x, 30))); }
+
+enum { RELU, TANH, SIGMOID };
+
+WIDE static void activate(float *values, size_t size, int kind) {
+    if (kind == RELU)
+        for (size_t j = 0; j < size; j++) values[j] = values[j] < 0 ? 0 : values[j];
+    else if (kind == TANH)
+        for (size_t j = 0; j < size; j++) values[j] = 2 * sigmoid(2 * values[j]) - 1;
+    else
+        for (size_t j = 0; j < size; j++) values[j] = sigmoid(values[j]);
+}
+
+/* The gradient before RELU or TANH, from that after it and the activations. */
+WIDE static void unactivate(float *__restrict out, const float *grad, const float *active,
+                            size_t size, int kind) {
+    if (kind == RELU)
+        for (size_t j = 0; j < size; j++)
+            out[j] = float_of(bits_of(grad[j]) & -(uint32_t)((int32_t)bits_of(active[j]) > 0));
+    else
+        for (size_t j = 0; j < size; j++) out[j] = grad[j] * (1 - active[j] * active[j]);
+}
+
+WIDE static void add_into(float *__restrict out, const float *a, const float *b, size_t size) {
+    for (size_t j = 0; j < size; j++) out[j] = a[j] + b[j];
+}
+
+/* total += each line of values */
+WIDE static void add_lines(float *__restrict total, const float *values, int lines, int width) {
+    for (int i = 0; i < lines; i++, values += width)
+        for (int j = 0; j < width; j++) total[j] += values[j];
+}
+
+/* Each line of `values` becomes (line - mean) * scale, within plus or minus `most`. */
+WIDE static void standardise(float *__restrict values, const float *mean, const float *scale,
+                             float most, int lines, int width) {
+    for (int i = 0; i < lines; i++, values += width)
+        for (int j = 0; j < width; j++) values[j] = limited((values[j] - mean[j]) * scale[j], most);
+}

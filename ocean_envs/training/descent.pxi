@@ -1,0 +1,122 @@
+@cython.final
+cdef class Descent(Room):
+    """:class:`Optimizer`'s step for one parameter, on its own arrays, which must not move."""
+
+    cdef float[:, ::1] weight, grad, mean, square
+    cdef float[::1] steps
+    cdef float beta1, beta2, epsilon, momentum, size, a, b, c
+    cdef int iterations, height, width
+    cdef bint turned
+    cdef Multiplier using
+    cdef float* ahead
+    cdef float* x  # the direction, padded, with its longer side as its height
+    cdef float* other
+    cdef float* gram
+    cdef float* factor
+
+    def __init__(self, arrays, adam, muon, str routine, bint halved):
+        """``muon`` is None for a parameter that Adam moves."""
+        self.weight, self.grad, self.mean, self.square, self.steps = arrays
+        self.beta1, self.beta2, self.epsilon = adam
+        if muon is None:
+            return
+        self.momentum, self.size, (self.a, self.b, self.c), self.iterations = muon
+        self.turned = self.weight.shape[0] < self.weight.shape[1]
+        self.height = padded(max(self.weight.shape[0], self.weight.shape[1]), 16)
+        self.width = padded(min(self.weight.shape[0], self.weight.shape[1]), 16)
+        cdef size_t size = <size_t> self.height * self.width
+        self.using = multiplier(self, routine, halved, size)
+        self.ahead, self.x, self.other = self.floats(size), self.floats(size), self.floats(size)
+        self.gram, self.factor = self.floats(self.width ** 2), self.floats(self.width ** 2)
+
+    def step(self, float rate, float shrink):
+        """``shrink`` scales the gradient first."""
+        with nogil:
+            self._muon(rate, shrink) if self.iterations else self._adam(rate, shrink)
+
+    cdef int _adam(self, float rate, float shrink) noexcept nogil:
+        cdef float* weight = &self.weight[0, 0]
+        cdef float* grad = &self.grad[0, 0]
+        cdef float* mean = &self.mean[0, 0]
+        cdef float* square = &self.square[0, 0]
+        cdef float slope, epsilon = self.epsilon, new = 1 - self.beta1, newer = 1 - self.beta2
+        cdef Py_ssize_t j
+        self.steps[0] += 1
+        cdef float step = rate / (1 - pow(self.beta1, self.steps[0]))
+        cdef float unbias = 1 / (1 - pow(self.beta2, self.steps[0]))
+        for j in range(self.weight.shape[0] * self.weight.shape[1]):
+            slope = shrink * grad[j]
+            mean[j] += new * (slope - mean[j])
+            square[j] += newer * (slope * slope - square[j])
+            weight[j] -= step * mean[j] / (sqrtf(square[j] * unbias) + epsilon)
+        return 0
+
+    cdef int _muon(self, float rate, float shrink) noexcept nogil:
+        cdef int lines = self.weight.shape[0], line = self.weight.shape[1], i, _
+        cdef float* grad = &self.grad[0, 0]
+        cdef float* mean = &self.mean[0, 0]
+        cdef float* weight = &self.weight[0, 0]
+        cdef float* ahead = self.ahead
+        cdef float slope, momentum = self.momentum
+        cdef Py_ssize_t j, size = <Py_ssize_t> lines * line
+        for j in range(size):
+            slope = shrink * grad[j]
+            mean[j] = slope + momentum * (mean[j] - slope)
+            ahead[j] = slope + momentum * (mean[j] - slope)
+        cdef float scale = 1 / (length_of(ahead, size) + 1e-12)
+        for j in range(size):
+            ahead[j] *= scale
+        if self.turned:
+            turn(self.x, self.width, ahead, line, lines, line)
+        else:
+            for i in range(lines):
+                memcpy(self.x + <size_t> i * self.width, ahead + <size_t> i * line, 4 * line)
+        for _ in range(self.iterations):
+            self._iterate()
+        if self.turned:
+            turn(ahead, line, self.x, self.width, line, lines)
+        else:
+            for i in range(lines):
+                memcpy(ahead + <size_t> i * line, self.x + <size_t> i * self.width, 4 * line)
+        scale = rate * self.size
+        for j in range(size):
+            weight[j] -= scale * ahead[j]
+        return 0
+
+    cdef void _iterate(self) noexcept nogil:
+        """``x = x @ (a + b * gram + c * gram @ gram)``, where ``gram = x.T @ x``."""
+        cdef int j, width = self.width
+        cdef float* gram = self.gram
+        cdef float* factor = self.factor
+        cdef float b = self.b, c = self.c
+        multiply_turned(&self.using, gram, NULL, self.x, width, self.x, width, width, self.height)
+        multiply_turned(&self.using, factor, NULL, gram, width, gram, width, width, width)
+        for j in range(width * width):
+            factor[j] = b * gram[j] + c * factor[j]
+        for j in range(width):
+            factor[j * width + j] += self.a
+        multiply(
+            &self.using, self.other, NULL, 0, self.x, width,
+            prepared(&self.using, self.using.right, factor, width, width), self.height, width, width,
+        )
+        self.x, self.other = self.other, self.x
+
+
+cdef double length_of(const float* values, Py_ssize_t size) noexcept nogil:
+    """In lanes, since a compiler may not reorder one long sum."""
+    cdef float lanes[16]
+    cdef double total = 0
+    cdef Py_ssize_t start, j
+    memset(lanes, 0, sizeof(lanes))
+    for start in range(0, size - 15, 16):
+        for j in range(16):
+            lanes[j] += values[start + j] * values[start + j]
+    for j in range(size - size % 16, size):
+        total += values[j] * values[j]
+    for j in range(16):
+        total += lanes[j]
+    return sqrt(total)
+
+
+def length(const float[::1] values):
+    return length_of(&values[0], values.shape[0])
