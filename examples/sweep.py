@@ -20,6 +20,9 @@ from pathlib import Path
 from statistics import median
 from typing import TYPE_CHECKING, Any
 
+from ocean_envs.training.config import checked
+from ocean_envs.training.settings import read_json
+
 if TYPE_CHECKING or __package__:
     from . import ppo, studies, sweep_report, trials, workers
 else:
@@ -98,8 +101,13 @@ def make_plan(args: argparse.Namespace) -> dict[str, Any]:
     space["seconds"] = {"low": float(low), "high": float(high), "log": True}
     for name, entry in space.items():
         distribution(name, entry)
-        for value in entry if isinstance(entry, list) else (entry["low"], entry["high"]):
+        values = entry if isinstance(entry, list) else (entry["low"], entry["high"])
+        for value in values:
             games[0].config(**{name: value})
+        if isinstance(entry, dict):  # the setting's type says if it is whole, not how it was typed
+            low, high = (checked(name, value) for value in values)
+            space[name] = entry | {"low": low, "high": high}
+            distribution(name, space[name])
     games = [trials.calibrate(game) for game in games]
     for game in games:
         if game.bot is None and len(games) > 1:
@@ -209,12 +217,9 @@ def search(study: Any, pool: workers.Workers, count: int, prune: bool = True) ->
 
 def read_space(path: str) -> dict[str, Any]:
     try:
-        space = json.loads(Path(path).read_bytes())
+        return read_json(path)
     except (OSError, ValueError) as error:
-        raise argparse.ArgumentTypeError(f"{path}: {error}") from None
-    if not isinstance(space, dict):
-        raise argparse.ArgumentTypeError(f"{path} must map settings to choices or ranges")
-    return space
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def parse_flags(flags: list[str]) -> argparse.Namespace:

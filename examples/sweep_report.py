@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import shlex
 import warnings
 from collections import Counter
 from dataclasses import asdict
@@ -144,4 +145,4 @@ def write(study: Any, folder: Path, tolerance: float, pick: int | None) -> None:
     for game in games:
         path = folder / "best" / f"{game.name}.json"
         write_settings(game, best, path)
-        print(f"Trial {best.number}: python examples/ppo.py --settings {path}")
+        print(f"Trial {best.number}: python examples/ppo.py --settings {shlex.quote(str(path))}")

@@ -13,6 +13,8 @@ from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from ocean_envs import registry
+from ocean_envs.training.envs import whole_worlds
+from ocean_envs.training.settings import shipped
 
 if TYPE_CHECKING or __package__:
     from . import enjoy, ppo
@@ -75,17 +77,12 @@ class Game:
         return value if self.bot is None else (value - self.random) / (self.bot - self.random)
 
 
-def whole_worlds(rows: int, arguments: dict[str, Any]) -> int:
-    seats = arguments.get("num_agents")
-    return max(rows // seats, 1) * seats if isinstance(seats, int) and seats > 0 else rows
-
-
 def find_games(names: Sequence[str], changes: dict[str, Any], **scoring: Any) -> list[Game]:
     """Each name is a game's, a Gymnasium id, a file in settings/, a settings file, or "all"."""
     every = [entry.name for entry in registry.games()]
     games: list[Game] = []
     for name in [each for given in names for each in (every if given == "all" else [given])]:
-        if name.endswith(".json") or (ppo.SETTINGS / f"{name}.json").exists():
+        if name.endswith(".json") or (ppo.SETTINGS / f"{name}.json").exists() or name in shipped():
             config, label = ppo.make_config(settings=name), Path(name).stem
         else:
             env_id = name if ":" in name or "-v" in name else registry.find(name).id

@@ -76,7 +76,7 @@ def check_contents(sdist, wheel):
         in_sdist = {name.partition("/")[2] for name in archive.getnames()}
     with zipfile.ZipFile(wheel) as archive:
         in_wheel = set(archive.namelist())
-    sources = ours("*.py", "*.pyx", "*.pxd", "*.pxi", "*.pyi", "*.in", "py.typed")
+    sources = ours("*.py", "*.pyx", "*.pxd", "*.pxi", "*.pyi", "*.h", "*.in", "*.json", "py.typed")
     assert "ocean_envs/core/batch.pxd" in sources
     assert sources - in_sdist == set()
     assert sources - in_wheel == set()

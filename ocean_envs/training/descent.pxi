@@ -32,9 +32,12 @@ cdef class Descent(Room):
     def step(self, float rate, float shrink):
         """``shrink`` scales the gradient first."""
         with nogil:
-            self._muon(rate, shrink) if self.iterations else self._adam(rate, shrink)
+            if self.iterations:
+                self._muon(rate, shrink)
+            else:
+                self._adam(rate, shrink)
 
-    cdef int _adam(self, float rate, float shrink) noexcept nogil:
+    cdef void _adam(self, float rate, float shrink) noexcept nogil:
         cdef float* weight = &self.weight[0, 0]
         cdef float* grad = &self.grad[0, 0]
         cdef float* mean = &self.mean[0, 0]
@@ -49,9 +52,8 @@ cdef class Descent(Room):
             mean[j] += new * (slope - mean[j])
             square[j] += newer * (slope * slope - square[j])
             weight[j] -= step * mean[j] / (sqrtf(square[j] * unbias) + epsilon)
-        return 0
 
-    cdef int _muon(self, float rate, float shrink) noexcept nogil:
+    cdef void _muon(self, float rate, float shrink) noexcept nogil:
         cdef int lines = self.weight.shape[0], line = self.weight.shape[1], i, _
         cdef float* grad = &self.grad[0, 0]
         cdef float* mean = &self.mean[0, 0]
@@ -81,7 +83,6 @@ cdef class Descent(Room):
         scale = rate * self.size
         for j in range(size):
             weight[j] -= scale * ahead[j]
-        return 0
 
     cdef void _iterate(self) noexcept nogil:
         """``x = x @ (a + b * gram + c * gram @ gram)``, where ``gram = x.T @ x``."""

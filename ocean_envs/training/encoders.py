@@ -218,21 +218,29 @@ class _Pooling(nn.Module):
         super().__init__()
         self.image, self.pool = is_image(box), config.pixel_pool
         self.axes = (0, 3, 1, 2) if self.image and box.shape[0] > box.shape[2] else (0, 1, 2, 3)
-        if self.image and self.pool > min(box.low[None].transpose(self.axes).shape[2:]):
+        if not self.image:
+            return
+        channels, height, width = box.low[None].transpose(self.axes).shape[1:]
+        if self.pool > min(height, width):
             raise ValueError(f"pixel_pool {self.pool} does not fit images of shape {box.shape}")
+        self.pooled = channels, height // self.pool, width // self.pool
+        # Where each of the game's pixels goes.
+        numbers = np.arange(math.prod(self.pooled)).reshape(self.pooled)
+        numbers = numbers.repeat(self.pool, 1).repeat(self.pool, 2)
+        self.blocks = np.full((1, *box.shape), -1, np.intc)
+        self.blocks.transpose(self.axes)[0, :, : numbers.shape[1], : numbers.shape[2]] = numbers
 
     def prepare(self, obs: np.ndarray) -> np.ndarray:
         if not self.image:
             return obs
-        obs, pool = obs.transpose(self.axes), self.pool
-        if pool == 1 or obs.dtype != np.uint8:
-            return self._pooled(
-                obs.astype(np.float32) if obs.dtype != np.uint8 else obs, np.maximum
-            )
-        rows, channels, height, width = obs.shape
-        out = np.empty((rows * channels, height // pool, width // pool), np.uint8)
-        layer_kernels.pool(np.ascontiguousarray(obs).reshape(-1, height, width), pool, out)
-        return out.reshape(rows, channels, *out.shape[1:])
+        if obs.dtype != np.uint8:
+            return self._pooled(obs.transpose(self.axes).astype(np.float32), np.maximum)
+        if self.pool == 1:
+            return obs.transpose(self.axes)
+        out = np.zeros((len(obs), math.prod(self.pooled)), np.uint8)
+        images = np.ascontiguousarray(obs).reshape(len(obs), self.blocks.size)
+        layer_kernels.pool(images, self.blocks.ravel(), out)
+        return out.reshape(len(obs), *self.pooled)
 
     def traced(self, obs: Tensor) -> Tensor:
         return self._pooled(obs.permute(self.axes).float(), torch.maximum) if self.image else obs

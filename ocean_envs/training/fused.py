@@ -41,7 +41,11 @@ def routine(policy: Policy) -> str | None:
     widest = max(max(layer.weight.shape) for layer in [*policy.layers, policy.head])
     usable = known and policy.compiled and not policy.cell and widest <= WIDEST + policy.memory_size
     routines = fused_kernels.routines()
-    if not usable or not routines or (policy.precision == "bfloat16" and "bfloat16" not in routines):
+    if (
+        not usable
+        or not routines
+        or (policy.precision == "bfloat16" and "bfloat16" not in routines)
+    ):
         return None
     return routines[-1]
 
@@ -68,7 +72,9 @@ class FusedPolicy:
         samples["obs"] = samples["obs"].reshape(count, -1).view(np.uint8)
         samples["noise"] = samples["noise"].reshape(count, -1)
         halved = policy.training_dtype() == torch.bfloat16
-        self.worker = fused_kernels.Worker(self._parts(), samples, config, str(routine(policy)), halved)
+        self.worker = fused_kernels.Worker(
+            self._parts(), samples, config, str(routine(policy)), halved
+        )
 
     def act(self, start: int, memory: Tensor, reload: bool) -> None:
         if reload:
@@ -80,7 +86,10 @@ class FusedPolicy:
         measures = self.worker.gradient(picked, first_memory.numpy())
         if self.by_code is not None:
             table, by_place = self._factors()
-            to_table, to_places = self.grads[self.encoder.tile_table], self.grads[self.encoder.place_weight]
+            to_table, to_places = (
+                self.grads[self.encoder.tile_table],
+                self.grads[self.encoder.place_weight],
+            )
             torch.matmul(table.T, self.to_codes, out=to_places.view_as(by_place))
             torch.sum(self.to_codes @ by_place.mT, 0, out=to_table)
         return measures
@@ -127,7 +136,10 @@ class FusedPolicy:
                 self.grads[matrix] = self.to_codes.flatten(0, 1)
             else:
                 matrix = encoder.one_hot_weight
-            first, parts.sparse = self._arrays(matrix, encoder.tile_bias), (_view(encoder.starts), 1)
+            first, parts.sparse = (
+                self._arrays(matrix, encoder.tile_bias),
+                (_view(encoder.starts), 1),
+            )
         layers.insert(0, first)
         return parts
 

@@ -147,7 +147,7 @@ cdef class Worker(Network):
         cdef Memory* m = &self.memory
         cdef Layer* head = &self.layers[self.depth - 1]
         cdef int slot, rows, count, steps = self.steps if m.size else 1, most = self.block // steps
-        cdef Py_ssize_t done = 0
+        cdef Py_ssize_t ahead, done = 0
         cdef Sums sums = Sums(0, 0, 0, 0)
         with nogil:
             self._load(0, self.obs.shape[0])
@@ -159,7 +159,6 @@ cdef class Worker(Network):
                 count = rows * steps
                 for slot in range(count):
                     self.samples[slot] = picked[done + slot] if slot < rows else self.samples[slot - rows] + self.rows
-                    self._prefetch(self.samples[slot])
                 for slot in range(count):
                     self.read(slot, &self.obs[self.samples[slot], 0])
                 for slot in range(count * (m.size > 0)):
@@ -168,6 +167,9 @@ cdef class Worker(Network):
                     memcpy(m.before + slot * m.line, &first_memory[self.samples[slot], 0], 4 * m.size)
                 self.forward(count, rows)
                 for slot in range(count):
+                    ahead = done + rows + (slot % rows if m.size else slot)  # in the next block
+                    if ahead < picked.shape[0]:
+                        self._prefetch(self.samples[slot] + picked[ahead] - picked[ahead - rows])
                     self._loss(self.samples[slot], head.active + slot * head.line, head.slope + slot * head.line, &sums)
                 self.backward(count, rows)
                 done += rows
@@ -176,8 +178,9 @@ cdef class Worker(Network):
 
     cdef inline void _prefetch(self, int64_t sample) noexcept nogil:
         cdef Py_ssize_t byte
-        for byte in range(0, min(self.obs.shape[1], 256), 64):
+        for byte in range(0, self.obs.shape[1], 64):
             prefetch(&self.obs[sample, byte])
+        prefetch(&self.obs[sample, self.obs.shape[1] - 1])
         prefetch(&self.valid[sample])
         prefetch(&self.log_probs[sample])
         prefetch(&self.gains[sample])

@@ -4,7 +4,7 @@ import numpy as np
 
 cimport cython
 from libc.stdint cimport uint8_t
-from libc.string cimport memcmp, memcpy, memset
+from libc.string cimport memset
 
 from ocean_envs.training.vector_loops cimport (
     blend,
@@ -87,28 +87,18 @@ def scan_backward(
             )
 
 
-def pool(const uint8_t[:, :, ::1] images, int factor, uint8_t[:, :, ::1] out):
-    """Shrinks each image to the brightest pixel of each block."""
-    cdef Py_ssize_t image, y, j, width = images.shape[2], size = factor * width
-    cdef int k
-    cdef uint8_t[::1] room = np.empty(width, np.uint8)
+def pool(const uint8_t[:, ::1] images, const int[::1] blocks, uint8_t[:, ::1] out):
+    """Brings zeros up to the brightest pixel of each block. A pixel in no block has -1."""
+    cdef int k, pixel, size = images.shape[1]
     cdef uint8_t[::1] dark = np.zeros(size, np.uint8)
-    cdef uint8_t* line = &room[0]
+    cdef int[::1] lit = np.empty(size + 1, np.intc)
     cdef const uint8_t* source
-    cdef uint8_t brightest
+    cdef uint8_t* target
+    cdef Py_ssize_t image
     with nogil:
-        for image in range(out.shape[0]):
-            for y in range(out.shape[1]):
-                source = &images[image, y * factor, 0]
-                if memcmp(source, &dark[0], size) == 0:
-                    memset(&out[image, y, 0], 0, out.shape[2])
-                    continue
-                memcpy(line, source, width)
-                for k in range(1, factor):
-                    for j in range(width):
-                        line[j] = max(line[j], source[k * width + j])
-                for j in range(out.shape[2]):
-                    brightest = 0
-                    for k in range(factor):
-                        brightest = max(brightest, line[j * factor + k])
-                    out[image, y, j] = brightest
+        for image in range(images.shape[0]):
+            source, target = &images[image, 0], &out[image, 0]
+            for k in range(list_differences(source, &dark[0], size, &lit[0])):
+                pixel = lit[k]
+                if blocks[pixel] >= 0:
+                    target[blocks[pixel]] = max(target[blocks[pixel]], source[pixel])

@@ -126,7 +126,7 @@ cdef class Network(Room):
         """The block holds ``count`` samples: one or more steps of ``rows`` rows, in turn."""
         cdef int place, slot, lines = padded(count, 8)
         cdef Layer* layer = &self.layers[0]
-        cdef float* x
+        cdef float* x = NULL
         if self.is_sparse:
             for slot in range(count):
                 self.sparse.forward(slot, layer.active + slot * layer.line)

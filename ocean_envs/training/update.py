@@ -98,8 +98,12 @@ class FusedUpdate(Update):
         team, size, choices, sums = self.rollouts.team, self.size, picked.numpy(), self.shares[0]
 
         def sum_up(place: int) -> None:
-            share = choices[len(choices) * place // team.size : len(choices) * (place + 1) // team.size]
-            self.shares[place][size:] = self.kernels[place].gradient(share, self.rollouts.first_memory)
+            share = choices[
+                len(choices) * place // team.size : len(choices) * (place + 1) // team.size
+            ]
+            self.shares[place][size:] = self.kernels[place].gradient(
+                share, self.rollouts.first_memory
+            )
 
         team.map(sum_up, range(team.size))
         for share in self.shares[1:]:
@@ -112,7 +116,9 @@ class FusedUpdate(Update):
             list(self.spread(lambda descent: descent.step(rate, shrink), self.descents))
 
     def scalar_sums(self, centre: Tensor) -> Tensor:
-        return torch.from_numpy(fused_kernels.column_sums(self.samples["obs"].numpy(), centre.numpy()))
+        return torch.from_numpy(
+            fused_kernels.column_sums(self.samples["obs"].numpy(), centre.numpy())
+        )
 
 
 class GraphedUpdate(Update):

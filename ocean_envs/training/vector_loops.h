@@ -15,20 +15,30 @@
 #include <emmintrin.h>
 #endif
 
+#if defined(__SSE2__) && defined(__GNUC__)
+static inline uint64_t differing_16(const uint8_t *a, const uint8_t *b) {
+    __m128i left = _mm_loadu_si128((const __m128i *)a), right = _mm_loadu_si128((const __m128i *)b);
+    return (uint16_t)~_mm_movemask_epi8(_mm_cmpeq_epi8(left, right));
+}
+#endif
+
 /* Lists the places where two runs of bytes differ, and returns how many there are. */
 static inline int list_differences(const uint8_t *a, const uint8_t *b, int size, int *places) {
     int count = 0, start = 0;
 #if defined(__SSE2__) && defined(__GNUC__)
-    while (start + 16 <= size) {
+    for (; size >= 16 && start < size; start += 64) {
         uint64_t differ = 0;
-        int shift = 0;
-        for (; shift < 64 && start + shift + 16 <= size; shift += 16) {
-            __m128i same = _mm_cmpeq_epi8(_mm_loadu_si128((const __m128i *)(a + start + shift)),
-                                          _mm_loadu_si128((const __m128i *)(b + start + shift)));
-            differ |= (uint64_t)(uint16_t)~_mm_movemask_epi8(same) << shift;
+        int shift = 0, left = size - start;
+        if (left >= 64)
+            for (; shift < 64; shift += 16)
+                differ |= differing_16(a + start + shift, b + start + shift) << shift;
+        else {
+            for (; shift + 16 <= left; shift += 16)
+                differ |= differing_16(a + start + shift, b + start + shift) << shift;
+            /* The last 16 bytes, less those that are done. */
+            differ |= differing_16(a + size - 16, b + size - 16) >> (16 + shift - left) << shift;
         }
         for (; differ; differ &= differ - 1) places[count++] = start + __builtin_ctzll(differ);
-        start += shift;
     }
 #endif
     for (; start < size; start++) {
