@@ -20,6 +20,7 @@ nav:
       - Rendering and play: rendering.md
       - Domain randomisation: randomization.md
       - Training: training.md
+      - The trainer: trainer.md
       - RL libraries: libraries.md
       - Sweeps: sweeps.md
   - Making your own:

@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import speed, speed_page, training_page
-from benchmarks.goals import GOALS
 from benchmarks.peers.launcher import ROOT
 from benchmarks.results import report
 from ocean_envs.commands.bench import settings_from
@@ -28,8 +27,8 @@ Stored = dict[str, Any]
 class Part:
     """One section of the page.
 
-    `measure` takes the command line and returns what JSON can hold, or None if it has filled a
-    folder of the part's name with JSON files. `render` takes what was stored and the docs folder,
+    `measure` takes the command line and returns what JSON can hold, or None if it has stored that
+    itself, in a file or a folder of the part's name. `render` takes what was stored and the docs folder,
     saves its charts under img/ there, and returns the Markdown below the title.
     """
 
@@ -64,8 +63,16 @@ def measure_snake_training(args: argparse.Namespace) -> Stored:
 
 
 def measure_learning(args: argparse.Namespace) -> None:
-    for goal in GOALS:
-        run_module("benchmarks.learning", goal.name, "--measured", str(args.measured / "learning"))
+    run_module("benchmarks.learning", "--measured", str(args.measured / "learning"))
+
+
+def trainer_part(name: str, title: str) -> Part:
+    def measure(args: argparse.Namespace) -> None:
+        if name == "gpu" and not args.parts:  # only when it is asked for
+            return
+        run_module("benchmarks.trainer", name, "--json", str(args.measured / f"{name}.json"))
+
+    return Part(name, title, measure, getattr(training_page, name))
 
 
 PARTS = [
@@ -74,8 +81,16 @@ PARTS = [
     speed_part("apis", "Through each API", speed_page.apis),
     speed_part("growth", "As worlds grow", speed_page.growth),
     speed_part("threads", "Two threads", speed_page.threads),
-    Part("training", "Training Snake", measure_snake_training, training_page.snake),
-    Part("learning", "What PPO learns in each game", measure_learning, training_page.learning),
+    trainer_part("rates", "Training speed"),
+    Part("learning", "Time to score", measure_learning, training_page.learning),
+    trainer_part("strength", "Longer runs"),
+    Part(
+        "training",
+        "Training Snake beside Stable-Baselines3",
+        measure_snake_training,
+        training_page.snake,
+    ),
+    trainer_part("gpu", "Training on a GPU"),
 ]
 
 

@@ -1,69 +1,143 @@
-"""Trains each game with its shipped settings: `python -m benchmarks.learning [goal ...]`.
+"""Time to score, beside the first release's ppo.py: `python -m benchmarks.learning [goal ...]`.
 
-Training gets one thread and its budget is counted in processor time, so a busy machine slows a
-run down but does not cut it short. The targets allow two cores, and one is the harder test.
+That trains with its own settings and budget. `ocean train` must then reach its mean final score
+over the same seeds, on the same fresh worlds. It gets a budget, and half as much again until it
+does. Every run has one thread and is timed by processor time.
 """
 
 from __future__ import annotations
 
 import argparse
+import datetime
 import json
+import multiprocessing
+import os
 import sys
-from dataclasses import replace
+from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import asdict, replace
 from pathlib import Path
+from statistics import fmean, geometric_mean
 from typing import Any
 
+from benchmarks import released
 from benchmarks.goals import GOALS, Goal
-from examples import enjoy, ppo
+from ocean_envs import training
+from ocean_envs.commands.timing import hardware
 
 MEASURED = Path(__file__).parent / "measured" / "learning"
-CURVE_POINTS = 60
+CURVE_POINTS, GROWTH, TARGET = 40, 1.5, 3
+BY_NAME = {goal.name: goal for goal in GOALS}
+ONE_CORE: dict[str, Any] = {"threads": 1, "device": "cpu", "clock": "process"}
 
 
-def measure(goal: Goal, seed: int = 1, **overrides: Any) -> dict[str, Any]:
-    overrides = {**goal.overrides, "threads": 1, "device": "cpu", "seed": seed, **overrides}
-    config = ppo.make_config(settings=goal.settings or goal.name, **overrides)
-    budget = min(config.seconds or goal.seconds, goal.seconds)
-    config = replace(config, seconds=budget, report_seconds=budget / CURVE_POINTS)
-    run = ppo.train(replace(config, clock="process"), ppo.print_progress)
-    players: dict[str, Any] = {"policy": run.policy, "random": "random", "bot": "bot"}
-    values = {name: goal.of(enjoy.evaluate(config, player)) for name, player in players.items()}
-    target = values["bot"] if goal.target is None else goal.target
+def summary(goal: Goal, run: Any, evaluation: dict[str, Any]) -> dict[str, Any]:
+    rows = [row for row in run.history if goal.curve in row]
     return {
-        "seed": seed,
-        "seconds": round(run.seconds, 1),
+        "seed": run.config.seed,
+        "seconds": round(run.seconds, 2),
         "steps": run.steps,
-        **{name: float(value) for name, value in values.items()},
-        "met": bool(values["policy"] <= target if goal.at_most else values["policy"] >= target),
-        "curve": [
-            [round(row["seconds"], 2), round(row[goal.curve], 4)]
-            for row in run.history
-            if goal.curve in row
-        ],
+        "parameters": sum(parameter.numel() for parameter in run.policy.parameters()),
+        "score": float(goal.of(evaluation)),
+        "curve": [[round(row["seconds"], 2), round(row[goal.curve], 4)] for row in rows],
     }
 
 
-def main(flags: list[str]) -> None:
-    goals = {goal.name: goal for goal in GOALS}
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.learning", description=__doc__)
-    parser.add_argument("goals", nargs="*", help=f"default: all of {', '.join(goals)}")
-    parser.add_argument("--seeds", type=int, help="default: the goal's own number")
-    parser.add_argument("--trial", type=json.loads, metavar="JSON", help="settings; not stored")
-    parser.add_argument("--run-dir", help="keep the last seed's checkpoint here")
-    parser.add_argument("--measured", type=Path, default=MEASURED, help="where results go")
-    args = parser.parse_args(flags)
-    for name in set(args.goals) - goals.keys():
-        parser.error(f"there is no goal {name!r}: choose from {', '.join(goals)}")
+def released_config(name: str, seed: int) -> Any:
+    return released.example("ppo").make_config(settings=name, seed=seed, **ONE_CORE)
 
-    for name in args.goals or goals:
-        settings = {"run_dir": args.run_dir, **(args.trial or {})}
-        seeds = range(1, (args.seeds or goals[name].seeds) + 1)
-        runs = [measure(goals[name], seed, **settings) for seed in seeds]
-        for run in runs:
-            print(name, {key: value for key, value in run.items() if key != "curve"}, flush=True)
-        if args.trial is None:
-            args.measured.mkdir(parents=True, exist_ok=True)
-            (args.measured / f"{name}.json").write_text(json.dumps(runs) + "\n")
+
+def train_released(name: str, seed: int, scale: float) -> dict[str, Any]:
+    config = released_config(name, seed)
+    seconds = config.seconds * scale
+    run = released.example("ppo").train(
+        replace(config, seconds=seconds, report_seconds=seconds / CURVE_POINTS)
+    )
+    return summary(BY_NAME[name], run, released.example("enjoy").evaluate(config, run.policy))
+
+
+def train_ours(name: str, seed: int, seconds: float, trial: dict[str, Any]) -> dict[str, Any]:
+    budget = {"seconds": seconds, "report_seconds": seconds / CURVE_POINTS}
+    run = training.train(settings=name, seed=seed, **ONE_CORE | budget | trial)
+    same_worlds = training.Config(**asdict(released_config(name, seed)))
+    return summary(BY_NAME[name], run, training.evaluate(same_worlds, run))
+
+
+def play_baseline(name: str, player: str) -> float:
+    config = training.Config(**asdict(released_config(name, 1)))
+    return float(BY_NAME[name].of(training.evaluate(config, player)))
+
+
+def mean(runs: list[dict[str, Any]], key: str) -> float:
+    return fmean(run[key] for run in runs)
+
+
+def race(goal: Goal, pool: Executor, args: argparse.Namespace) -> dict[str, Any]:
+    """The two take turns, so that they meet the same load on the machine."""
+    seeds, budget = range(1, args.seeds + 1), goal.first_budget * args.scale
+
+    def ours(seed: int) -> Any:
+        return pool.submit(train_ours, goal.name, seed, budget, args.trial or {})
+
+    pairs = [(pool.submit(train_released, goal.name, s, args.scale), ours(s)) for s in seeds]
+    theirs, runs = ([job.result() for job in jobs] for jobs in zip(*pairs, strict=True))
+    too_short = []
+    while not (reached := goal.reaches(mean(runs, "score"), mean(theirs, "score"))):
+        if budget >= mean(theirs, "seconds"):
+            break
+        too_short.append({"seconds": mean(runs, "seconds"), "score": mean(runs, "score")})
+        budget *= GROWTH
+        runs = [job.result() for job in [ours(seed) for seed in seeds]]
+    result = {
+        name: pool.submit(play_baseline, goal.name, name).result() for name in ("random", "bot")
+    }
+    result |= {"released": theirs, "ours": runs, "too_short": too_short, "reached": reached}
+    result |= {"date": datetime.date.today().isoformat(), "hardware": hardware()}
+    print(
+        f"{goal.name:12} released {mean(theirs, 'score'):.5g} in {mean(theirs, 'seconds'):.1f} s,"
+        f" ours {mean(runs, 'score'):.5g} in {mean(runs, 'seconds'):.2f} s:"
+        f" {f'{speed_up(result):.1f}x' if reached else 'not reached'}",
+        flush=True,
+    )
+    if args.trial is None:
+        args.measured.mkdir(parents=True, exist_ok=True)
+        (args.measured / f"{goal.name}.json").write_text(json.dumps(result) + "\n")
+    return result
+
+
+def speed_up(result: dict[str, Any]) -> float:
+    return mean(result["released"], "seconds") / mean(result["ours"], "seconds")
+
+
+def main(flags: list[str]) -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.learning", description=__doc__)
+    add = parser.add_argument
+    add("goals", nargs="*", help=f"default: all of {', '.join(BY_NAME)}")
+    add("--seeds", type=int, default=3)
+    add("--workers", type=int, default=os.cpu_count(), help="runs at once")
+    add("--scale", type=float, default=1.0, help="of every budget, for a quick look")
+    add("--trial", type=json.loads, metavar="JSON", help="settings for ours; not stored")
+    add("--measured", type=Path, default=MEASURED, help="where results go")
+    args = parser.parse_args(flags)
+    for name in set(args.goals) - BY_NAME.keys():
+        parser.error(f"there is no goal {name!r}: choose from {', '.join(BY_NAME)}")
+    if min(args.seeds, args.workers, args.scale) <= 0:
+        parser.error("--seeds, --workers and --scale must be above 0")
+
+    goals = [BY_NAME[name] for name in args.goals or BY_NAME]
+    pool = ProcessPoolExecutor(args.workers, multiprocessing.get_context("spawn"), warm_up)
+    with pool, ThreadPoolExecutor(2) as races:  # a second race fills the gaps of the first
+        results = list(races.map(lambda goal: race(goal, pool, args), goals))
+    gain = geometric_mean(map(speed_up, results))
+    met = gain >= TARGET and all(each["reached"] and speed_up(each) >= 1 for each in results)
+    print(
+        f"Geometric mean {gain:.1f}x. Target {TARGET}x and none slower: {'met' if met else 'missed'}"
+    )
+
+
+def warm_up() -> None:
+    """What PyTorch loads at first use is charged to neither."""
+    released.example("ppo").train(replace(released_config("cartpole", 0), total_steps=1))
+    training.train("cartpole", total_steps=1, **ONE_CORE)
 
 
 if __name__ == "__main__":

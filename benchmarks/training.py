@@ -15,6 +15,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ import ocean_envs
 
 sys.path.append(str(Path(__file__).parents[1]))
 from examples import enjoy, ppo
+from ocean_envs import training
 
 # The trainer's import comes first, since it sets how PyTorch's threads wait.
 # isort: split
@@ -35,19 +37,22 @@ from stable_baselines3.common.torch_layers import FlattenExtractor
 GAME = "Ocean/Snake-v0"
 SPEED_GUIDE, TIMES_SB3, RETURN_TARGET = 1_000_000, 15, 10
 RACE_WINDOW = 256  # a trainer's return is its mean reward over this many steps of every row
+# SB3 has neither Muon nor a learned table, so it gets what was tuned for Adam with a fixed one.
+TILE_TABLE = (1, 1, 0, -1, -1, -1)
+FOR_ADAM: dict[str, Any] = {"learning_rate": 0.035, "entropy_coef": 0.06}
 
 #: Called after each update with its rollout's return in 1,000 steps. True stops the training.
 Watcher = Callable[[float], bool]
 Trainer = Callable[[ppo.Config, Watcher], Any]
 
 
-def train_ours(config: ppo.Config, watch: Watcher) -> ppo.Policy:
+def train_ours(config: ppo.Config, watch: Watcher, train: Any = training.train) -> ppo.Policy:
     endless = replace(config, total_steps=sys.maxsize, seconds=None, anneal=False, report_seconds=0)
-    return ppo.train(endless, lambda run: watch(run.history[-1]["return_per_1000"])).policy
+    return train(endless, progress=lambda run: watch(run.history[-1]["return_per_1000"])).policy
 
 
 class TileTable(FlattenExtractor):
-    """Gives SB3 the inputs that our network gets."""
+    """One number for each tile, as our network gets. Ours has to learn them."""
 
     def __init__(self, space: Any, table: tuple[int, ...]) -> None:
         super().__init__(space)
@@ -84,12 +89,12 @@ def train_sb3(config: ppo.Config, watch: Watcher, **settings: Any) -> Callable[.
 
 def train_matched_sb3(config: ppo.Config, watch: Watcher) -> Callable[..., np.ndarray]:
     """SB3 with our settings, inputs and widths. Its actor and critic cannot share a layer."""
-    (table,) = config.tile_tables
+    config = replace(config, **FOR_ADAM)
     network = {
         "net_arch": list(config.hidden),
         "activation_fn": {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}[config.activation],
         "features_extractor_class": TileTable,
-        "features_extractor_kwargs": {"table": table},
+        "features_extractor_kwargs": {"table": TILE_TABLE},
     }
     same = {name: getattr(config, name) for name in ("learning_rate", "gamma", "gae_lambda")}
     same |= {"n_epochs": config.epochs, "clip_range": config.clip, "vf_coef": config.value_coef}
@@ -97,8 +102,13 @@ def train_matched_sb3(config: ppo.Config, watch: Watcher) -> Callable[..., np.nd
     return train_sb3(config, watch, policy_kwargs=network, **same)
 
 
-OURS, STOCK, MATCHED = "ppo.py", "SB3, large minibatches", "SB3, our settings"
-TRAINERS: dict[str, Trainer] = {OURS: train_ours, STOCK: train_sb3, MATCHED: train_matched_sb3}
+OURS, STOCK, MATCHED = "ocean train", "SB3, large minibatches", "SB3, our settings"
+TRAINERS: dict[str, Trainer] = {
+    OURS: train_ours,
+    "examples/ppo.py": partial(train_ours, train=ppo.train),
+    STOCK: train_sb3,
+    MATCHED: train_matched_sb3,
+}
 
 
 def verdict(value: float, target: float) -> str:
@@ -123,7 +133,7 @@ def speed(config: ppo.Config, options: argparse.Namespace) -> dict[str, Any]:
         rates[name] = rate = steps_per_second(train, config, options.speed_seconds)
         ratio = rates[OURS] / rate
         note = f"ours is {ratio:.1f} times that, {verdict(ratio, TIMES_SB3)}"
-        note = verdict(rate, SPEED_GUIDE) if name == OURS else note
+        note = verdict(rate, SPEED_GUIDE) if name == OURS else note if "SB3" in name else ""
         print(f"  {name:24}{rate:>11,.0f} steps/s  {note}", flush=True)
     return rates
 
@@ -134,7 +144,7 @@ def learning(config: ppo.Config, options: argparse.Namespace) -> dict[str, Any]:
         print(f"  {name:24}return {result['return']:6.2f}", flush=True)
     returns = []
     for seed in range(1, options.seeds + 1):
-        run = ppo.train(replace(config, seed=seed, seconds=options.seconds, total_steps=None))
+        run = training.train(replace(config, seed=seed, seconds=options.seconds, total_steps=None))
         result = enjoy.evaluate(run.config, run.policy) | {
             "steps": run.steps,
             "seconds": run.seconds,
@@ -167,7 +177,7 @@ def time_to_return(train: Trainer, config: ppo.Config, goal: float, cap: float) 
 
 def race(config: ppo.Config, options: argparse.Namespace) -> dict[str, Any]:
     results = {}
-    ppo.train(replace(config, total_steps=1))  # PyTorch's own late imports are charged to neither
+    training.train(config, total_steps=1)  # PyTorch's own late imports are charged to neither
     for name in (OURS, MATCHED):
         result = time_to_return(TRAINERS[name], config, options.race_return, options.race_cap)
         results[name] = result
@@ -196,11 +206,11 @@ def main(flags: list[str]) -> None:
     parser.add_argument("parts", nargs="*", metavar="PART", help="default: all")
     for name, default, meaning in [
         ("speed-seconds", 10.0, "for each trainer in speed"),
-        ("seconds", 60.0, "for each seed in learning"),
+        ("seconds", 20.0, "for each seed in learning"),
         ("seeds", 3, "in learning"),
         ("race-cap", 150.0, "the most seconds that each gets in race"),
         ("num-envs", 4096, "snakes"),
-        ("threads", 2, "PyTorch's threads"),
+        ("threads", 2, "for each trainer"),
     ]:
         kind = above_zero(type(default))
         parser.add_argument(f"--{name}", type=kind, default=default, help=f"{meaning} ({default})")
@@ -214,6 +224,8 @@ def main(flags: list[str]) -> None:
     samples = config.num_envs * config.rollout_steps
     config = replace(config, minibatch_size=min(config.minibatch_size, samples))
     settings = {name: value for name, value in vars(options).items() if name != "json"}
+    with closing(ppo.make_envs(GAME, 1, config.env_args)) as envs:
+        settings["parameters"] = ppo.Run(config, envs).policy.size
     report = {"settings": settings, "cores": os.cpu_count(), "torch": torch.__version__}
     for name in options.parts or PARTS:
         if options.json:  # early, so that a bad path costs no training and a stop loses no part

@@ -1,7 +1,7 @@
 """The words, tables and chart of the training sections of docs/figures.md."""
 
-import statistics
 from pathlib import Path
+from statistics import fmean, geometric_mean
 from typing import Any
 
 from benchmarks.goals import GOALS, Goal
@@ -34,14 +34,15 @@ def snake(stored: dict[str, Any], docs: Path) -> str:
         for name, result in stored["race"].items()
     ]
     return (
-        f"{settings['num_envs']:,} snakes in one world, with {settings['threads']} threads and no "
-        "GPU, by the wall clock. A step counts when it has been simulated, acted on and learned "
+        f"{settings['num_envs']:,} snakes and a network of {settings['parameters']:,} parameters, "
+        f"with {settings['threads']} threads and no GPU, by the wall clock. `ocean train` gives each "
+        "thread a world, and the others have one. A step counts when it has been simulated, acted on and learned "
         "from. SB3 runs on our native `VecEnv`, once with our rollouts and minibatches and its "
         "other defaults (two 64x64 networks, ten epochs), and once with our widths, inputs and "
-        "settings. The guide is 1M steps/s, and the target 15 times SB3.\n\n"
+        "settings. There it has Adam, with a rate tuned for that, and is given its tile table.\n\n"
         + markdown_table([["trainer", "steps/s", "ours over it"], *speed])
         + f"The return in 1,000 steps on fresh worlds, after {settings['seconds']:g} seconds of "
-        "training. The target is 10.\n\n"
+        "training:\n\n"
         + markdown_table([["player", "return", "steps trained"], *returns])
         + f"The time until the training return reaches {settings['race_return']:g}:\n\n"
         + markdown_table([["trainer", "seconds", "steps", "return on fresh worlds"], *race])
@@ -50,58 +51,112 @@ def snake(stored: dict[str, Any], docs: Path) -> str:
     )
 
 
-def draw_curves(recorded: list[tuple[Goal, list[Any]]], path: Path) -> None:
+def origin(stored: dict[str, Any]) -> str:
+    return f"Measured on {stored['date']}: {describe_hardware(stored['hardware'])}."
+
+
+def draw_curves(recorded: list[tuple[Goal, dict[str, Any]]], path: Path) -> None:
     from matplotlib.figure import Figure
 
     lines = -(-len(recorded) // 3)
     figure = Figure(figsize=(10, 2.6 * lines), layout="constrained")
-    for place, (goal, runs) in enumerate(recorded, 1):
+    for place, (goal, result) in enumerate(recorded, 1):
         axes = figure.add_subplot(lines, 3, place)
-        for run in runs:
-            axes.plot(*zip(*run["curve"], strict=True))
+        for key, color, label in (
+            ("released", "0.65", "first release"),
+            ("ours", "C0", "ocean train"),
+        ):
+            for number, run in enumerate(result[key]):
+                axes.plot(
+                    *zip(*run["curve"], strict=True), color=color, lw=1, label=label * (not number)
+                )
         axes.set(title=goal.name, xlabel="seconds on one core", ylabel=goal.curve.replace("_", " "))
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.3)
+    figure.axes[0].legend(frameon=False)
     figure.savefig(path, dpi=100)
 
 
-def goal_row(goal: Goal, runs: list[Any]) -> list[str]:
-    def mean(key: str) -> str:
-        return short_number(statistics.mean(run[key] for run in runs))
+def mean(runs: list[Any], key: str) -> float:
+    return fmean(run[key] for run in runs)
 
-    bound = "the bot's" if goal.target is None else short_number(goal.target)
-    met = sum(run["met"] for run in runs)
-    return [
-        goal.name,
-        goal.measure,
-        mean("random"),
-        mean("bot"),
-        ", ".join(short_number(run["policy"]) for run in runs),
-        f"{mean('seconds')} s, {mean('steps')} steps",
-        f"{'at most' if goal.at_most else 'at least'} {bound} in {goal.seconds:,g} s",
-        "met" if met == len(runs) else f"met in {met} of {len(runs)}" if met else "missed",
-    ]
+
+def scores(runs: list[Any]) -> str:
+    return ", ".join(
+        f"{run['score']:,.0f}" if run["score"] > 999 else f"{run['score']:.4g}" for run in runs
+    )
 
 
 def learning(stored: dict[str, Any], docs: Path) -> str:
     recorded = [(goal, stored[goal.name]) for goal in GOALS if goal.name in stored]
     draw_curves(recorded, docs / CHART)
-    heading = [
-        "settings",
-        "measure",
-        "random",
-        "bot",
-        "PPO, each seed",
-        "after",
-        "target",
-        "verdict",
-    ]
+    heading = ["settings", "measure", "random", "bot", "first release", "`ocean train`", "gain"]
+    rows, gains = [heading], []
+    for goal, result in recorded:
+        theirs, ours = result["released"], result["ours"]
+        gains.append(mean(theirs, "seconds") / mean(ours, "seconds"))
+        cells = [
+            f"{scores(runs)} in {mean(runs, 'seconds'):.3g} s ({runs[0]['parameters']:,} parameters)"
+            for runs in (theirs, ours)
+        ]
+        baselines = [short_number(result[player]) for player in ("random", "bot")]
+        gain = f"{gains[-1]:.1f}x" if result["reached"] else "not reached"
+        rows.append([goal.name, goal.measure, *baselines, *cells, gain])
     return (
-        "`examples/ppo.py` with the shipped settings, evaluated on fresh worlds. Each run has one "
-        "thread and is timed by processor time, although the targets allow two cores. The machine "
-        "is that of the other sections, with other work running. `python -m benchmarks.learning "
-        "NAME` repeats one. The curves show training episodes, with their exploration. Maze's "
-        "starts high because the first episodes to end are the solved ones.\n\n"
-        + markdown_table([heading, *(goal_row(goal, runs) for goal, runs in recorded)])
-        + f"![Learning curves]({CHART})"
+        "The first release's `examples/ppo.py` trains with its own settings and budget. `ocean "
+        "train` gets a budget, and half as much again until its mean score over the same seeds is "
+        "as good, so each gain is a lower bound. Both play the same fresh worlds. Runs take turns "
+        "in one sitting, each on one thread and timed by processor time. The geometric mean of the "
+        f"gains is {geometric_mean(gains):.1f}. `python -m benchmarks.learning NAME` repeats one.\n\n"
+        + markdown_table(rows)
+        + "The curves show training episodes, with their exploration. Maze's start high because "
+        f"the first episodes to end are the solved ones.\n\n![Learning curves]({CHART})\n\n"
+        + origin(recorded[0][1])
     )
+
+
+def rates(stored: dict[str, Any], docs: Path) -> str:
+    def cell(variant: dict[str, Any]) -> str:
+        return f"{short_number(variant['rate'])} ({variant['parameters']:,})"
+
+    rows = [
+        [
+            "settings",
+            "one thread",
+            "two threads",
+            "without memory",
+            "with a minGRU",
+            "with over without",
+        ]
+    ]
+    for name, row in stored["results"].items():
+        share = row["with_memory"]["rate"] / row["without_memory"]["rate"]
+        rows.append([name, *map(cell, row.values()), f"{share:.0%}"])
+    return (
+        "Steps a second of `ocean train` by the wall clock, with the network's parameters in "
+        "brackets. The last three columns have one thread. Each is the median of short runs that "
+        "take turns: `python -m benchmarks.trainer rates`.\n\n"
+        + markdown_table(rows)
+        + origin(stored)
+    )
+
+
+def runs_table(stored: dict[str, Any]) -> str:
+    rows = [["case", "parameters", "seconds", "steps", "steps/s", "score of each seed"]]
+    for name, runs in stored["results"].items():
+        means = [short_number(mean(runs, key)) for key in ("seconds", "steps", "rate")]
+        rows.append([name, f"{runs[0]['parameters']:,}", *means, scores(runs)])
+    return markdown_table(rows) + origin(stored)
+
+
+def strength(stored: dict[str, Any], docs: Path) -> str:
+    return (
+        "The shipped settings on two threads, by the wall clock, then on fresh worlds: points in "
+        "2048, and Crafter's score in Survival. Survival's observations are symbolic, so its score "
+        "does not compare with those published for pixels. `python -m benchmarks.trainer strength`."
+        "\n\n" + runs_table(stored)
+    )
+
+
+def gpu(stored: dict[str, Any], docs: Path) -> str:
+    return "`python -m benchmarks.trainer gpu`.\n\n" + runs_table(stored)

@@ -3,7 +3,7 @@
     python examples/domain_randomization.py
 
 Trains three policies for the same number of steps: one on fixed physics, one on the ranges in
-settings/drone.json, and a recurrent one on those ranges. Then it changes one parameter at a time,
+settings/drone-randomization.json, and a recurrent one on those. Then it moves each parameter
 to well beyond the ranges, and plots how each policy hovers. Finished runs are kept in --folder
 and used again.
 """

@@ -32,6 +32,7 @@ def test_a_wheel_from_the_sdist_runs_every_game_and_the_tutorial(tmp_path):
     check_contents(sdist, wheel)
     install(scratch, wheel)
     check_every_game(scratch)
+    check_the_installed_trainer(scratch, wheel)
     follow_the_tutorial(scratch)
     check_commands(scratch, "dodge", "dodge/Dodge-v0", shown=b"survived")
     check_a_game_built_against_another_ocean(scratch)
@@ -97,6 +98,17 @@ def check_every_game(scratch):
     output = scratch.run(f"python {shlex.quote(str(ROOT / 'scripts/check_games.py'))}")
     ids = [entry.id for entry in registry.games() if entry.id.startswith("Ocean/")]
     assert re.findall(r"(\S+) passes 10 checks", output) == ids
+
+
+def check_the_installed_trainer(scratch, wheel):
+    """With no checkout: the wheel's own settings, kernels and commands."""
+    assert 'pip install ".[train]"' in scratch.run("ocean train maze", fails=True)
+    for extra in ("train", "play"):
+        scratch.borrow(
+            *next(importlib.metadata.distributions(path=[str(wheel)])).requires, extra=extra
+        )
+    assert "num_levels=1000000" in scratch.run("ocean train maze --total-steps 1 --run-dir a")
+    scratch.run("ocean record a a.mp4 --steps 2 && ocean export a a.onnx")
 
 
 def follow_the_tutorial(scratch):

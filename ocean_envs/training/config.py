@@ -114,6 +114,7 @@ class Config:
     optimizer: Literal["adam", "muon"] = _setting("adam", "muon leaves heads and biases to Adam")
     residual: Switch = _setting(False, "add each layer's input to its output, where widths match")
     tile_features: Features = _setting(0, "learn this many numbers a tile code; 0 is one-hot")
+    tile_pairs: Whole = _setting(0, "read a board of this width as pairs of neighbouring tiles")
     sparse: Switch = _setting(False, "take bits or plain images straight in, skipping zeros")
     precision: Literal["auto", "float32", "bfloat16"] = _setting("auto", "of matrix products")
     groups: Threads | None = _setting(None, "batches that step side by side; one for each thread")
@@ -157,6 +158,9 @@ SETTINGS = {each.name: each for each in fields(Config)}
 #: Two ways to make the first layer, of which a run can have only one.
 RIVALS = [
     ("tile_features", "tile_tables"),
+    ("tile_pairs", "tile_tables"),
+    ("tile_pairs", "num_tiles"),
+    ("sparse", "tile_pairs"),
     *(("sparse", name) for name in ("tile_tables", "tile_features", "num_tiles", "scalars")),
     ("sparse", "conv"),
 ]

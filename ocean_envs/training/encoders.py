@@ -21,6 +21,7 @@ from .config import Config
 from .layers import Moments, SparseLinear, SumOfRows, linear
 
 MOST_TILE_CODES = 32  # integer observations with no more values than this count as tiles
+MOST_PAIRED_CODES = 16  # so that a pair fits a byte. In pairs, higher codes count as the last
 MOST_WEIGHTS = 2**28  # in a first layer
 FLOAT = torch.float32
 
@@ -30,6 +31,8 @@ def make_encoder(config: Config, space: Space) -> Any:
         return PartsEncoder(config, space)
     if config.sparse:
         return SparseEncoder(config, space)
+    if config.tile_pairs:
+        return PairsEncoder(config, space)
     return (PixelEncoder if is_image(space) else FlatEncoder)(config, space)
 
 
@@ -151,6 +154,9 @@ class FlatEncoder(nn.Module):
     def _of_tiles(self, codes: Tensor, dtype: torch.dtype, compiled: bool) -> Tensor:
         if self.tables:
             return linear(self.tile_layer, codes.to(dtype), compiled)
+        if self.features and self.codes > MOST_TILE_CODES and not compiled:
+            inputs = functional.embedding(codes.long(), self.tile_table).flatten(1).to(dtype)
+            return _aligned(inputs, self.place_weight) + self.tile_bias.to(dtype)
         if self.features:  # a place's weight for a code is its weights for that code's features
             by_place = self.place_weight.view(self.tiles, self.features, -1)
             matrix = (self.tile_table @ by_place).flatten(0, 1)
@@ -164,8 +170,35 @@ class FlatEncoder(nn.Module):
             one_hot = (codes[..., None].int() == every).flatten(1).to(dtype)
             return _aligned(one_hot, matrix) + self.tile_bias.to(dtype)
         picks = codes.int() + self.starts
-        out = SumOfRows.apply(picks, matrix) if compiled else matrix[picks].sum(1)
+        out = SumOfRows.apply(picks, matrix) if compiled else matrix[picks.long()].sum(1)
         return (out + self.tile_bias).to(dtype)
+
+
+class PairsEncoder(FlatEncoder):
+    """For a board: each two neighbours make one code, so their relation takes no unit to find."""
+
+    def __init__(self, config: Config, box: Any) -> None:
+        line, cells = config.tile_pairs, math.prod(box.shape)
+        coded = isinstance(box, spaces.Box) and box.dtype.kind in "iu" and box.low.min() >= 0
+        if not coded or cells % line or cells < 2:
+            raise ValueError(f"tile_pairs needs a board of tile codes in lines of {line}, not {box}")
+        board = np.arange(cells).reshape(-1, line)
+        self.ones = np.concatenate([board[:, :-1].ravel(), board[:-1].ravel()])
+        self.others = np.concatenate([board[:, 1:].ravel(), board[1:].ravel()])
+        self.highest = int(box.high.max())
+        self.kinds = min(self.highest + 1, MOST_PAIRED_CODES)
+        pairs = spaces.Box(0, self.kinds**2 - 1, self.ones.shape, np.uint8)
+        super().__init__(replace(config, tile_pairs=0, num_tiles=len(self.ones)), pairs)
+
+    def prepare(self, obs: np.ndarray) -> np.ndarray:
+        if not (obs.min() >= 0 and obs.max() <= self.highest):
+            raise ValueError("an observation holds a tile code that is outside its space")
+        cells = np.minimum(obs.reshape(len(obs), -1).T, self.kinds - 1, order="C").astype(np.uint8)
+        return (cells[self.ones] * self.kinds + cells[self.others]).T
+
+    def traced(self, obs: Tensor) -> Tensor:
+        cells = obs.reshape(obs.shape[0], -1).long().clamp(max=self.kinds - 1)
+        return cells[:, torch.tensor(self.ones)] * self.kinds + cells[:, torch.tensor(self.others)]
 
 
 class PartsEncoder(FlatEncoder):
@@ -177,7 +210,7 @@ class PartsEncoder(FlatEncoder):
                 leaf, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary
             ):
                 raise ValueError(f"observations must be made of boxes and choices, not {leaf}")
-        if config.sparse or config.tile_features or config.tile_tables or config.num_tiles:
+        if config.sparse or config.tile_features or config.tile_tables or config.tile_pairs or config.num_tiles:
             raise ValueError(f"sparse and the settings for tiles need a Box, not {space}")
         super().__init__(replace(config, num_tiles=0), spaces.flatten_space(space))
         self.space = space

@@ -13,7 +13,7 @@ from gymnasium.vector.utils import concatenate, create_empty_array
 from ocean_envs import registry
 from ocean_envs.core.config import suggest
 
-from .config import Config, Task
+from .config import Config
 
 TRAINING_WORLDS, EVALUATION_WORLDS = 0, 1  # separate streams of seeds
 
@@ -72,10 +72,10 @@ def whole_worlds(rows: int, arguments: dict[str, Any]) -> int:
     return max(rows // seats(arguments), 1) * seats(arguments)
 
 
-def evaluation_envs(task: Task | Config) -> Any:
-    arguments = task.env_args | task.eval_args
-    rows = task.eval_envs or whole_worlds(getattr(task, "num_envs", Config.num_envs), arguments)
-    return make_envs(task.env_id, rows, arguments)
+def evaluation_envs(config: Config) -> Any:
+    arguments = config.env_args | config.eval_args
+    rows = config.eval_envs or whole_worlds(config.num_envs, arguments)
+    return make_envs(config.env_id, rows, arguments)
 
 
 class Episodes:

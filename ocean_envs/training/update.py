@@ -178,5 +178,5 @@ class GraphedUpdate(Update):
         count = self.count.clamp(min=1)
         length = torch.linalg.vector_norm(self.gradient) / count
         self.gradient *= (self.run.config.max_grad_norm / (length + 1e-6)).clamp(max=1) / count
-        # Only CUDA's Adam reads its rate from the device.
-        self.run.optimizer.descend(self.rate if self.rate.is_cuda else self.rate.item())
+        # Apple's Adam cannot read its rate from a tensor.
+        self.run.optimizer.descend(self.rate.item() if self.rate.is_mps else self.rate)

@@ -59,8 +59,14 @@ def test_flags_override_the_settings_file(tmp_path):
     )
 
 
+def test_a_settings_folder_beside_the_file_comes_ahead_of_the_games_own(tmp_path, monkeypatch):
+    (tmp_path / "snake.json").write_text('{"gamma": 0.5}')
+    monkeypatch.setattr(ppo, "SETTINGS", tmp_path)
+    assert parse("") == parse("--settings snake") == ppo.Config(gamma=0.5)
+
+
 def test_only_oceans_games_get_oceans_settings():
-    assert parse("--env-id ocean_envs:Ocean/Snake-v0").tile_tables == parse("").tile_tables != ()
+    assert parse("--env-id ocean_envs:Ocean/Snake-v0").tile_features == parse("").tile_features > 0
     assert parse("--env-id mine:Other/Snake-v0") == ppo.Config("mine:Other/Snake-v0")
 
 
@@ -93,7 +99,7 @@ def test_game_flags_take_numbers_words_and_negative_values():
         ({"async_step": True, "env_id": "CartPole-v1"}, "step_async"),
         ({"env_args": {"autoreset_mode": "Disabled"}}, "reset themselves"),
         ({"env_id": "Ocean/Snake-v0", "eval_args": {"vision": 2}}, "the policy has observations"),
-        ({"env_id": "Blackjack-v1"}, "observations must be"),
+        ({"env_id": "Blackjack-v1", "num_tiles": 1}, "need a Box"),
         ({"env_id": "Toys/Picture-v0"}, "does not fit images"),
     ],
 )
@@ -104,7 +110,7 @@ def test_bad_settings_are_refused_by_name(settings, message):
 
 def test_a_run_leaves_a_checkpoint_logs_and_a_curve(saved):
     folder, run = saved
-    assert torch.load(folder / "checkpoint.pt", weights_only=True)["version"] == 1
+    assert torch.load(folder / "checkpoint.pt", weights_only=True)["version"] == 2
     loaded = ppo.load(folder, device="cpu")
     assert (loaded.config, loaded.steps, loaded.history) == (run.config, 384, run.history)
     assert enjoy.evaluate(run.config, loaded.policy) == enjoy.evaluate(run.config, run.policy)
@@ -132,9 +138,10 @@ def test_unusable_checkpoints_are_refused(saved, tmp_path):
     path.write_bytes((saved[0] / "checkpoint.pt").read_bytes()[:999])
     with pytest.raises(ValueError, match="not a checkpoint"):
         ppo.load(path)
-    torch.save({"version": 2}, path)
-    with pytest.raises(ValueError, match="format 2"):
-        ppo.load(path)
+    for version, message in [(3, "has format 3"), (2, "not a whole checkpoint")]:
+        torch.save({"version": version}, path)
+        with pytest.raises(ValueError, match=message):
+            ppo.load(path)
     with pytest.raises(ValueError, match="does not fit"):
         ppo.load(saved[0], hidden=(5,))
 
@@ -173,7 +180,7 @@ def test_the_file_trains_alone_in_an_empty_folder(tmp_path):
     shutil.copy(ppo.__file__, tmp_path)
     flags = ["--total-steps", "1", "--threads", "1", "--run-dir", "run", "--vision", "2"]
     subprocess.run([sys.executable, "ppo.py", *flags], cwd=tmp_path, check=True, timeout=300)
-    expected = ppo.Config(env_args={"vision": 2}, total_steps=1, threads=1, run_dir="run")
+    expected = ppo.make_config(env_args={"vision": 2}, total_steps=1, threads=1, run_dir="run")
     assert ppo.load(tmp_path / "run").config == expected
     assert (tmp_path / "run" / "curve.png").exists()
 

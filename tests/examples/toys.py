@@ -3,7 +3,7 @@
 import gymnasium as gym
 import numpy as np
 import torch
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 from examples import ppo
@@ -135,6 +135,13 @@ class Numbered(Toy):
         return super().reward(action - 5)
 
 
+class Parts(Toy):
+    observation_space = Dict(cue=Discrete(3, start=1), flags=MultiDiscrete([2, 2]), time=Box(0, 9))
+
+    def observe(self):
+        return {"cue": self.cue + 1, "flags": np.array([1, 0]), "time": np.float32([self.time])}
+
+
 class LiveBuffers(SyncVectorEnv):
     """Overwrites all that it returned as soon as the next step is sent."""
 
@@ -147,6 +154,8 @@ class LiveBuffers(SyncVectorEnv):
 
     def step_wait(self):
         *arrays, info = super().step(self.actions)
+        if isinstance(arrays[0], dict):
+            return *arrays, info
         self.buffers = self.buffers or [array.copy() for array in arrays]
         for buffer, array in zip(self.buffers, arrays, strict=True):
             buffer[:] = array
@@ -167,5 +176,5 @@ def vector_entry_point(game):
     return make
 
 
-for kind in (Toy, Clock, Masked, Aim, Recall, Mixed, Picture, Photo, Numbered):
+for kind in (Toy, Clock, Masked, Aim, Recall, Mixed, Picture, Photo, Numbered, Parts):
     gym.register(f"Toys/{kind.__name__}-v0", kind, vector_entry_point=vector_entry_point(kind))

@@ -1,0 +1,87 @@
+"""Each kernel against the plain PyTorch that it stands for."""
+
+import numpy as np
+import pytest
+import torch
+from gymnasium.spaces import Box
+
+from ocean_envs.training import Config, layers
+from ocean_envs.training.encoders import make_encoder
+from ocean_envs.training.optimizer import orthogonalised
+
+
+def assert_alike(ours, plain, inputs):
+    grad = torch.randn_like(plain)
+    assert torch.allclose(ours, plain, atol=1e-3)
+    pairs = zip(*(torch.autograd.grad(out, inputs, grad) for out in (ours, plain)), strict=True)
+    assert all(torch.allclose(*pair, atol=2e-3) for pair in pairs)
+
+
+@pytest.mark.parametrize("coded", [False, True])
+@pytest.mark.parametrize("width", [1, 9, 235])
+@pytest.mark.parametrize("places", [1, 15, 16, 17, 63, 64, 65, 80, 121, 200])
+def test_skipping_usual_bytes_equals_the_full_product(places, width, coded):
+    torch.manual_seed(places)
+    usual, others = torch.randint(3, (places,)), torch.randint(3, (37, places))
+    samples = torch.where(torch.rand(37, places) < 0.3, others, usual).byte()
+    matrix = torch.randn(places * (3 if coded else 1), width, requires_grad=True)
+    bias, starts = torch.randn(width, requires_grad=True), torch.arange(0, 3 * places, 3).int()
+    if coded:
+        plain = matrix[samples.long() + starts].sum(1) + bias
+    else:
+        plain = 0.5 * samples.float() @ matrix + bias
+    ours = layers.SparseLinear.apply(samples, starts if coded else None, matrix, bias, 0.5)
+    assert_alike(ours, plain, [matrix, bias])
+
+
+@pytest.mark.parametrize("bad_rows", [slice(1), slice(None)])
+def test_a_code_with_no_row_is_refused(bad_rows):
+    samples = torch.zeros(30, 2, dtype=torch.uint8)
+    samples[bad_rows, 1] = 200
+    with pytest.raises(ValueError, match="outside its space"):
+        layers.SparseLinear.apply(
+            samples, torch.tensor([0, 3]).int(), torch.ones(6, 4), torch.ones(4), 1
+        )
+
+
+@pytest.mark.parametrize("compiled", [True, False])
+def test_the_scan_is_the_papers_recurrence(compiled):
+    torch.manual_seed(0)
+    cell, first = layers.MinGRU(6, 5), torch.rand(28) < 0.2
+    x, memory = torch.randn(28, 6, requires_grad=True), torch.randn(4, 5, requires_grad=True)
+    h, states = memory, []
+    for inputs, begins in zip(x.split(4), first.split(4), strict=True):
+        gate, candidate = cell.layer(inputs).chunk(2, 1)
+        h = (1 - gate.sigmoid()) * h * ~begins[:, None] + gate.sigmoid() * candidate
+        states.append(h)
+    assert_alike(
+        cell(x, memory, first, compiled), torch.cat(states), [x, memory, *cell.parameters()]
+    )
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
+def test_one_dnn_is_a_linear_layer():
+    layer, x = torch.nn.Linear(130, 140), torch.randn(9, 130, requires_grad=True)
+    ours = layers._OneDnnLinear.apply(x, layer.weight, layer.bias)
+    assert_alike(ours, layer(x), [x, *layer.parameters()])
+
+
+@pytest.mark.parametrize("shape", [(2, 11, 14), (11, 14, 3)])
+@pytest.mark.parametrize("pool", [1, 2, 3])
+def test_pooling_keeps_each_blocks_brightest(shape, pool):
+    encoder = make_encoder(Config(pixel_pool=pool, conv=()), Box(0, 255, shape, np.uint8))
+    images = np.random.default_rng(0).integers(-300, 256, (5, *shape)).clip(0).astype(np.uint8)
+    planes = torch.tensor(images if shape[0] == 2 else images.transpose(0, 3, 1, 2)).float()
+    expected = torch.nn.functional.max_pool2d(planes, pool)
+    assert np.array_equal(encoder.prepare(images), expected)
+    assert torch.equal(encoder.traced(torch.tensor(images)), expected)
+
+
+@pytest.mark.parametrize("shape", [(40, 12), (12, 40)])
+def test_muon_evens_out_singular_values_and_keeps_their_vectors(shape):
+    torch.manual_seed(0)
+    u, _, v = torch.linalg.svd(torch.randn(shape), full_matrices=False)
+    result = orthogonalised(u * torch.logspace(-1.5, 0, 12) @ v, halved=False)
+    inner = u.T @ result @ v.T
+    assert torch.allclose(inner, inner.diag().diag(), atol=1e-4)
+    assert inner.diag().min() > 0.65 and inner.diag().max() < 1.25
