@@ -28,8 +28,8 @@ class Part:
     """One section of the page.
 
     `measure` takes the command line and returns what JSON can hold, or None if it has stored that
-    itself, in a file or a folder of the part's name. `render` takes what was stored and the docs folder,
-    saves its charts under img/ there, and returns the Markdown below the title.
+    itself, in a file or a folder of the part's name. `render` takes what was stored and the docs
+    folder, saves its charts under img/ there, and returns the Markdown below the title.
     """
 
     name: str

@@ -56,7 +56,7 @@ def train_released(name: str, seed: int, scale: float) -> dict[str, Any]:
 
 
 def train_ours(name: str, seed: int, seconds: float, trial: dict[str, Any]) -> dict[str, Any]:
-    budget = {"seconds": seconds, "report_seconds": seconds / CURVE_POINTS}
+    budget: dict[str, Any] = {"seconds": seconds, "report_seconds": seconds / CURVE_POINTS}
     run = training.train(settings=name, seed=seed, **ONE_CORE | budget | trial)
     same_worlds = training.Config(**asdict(released_config(name, seed)))
     return summary(BY_NAME[name], run, training.evaluate(same_worlds, run))
@@ -87,7 +87,7 @@ def race(goal: Goal, pool: Executor, args: argparse.Namespace) -> dict[str, Any]
         too_short.append({"seconds": mean(runs, "seconds"), "score": mean(runs, "score")})
         budget *= GROWTH
         runs = [job.result() for job in [ours(seed) for seed in seeds]]
-    result = {
+    result: dict[str, Any] = {
         name: pool.submit(play_baseline, goal.name, name).result() for name in ("random", "bot")
     }
     result |= {"released": theirs, "ours": runs, "too_short": too_short, "reached": reached}
@@ -130,7 +130,7 @@ def main(flags: list[str]) -> None:
     gain = geometric_mean(map(speed_up, results))
     met = gain >= TARGET and all(each["reached"] and speed_up(each) >= 1 for each in results)
     print(
-        f"Geometric mean {gain:.1f}x. Target {TARGET}x and none slower: {'met' if met else 'missed'}"
+        f"Geometric mean {gain:.1f}x. Target {TARGET}x, none slower: {'met' if met else 'missed'}"
     )
 
 

@@ -35,11 +35,12 @@ def snake(stored: dict[str, Any], docs: Path) -> str:
     ]
     return (
         f"{settings['num_envs']:,} snakes and a network of {settings['parameters']:,} parameters, "
-        f"with {settings['threads']} threads and no GPU, by the wall clock. `ocean train` gives each "
-        "thread a world, and the others have one. A step counts when it has been simulated, acted on and learned "
-        "from. SB3 runs on our native `VecEnv`, once with our rollouts and minibatches and its "
-        "other defaults (two 64x64 networks, ten epochs), and once with our widths, inputs and "
-        "settings. There it has Adam, with a rate tuned for that, and is given its tile table.\n\n"
+        f"with {settings['threads']} threads and no GPU, by the wall clock. `ocean train` gives "
+        "each thread a world, and the others have one. A step counts when it has been simulated, "
+        "acted on and learned from. SB3 runs on our native `VecEnv`, once with our rollouts and "
+        "minibatches and its other defaults (two 64x64 networks, ten epochs), and once with our "
+        "widths and settings. There it has Adam, at a rate tuned for that, and is given a fixed "
+        "table of tiles.\n\n"
         + markdown_table([["trainer", "steps/s", "ours over it"], *speed])
         + f"The return in 1,000 steps on fresh worlds, after {settings['seconds']:g} seconds of "
         "training:\n\n"
@@ -96,7 +97,7 @@ def learning(stored: dict[str, Any], docs: Path) -> str:
         theirs, ours = result["released"], result["ours"]
         gains.append(mean(theirs, "seconds") / mean(ours, "seconds"))
         cells = [
-            f"{scores(runs)} in {mean(runs, 'seconds'):.3g} s ({runs[0]['parameters']:,} parameters)"
+            f"{scores(runs)} in {mean(runs, 'seconds'):.3g} s ({runs[0]['parameters']:,})"
             for runs in (theirs, ours)
         ]
         baselines = [short_number(result[player]) for player in ("random", "bot")]
@@ -107,7 +108,8 @@ def learning(stored: dict[str, Any], docs: Path) -> str:
         "train` gets a budget, and half as much again until its mean score over the same seeds is "
         "as good, so each gain is a lower bound. Both play the same fresh worlds. Runs take turns "
         "in one sitting, each on one thread and timed by processor time. The geometric mean of the "
-        f"gains is {geometric_mean(gains):.1f}. `python -m benchmarks.learning NAME` repeats one.\n\n"
+        f"gains is {geometric_mean(gains):.1f}. Each trainer's cell has the seeds' scores, the "
+        "time and the network's parameters. `python -m benchmarks.learning NAME` repeats one.\n\n"
         + markdown_table(rows)
         + "The curves show training episodes, with their exploration. Maze's start high because "
         f"the first episodes to end are the solved ones.\n\n![Learning curves]({CHART})\n\n"

@@ -20,6 +20,7 @@ from typing import Any
 import numpy as np
 
 from ocean_envs.core.config import Argument, whole_number
+from ocean_envs.core.extras import require
 from ocean_envs.core.files import check_writable, replacing
 from ocean_envs.renderers import rgb
 
@@ -108,6 +109,8 @@ def record(
     ``pixels`` is its width and height. A ``zoom`` below 1 shows more of the world, and 0 all.
     """
     path = check_writable(path, *_FILMS)
+    limits, write = _FILMS[path.suffix.lower()]
+    require(limits.LIBRARY, "play")
     skip = whole_number("skip", skip, 0, _MOST_STEPS)
     zoom = Argument("zoom", float, low=0, high=4).clean(zoom)
     if pixels is not None:
@@ -123,7 +126,6 @@ def record(
     else:
         match = Match(game_id, policy, arguments, seed, fps, seat)
     with closing(match):
-        limits, write = _FILMS[path.suffix.lower()]
         stride = ceil(match.fps / limits.FASTEST_FPS)
         steps = whole_number("steps", steps, 1, limits.MOST_FRAMES * stride)
         for _ in range(skip):

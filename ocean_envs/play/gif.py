@@ -6,9 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ocean_envs.core.extras import require
-
 FASTEST_FPS = 50  # browsers slow down a GIF whose frames last under two hundredths of a second
+LIBRARY = "PIL"
 MOST_FRAMES = 3000  # Pillow holds every frame in memory until the file is written
 _EXACT_COLORS = 48
 _COLORS = 255  # the last of a GIF's 256 marks the pixels that have not changed
@@ -16,7 +15,6 @@ _COLORS = 255  # the last of a GIF's 256 marks the pixels that have not changed
 
 def write_gif(path: Path, frames: Iterable[np.ndarray], fps: float) -> None:
     """With one palette and no dithering, what stands still is stored only once."""
-    require("PIL", "play")
     from PIL import Image
 
     counts = np.zeros(1 << 24, np.float32)

@@ -10,6 +10,7 @@ import numpy as np
 
 from ocean_envs.core.extras import require
 
+LIBRARY = "imageio_ffmpeg"
 FASTEST_FPS = 60
 MOST_FRAMES = 10**6
 
@@ -18,7 +19,7 @@ def write_mp4(path: Path, frames: Iterable[np.ndarray], fps: float) -> None:
     """H.264 in the form that browsers and slides play, which needs sides of even length."""
     frames = iter(frames)
     first = next(frames)
-    command = [require("imageio_ffmpeg", "play").get_ffmpeg_exe(), "-y", "-loglevel", "error"]
+    command = [require(LIBRARY, "play").get_ffmpeg_exe(), "-y", "-loglevel", "error"]
     command += ["-f", "rawvideo", "-pix_fmt", "rgb24", "-r", str(fps)]
     command += ["-s", f"{first.shape[1]}x{first.shape[0]}", "-i", "-"]
     command += ["-vf", "pad=ceil(iw/2)*2:ceil(ih/2)*2", "-c:v", "libx264", "-crf", "18"]

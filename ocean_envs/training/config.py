@@ -177,7 +177,8 @@ def checked(name: str, value: Any) -> Any:
 
 @functools.cache
 def _adapter(name: str) -> TypeAdapter[Any]:
-    return TypeAdapter(SETTINGS[name].type)
+    kind: Any = SETTINGS[name].type
+    return TypeAdapter(kind)
 
 
 def _in_words(kind: Any) -> str:

@@ -30,8 +30,10 @@ cdef Dense make_dense(Room room, tuple arrays, str routine, bint halved, int blo
     dense.input_line, dense.output_line = padded(dense.inputs, 16), padded(dense.outputs, 16)
     cdef size_t size = <size_t> dense.input_line * dense.output_line
     halved = halved and min(dense.inputs, dense.outputs) >= NARROWEST_HALVED
-    dense.using = multiplier(room, routine, halved, block * max(dense.input_line, dense.output_line))
-    dense.forth, dense.back, dense.to_forth = room.floats(size), room.floats(size), room.floats(size)
+    cdef int longest = max(dense.input_line, dense.output_line)
+    dense.using = multiplier(room, routine, halved, block * longest)
+    dense.forth, dense.back = room.floats(size), room.floats(size)
+    dense.to_forth = room.floats(size)
     dense.forth_paired, dense.back_paired = dense.forth, dense.back
     if dense.using.routine == WITH_BFLOAT16:
         dense.forth_paired, dense.back_paired = room.floats(size // 2), room.floats(size // 2)

@@ -96,10 +96,8 @@ cdef class Descent(Room):
             factor[j] = b * gram[j] + c * factor[j]
         for j in range(width):
             factor[j * width + j] += self.a
-        multiply(
-            &self.using, self.other, NULL, 0, self.x, width,
-            prepared(&self.using, self.using.right, factor, width, width), self.height, width, width,
-        )
+        cdef const float* right = prepared(&self.using, self.using.right, factor, width, width)
+        multiply(&self.using, self.other, NULL, 0, self.x, width, right, self.height, width, width)
         self.x, self.other = self.other, self.x
 
 

@@ -181,7 +181,9 @@ class PairsEncoder(FlatEncoder):
         line, cells = config.tile_pairs, math.prod(box.shape)
         coded = isinstance(box, spaces.Box) and box.dtype.kind in "iu" and box.low.min() >= 0
         if not coded or cells % line or cells < 2:
-            raise ValueError(f"tile_pairs needs a board of tile codes in lines of {line}, not {box}")
+            raise ValueError(
+                f"tile_pairs needs a board of tile codes in lines of {line}, not {box}"
+            )
         board = np.arange(cells).reshape(-1, line)
         self.ones = np.concatenate([board[:, :-1].ravel(), board[:-1].ravel()])
         self.others = np.concatenate([board[:, 1:].ravel(), board[1:].ravel()])
@@ -210,7 +212,13 @@ class PartsEncoder(FlatEncoder):
                 leaf, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary
             ):
                 raise ValueError(f"observations must be made of boxes and choices, not {leaf}")
-        if config.sparse or config.tile_features or config.tile_tables or config.tile_pairs or config.num_tiles:
+        if (
+            config.sparse
+            or config.tile_features
+            or config.tile_tables
+            or config.tile_pairs
+            or config.num_tiles
+        ):
             raise ValueError(f"sparse and the settings for tiles need a Box, not {space}")
         super().__init__(replace(config, num_tiles=0), spaces.flatten_space(space))
         self.space = space
@@ -238,8 +246,8 @@ def leaves(space: Any, value: Any = None) -> Iterator[tuple[Any, Any]]:
     if not isinstance(space, spaces.Dict | spaces.Tuple):
         yield space, value
         return
-    for key in space.keys() if isinstance(space, spaces.Dict) else range(len(space)):
-        yield from leaves(space[key], None if value is None else value[key])
+    for key, part in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
+        yield from leaves(part, None if value is None else value[key])
 
 
 class _Pooling(nn.Module):
@@ -249,6 +257,10 @@ class _Pooling(nn.Module):
 
     def __init__(self, config: Config, box: Any) -> None:
         super().__init__()
+        if config.tile_features or config.tile_pairs:
+            raise ValueError(
+                "tile_features and tile_pairs need tile codes, and not sparse or images"
+            )
         self.image, self.pool = is_image(box), config.pixel_pool
         self.axes = (0, 3, 1, 2) if self.image and box.shape[0] > box.shape[2] else (0, 1, 2, 3)
         if not self.image:

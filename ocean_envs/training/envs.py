@@ -116,7 +116,8 @@ def final_observations(envs: Any, info: dict[str, Any], rows: np.ndarray) -> Any
     final, space = info["final_obs"][rows], envs.single_observation_space
     if final.dtype != object:
         return final
-    return concatenate(space, final, create_empty_array(space, len(rows)))
+    room: Any = create_empty_array(space, len(rows))
+    return concatenate(space, final, room)
 
 
 def episode_means(totals: dict[str, Any]) -> dict[str, Any]:

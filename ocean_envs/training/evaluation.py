@@ -154,7 +154,7 @@ def compare(run: Run) -> dict[str, Results]:
     columns |= {"score": "     score"}
     if (measure := run.config.measure) and measure not in columns:
         columns[measure] = "  " + measure.replace("_", " ")
-    results = {}
+    results: dict[str, Results] = {}
     for title, result in comparison(run):
         if not results:
             print(f"\n{'On fresh worlds':16}{''.join(columns.values())}  finished")

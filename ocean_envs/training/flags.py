@@ -184,7 +184,7 @@ def manual() -> str:
     return "\n".join(
         [
             "Flags override the game's shipped settings, which override the defaults in brackets.",
-            "Any other flag goes to the game: --name VALUE always, --eval-name VALUE in evaluation.",
+            "Any other flag goes to the game: --name VALUE, or in evaluation --eval-name VALUE.",
             "",
             *lines,
         ]

@@ -13,6 +13,7 @@ from .encoders import FlatEncoder, SparseEncoder
 from .policy import Policy
 
 WIDEST = 512  # past this, weights leave the cache, and PyTorch's own products are as quick
+LONGEST_MEMORY = 4096  # steps. The kernels hold a row's whole rollout, which must stay in the cache
 
 #: A weight, a bias, and where the gradient of each goes.
 Arrays = tuple[Any, Any, Any, Any]
@@ -64,7 +65,9 @@ class FusedPolicy:
         self.policy, self.encoder = policy, policy.encoder
         parameters = list(policy.parameters())
         pieces = gradient.split([parameter.numel() for parameter in parameters])
-        self.grads = {p: piece.view_as(p) for p, piece in zip(parameters, pieces, strict=True)}
+        self.grads: dict[Tensor, Tensor] = {
+            p: piece.view_as(p) for p, piece in zip(parameters, pieces, strict=True)
+        }
         self.by_code: Tensor | None = None  # with a learned table, the first layer's matrix
 
         samples = {name: _view(column.flatten(0, 1)) for name, column in data.items()}
@@ -118,7 +121,7 @@ class FusedPolicy:
             weight, bias, to_weight, to_bias = layers[place]
             layers[place] = weight[:, :-size], bias, to_weight[:, :-size], to_bias
             recall = weight[:, -size:], None, to_weight[:, -size:], None
-            parts.memory = place, gate, candidate, recall  # type: ignore[assignment]
+            parts.memory = place, gate, candidate, recall
         if not policy.discrete:
             parts.log_std = _view(policy.log_std)[:, 0], _view(self.grads[policy.log_std])[:, 0]
 

@@ -8,7 +8,7 @@ these classes arrays of the right shapes.
 import numpy as np
 
 cimport cython
-from libc.math cimport expf, logf, pow, sqrt, sqrtf
+from libc.math cimport expf, fabsf, logf, pow, sqrt, sqrtf
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memcpy, memset
 
@@ -23,6 +23,7 @@ include "descent.pxi"
 
 cdef float ILLEGAL = -1e9  # the logit of a masked action
 cdef float NO_CHANCE = -60  # further below the best logit lie slow, denormal odds
+cdef float LARGEST = 3e38  # so that an infinite ratio, once clipped, counts as 0
 cdef float HALF_LOG_TWO_PI = 0.9189385332046727
 
 
@@ -146,7 +147,9 @@ cdef class Worker(Network):
         """
         cdef Memory* m = &self.memory
         cdef Layer* head = &self.layers[self.depth - 1]
-        cdef int slot, rows, count, steps = self.steps if m.size else 1, most = self.block // steps
+        cdef int slot, at, rows, count, steps = self.steps if m.size else 1
+        cdef int most = self.block // steps
+        cdef int64_t* samples = self.samples
         cdef Py_ssize_t ahead, done = 0
         cdef Sums sums = Sums(0, 0, 0, 0)
         with nogil:
@@ -157,20 +160,23 @@ cdef class Worker(Network):
             while done < picked.shape[0]:
                 rows = min(picked.shape[0] - done, most)
                 count = rows * steps
+                for slot in range(rows):
+                    samples[slot] = picked[done + slot]
+                for slot in range(rows, count):
+                    samples[slot] = samples[slot - rows] + self.rows
                 for slot in range(count):
-                    self.samples[slot] = picked[done + slot] if slot < rows else self.samples[slot - rows] + self.rows
-                for slot in range(count):
-                    self.read(slot, &self.obs[self.samples[slot], 0])
+                    self.read(slot, &self.obs[samples[slot], 0])
                 for slot in range(count * (m.size > 0)):
-                    m.kept[slot] = not self.first[self.samples[slot]]
+                    m.kept[slot] = not self.first[samples[slot]]
                 for slot in range(rows * (m.size > 0)):
-                    memcpy(m.before + slot * m.line, &first_memory[self.samples[slot], 0], 4 * m.size)
+                    memcpy(m.before + slot * m.line, &first_memory[samples[slot], 0], 4 * m.size)
                 self.forward(count, rows)
                 for slot in range(count):
                     ahead = done + rows + (slot % rows if m.size else slot)  # in the next block
                     if ahead < picked.shape[0]:
-                        self._prefetch(self.samples[slot] + picked[ahead] - picked[ahead - rows])
-                    self._loss(self.samples[slot], head.active + slot * head.line, head.slope + slot * head.line, &sums)
+                        self._prefetch(samples[slot] + picked[ahead] - picked[ahead - rows])
+                    at = slot * head.line
+                    self._loss(samples[slot], head.active + at, head.slope + at, &sums)
                 self.backward(count, rows)
                 done += rows
             self.finish_gradient()
@@ -185,14 +191,19 @@ cdef class Worker(Network):
         prefetch(&self.log_probs[sample])
         prefetch(&self.gains[sample])
         prefetch(&self.targets[sample])
-        prefetch(<void*> &self.choices[sample] if self.discrete else <void*> &self.controls[sample, 0])
+        if self.discrete:
+            prefetch(&self.choices[sample])
+        else:
+            prefetch(&self.controls[sample, 0])
         if self.masked:
             prefetch(&self.masks[sample, 0])
 
-    cdef inline void _loss(self, int64_t sample, const float* out, float* slope, Sums* sums) noexcept nogil:
+    cdef inline void _loss(
+        self, int64_t sample, const float* out, float* slope, Sums* sums
+    ) noexcept nogil:
         """Fills ``slope`` with the loss's gradient at one sample's outputs and value."""
         cdef int action, count = self.outputs
-        cdef float total, log_total, pull, log_prob, entropy = 0
+        cdef float total, log_total, pull, log_prob, entropy = 0, bonus = self.entropy_coef
         cdef float* logits = self.logits
         cdef float* odds = self.odds
         if not self.valid[sample]:
@@ -207,7 +218,7 @@ cdef class Worker(Network):
                 entropy -= odds[action] * logits[action]
             pull = self._pull(sample, logits[self.choices[sample]], sums)
             for action in range(count):
-                slope[action] = odds[action] * (self.entropy_coef * (logits[action] + entropy) - pull)
+                slope[action] = odds[action] * (bonus * (logits[action] + entropy) - pull)
             slope[self.choices[sample]] += pull
         else:
             log_prob, entropy = -self.log_spread, self.log_spread + count / <float> 2
@@ -217,7 +228,7 @@ cdef class Worker(Network):
             pull = self._pull(sample, log_prob, sums)
             for action in range(count):
                 slope[action] = pull * odds[action] / self.spread[action]
-                self.to_log_std[action] += pull * (odds[action] * odds[action] - 1) - self.entropy_coef
+                self.to_log_std[action] += pull * (odds[action] * odds[action] - 1) - bonus
         cdef float error = out[count] - self.targets[sample]
         slope[count] = 2 * self.value_coef * error
         sums.count += 1
@@ -228,9 +239,9 @@ cdef class Worker(Network):
         """The clipped loss's slope in an action's log-probability."""
         cdef float log_ratio = log_prob - self.log_probs[sample], ratio = expf(log_ratio)
         cdef float gain = self.gains[sample]
-        cdef bint free = ((gain < 0) | (ratio <= 1 + self.clip)) & ((gain > 0) | (ratio >= 1 - self.clip))
+        cdef bint free = (ratio - 1) * gain <= self.clip * fabsf(gain)  # or it is clipped
         sums.kl += ratio - 1 - log_ratio
-        return -gain * ratio if free else 0
+        return -gain * (min(ratio, LARGEST) * free)
 
 
 def column_sums(const float[:, ::1] values, const float[::1] centre):

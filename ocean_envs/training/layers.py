@@ -98,7 +98,7 @@ def empty(*shape: int) -> np.ndarray:
 
 
 class SparseLinear(torch.autograd.Function):
-    """``scale * samples @ matrix + bias`` for bytes. With ``starts``, the bytes are one-hot codes."""
+    """``scale * samples @ matrix + bias`` for bytes. With ``starts``, they are one-hot codes."""
 
     @staticmethod
     def forward(

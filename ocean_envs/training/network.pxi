@@ -62,9 +62,12 @@ cdef class Network(Room):
                 self._make_sparse()
                 layer.line = padded(self.sparse.width, 16)
             else:
-                layer.dense = make_dense(self, parts.layers[place], routine, halved and place > 0, self.block)
+                layer.dense = make_dense(
+                    self, parts.layers[place], routine, halved and place > 0, self.block
+                )
                 layer.line = layer.dense.output_line
-            layer.residual = parts.residual and 0 < place < self.depth - 1 and layer.dense.inputs == layer.dense.outputs
+            layer.residual = parts.residual and 0 < place < self.depth - 1
+            layer.residual &= layer.dense.inputs == layer.dense.outputs
             layer.active, layer.slope = self._lines(layer.line), self._lines(layer.line)
             layer.out = self._lines(layer.line) if layer.residual else layer.active
             shared = place + 1 < self.depth and self.layers[place + 1].residual
@@ -86,7 +89,9 @@ cdef class Network(Room):
     cdef _make_sparse(self):
         starts, scale = self.parts.sparse
         self.matrix, self.bias, self.to_matrix, self.to_bias = self.parts.layers[0]
-        self.sparse = SparseLayer(starts, self.matrix.shape[0], self.matrix.shape[1], scale, self.block)
+        self.sparse = SparseLayer(
+            starts, self.matrix.shape[0], self.matrix.shape[1], scale, self.block
+        )
         self.inputs = self.sparse.places
 
     cdef _make_memory(self, str routine, bint halved):
@@ -109,7 +114,8 @@ cdef class Network(Room):
         for place in range(self.is_sparse, self.depth):
             load_dense(&self.layers[place].dense)
         for place in range(self.inputs * self.normalises):
-            self.centre[place], self.scale[place] = self.mean[place], 1 / sqrtf(self.variance[place] + <float> 1e-8)
+            self.centre[place] = self.mean[place]
+            self.scale[place] = 1 / sqrtf(self.variance[place] + <float> 1e-8)
         if self.memory.size:
             load_dense(&self.memory.gate)
             load_dense(&self.memory.candidate)
@@ -132,7 +138,9 @@ cdef class Network(Room):
                 self.sparse.forward(slot, layer.active + slot * layer.line)
         else:
             if self.normalises:
-                standardise(self.scalars, self.centre, self.scale, 10, count, layer.dense.input_line)
+                standardise(
+                    self.scalars, self.centre, self.scale, 10, count, layer.dense.input_line
+                )
             dense_forward(&layer.dense, self.scalars, layer.active, lines)
         for place in range(1, self.depth):
             activate(layer.active, lines * layer.line, self.activation)
@@ -157,7 +165,9 @@ cdef class Network(Room):
         memset(layer.slope + count * layer.line, 0, 4 * (lines - count) * layer.line)
         for place in range(self.depth - 2, -1, -1):
             below = &self.layers[place]
-            dense_backward(&layer.dense, below.out, layer.slope, below.to_out, layer.residual, lines)
+            dense_backward(
+                &layer.dense, below.out, layer.slope, below.to_out, layer.residual, lines
+            )
             if place == self.memory.place:
                 unremember(&self.memory, below.out, layer.slope, below.to_out, count, rows)
             layer = below
@@ -198,7 +208,10 @@ cdef void remember(Memory* m, const float* x, int count, int rows) noexcept nogi
     activate(m.gates, count * m.line, SIGMOID)
     for slot in range(count):
         at = slot * m.line
-        blend(m.states + at, state_before(m, slot, rows), m.kept[slot], m.gates + at, m.candidates + at, m.line)
+        blend(
+            m.states + at, state_before(m, slot, rows), m.kept[slot], m.gates + at,
+            m.candidates + at, m.line,
+        )
 
 
 cdef void unremember(
@@ -212,8 +225,9 @@ cdef void unremember(
     for slot in range(count - 1, -1, -1):
         at = slot * m.line
         unblend(
-            m.to_gates + at, m.to_candidates + at, m.carried + slot % rows * m.line, m.to_states + at,
-            state_before(m, slot, rows), m.kept[slot], m.gates + at, m.candidates + at, m.line,
+            m.to_gates + at, m.to_candidates + at, m.carried + slot % rows * m.line,
+            m.to_states + at, state_before(m, slot, rows), m.kept[slot], m.gates + at,
+            m.candidates + at, m.line,
         )
     dense_backward(&m.gate, x, m.to_gates, to_x, True, lines)
     dense_backward(&m.candidate, x, m.to_candidates, to_x, True, lines)

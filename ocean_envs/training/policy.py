@@ -10,6 +10,8 @@ import torch
 from gymnasium.spaces import Box, Discrete
 from torch import Tensor, nn
 
+from ocean_envs.core.limits import check_memory
+
 from .config import Config
 from .encoders import centre_and_reach, leaves, make_encoder
 from .layers import MinGRU, has_bfloat16, linear
@@ -43,7 +45,8 @@ class Policy(nn.Module):
         self.memory_place, self.min_gru = max(len(hidden) - 2, 0), None
         if config.recurrent == "mingru":
             sizes[self.memory_place][0] += self.memory_size
-        self.layers: Any = nn.ModuleList(nn.Linear(*pair) for pair in sizes[:-1])  # type: ignore
+        check_memory(16 * sum(map(math.prod, sizes)), "the network, with its optimiser,")
+        self.layers: Any = nn.ModuleList(nn.Linear(inputs, width) for inputs, width in sizes[:-1])
         self.cell = nn.GRUCell(hidden[-1], hidden[-1]) if config.recurrent == "gru" else None
         self.head = nn.Linear(sizes[-1][0], outputs)
         for layer in self.modules():
@@ -51,8 +54,8 @@ class Policy(nn.Module):
                 nn.init.orthogonal_(layer.weight, 1.0 if layer is self.head else math.sqrt(2))
                 nn.init.zeros_(layer.get_parameter("bias"))
         if config.residual:  # so that the sum of many layers begins no larger than a few
-            for layer in self.layers:
-                layer.weight.data /= math.sqrt(2 * len(self.layers))
+            for block in self.layers:
+                block.weight.data /= math.sqrt(2 * len(self.layers))
         if config.recurrent == "mingru":
             self.min_gru = MinGRU(hidden[self.memory_place], self.memory_size)
         self.head.weight.data[:-1] *= 0.01  # start with every action about as likely

@@ -56,7 +56,9 @@ cdef inline void multiply(
     if using.routine == WITH_BFLOAT16:
         pair_neighbours(using.left, a, <size_t> height * a_line // 2)
         a, a_line, depth = using.left, a_line // 2, (depth + 1) // 2
-    run_product(using.routine, Product(out, start, a, b, start_line, a_line, 1, height, width, depth))
+    run_product(
+        using.routine, Product(out, start, a, b, start_line, a_line, 1, height, width, depth)
+    )
 
 
 cdef inline void multiply_turned(
@@ -68,7 +70,9 @@ cdef inline void multiply_turned(
     cdef const float* right = left if a == b else prepared(using, using.right, b, depth, width)
     if using.routine == WITH_BFLOAT16:
         depth //= 2
-    run_product(using.routine, Product(out, start, left, right, width, 1, a_line, height, width, depth))
+    run_product(
+        using.routine, Product(out, start, left, right, width, 1, a_line, height, width, depth)
+    )
 
 
 cdef inline void turn(

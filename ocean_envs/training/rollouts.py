@@ -35,6 +35,7 @@ class Rollouts:
 
         example = torch.from_numpy(np.array(policy.encoder.prepare(parts[0].obs)[:1]))[0]
         self.fused = fused.routine(policy) is not None
+        self.fused &= not policy.memory_size or steps <= fused.LONGEST_MEMORY
         if self.fused and policy.encoder.scalars:
             example = example.float()
         outputs = len(policy.head.bias) - 1

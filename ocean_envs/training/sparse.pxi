@@ -53,10 +53,10 @@ cdef class SparseLayer(Room):
         cdef const float* usual
         cdef const float* line
         cdef float* change
-        cdef Py_ssize_t voter
+        cdef Py_ssize_t voter, apart = max(count // VOTERS, 1) * self.places
         memset(self.lead, 0, self.places)
         for voter in range(min(count, VOTERS)):
-            vote(self.usual, self.lead, samples + voter * max(count // VOTERS, 1) * self.places, self.places)
+            vote(self.usual, self.lead, samples + voter * apart, self.places)
         self.spoilt, self.table = False, matrix
         if self.coded:
             self.table = self.changes
@@ -65,7 +65,8 @@ cdef class SparseLayer(Room):
                     self.usual[place] = 0
                 usual = matrix + <size_t> (self.starts[place] + self.usual[place]) * width
                 for row in range(self.starts[place], self.starts[place + 1]):
-                    line, change = matrix + <size_t> row * width, self.changes + <size_t> row * width
+                    line = matrix + <size_t> row * width
+                    change = self.changes + <size_t> row * width
                     for j in range(width):
                         change[j] = line[j] - usual[j]
         gather_rows(self.base, bias, matrix, width, self.rows, self.scales, self._list_usual())
@@ -105,7 +106,9 @@ cdef class SparseLayer(Room):
 
     cdef inline void forward(self, int slot, float* out) noexcept nogil:
         cdef int* rows = self.rows + <size_t> slot * (self.places + 1)
-        gather_rows(out, self.base, self.table, self.width, rows, self._scales(slot), self.counts[slot])
+        gather_rows(
+            out, self.base, self.table, self.width, rows, self._scales(slot), self.counts[slot]
+        )
 
     cdef inline void backward(self, int slot, const float* grad, float* to_matrix) noexcept nogil:
         cdef int* rows = self.rows + <size_t> slot * (self.places + 1)

@@ -85,3 +85,9 @@ def test_muon_evens_out_singular_values_and_keeps_their_vectors(shape):
     inner = u.T @ result @ v.T
     assert torch.allclose(inner, inner.diag().diag(), atol=1e-4)
     assert inner.diag().min() > 0.65 and inner.diag().max() < 1.25
+
+
+def test_pairs_are_of_neighbours_along_lines_and_then_down_columns():
+    encoder = make_encoder(Config(tile_pairs=3), Box(0, 17, (6,), np.uint8))
+    pairs = encoder.prepare(np.array([[1, 2, 3, 0, 15, 17]], np.uint8))
+    assert pairs.tolist() == [[0x12, 0x23, 0x0F, 0xFF, 0x10, 0x2F, 0x3F]]

@@ -72,6 +72,8 @@ def test_divergence_is_reported_and_not_saved(tmp_path):
     [
         ({"rollout_steps": 10**9}, "a rollout needs"),
         ({"hidden": [10**6]}, "hidden must be"),
+        ({"hidden": [8192] * 64}, "the network, with its optimiser, needs"),
+        ({"tile_pairs": 4}, "needs a board"),
         ({"groups": 13}, "13 groups"),
         ({"sparse": True}, "sparse needs"),
         ({"tile_features": 2}, "tile codes"),
@@ -264,7 +266,7 @@ def test_torchrun_spreads_a_run_over_two_processes(tmp_path):
     (tmp_path / "each.py").write_text(EACH_RANK)
     command = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
     command += ["--master-addr", "127.0.0.1", "--master-port", str(port), "each.py"]
-    command += "train cartpole --total-steps 409600 --device cpu --report-seconds 0".split()
+    command += ["train", "cartpole", "--total-steps=409600", "--device=cpu", "--report-seconds=0"]
     variables = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
     done = subprocess.run(
         command, cwd=tmp_path, env=variables, capture_output=True, text=True, timeout=300
