@@ -18,7 +18,7 @@ import numpy as np
 
 from ocean_envs import registry
 from ocean_envs.core.config import arguments
-from ocean_envs.core.simulation import make_game
+from ocean_envs.runtime.registration import make_game
 
 CHECKPOINTS = 20
 SLACK_MB = 8  # what the allocator may keep back

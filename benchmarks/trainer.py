@@ -15,7 +15,7 @@ from typing import Any
 from benchmarks.goals import GOALS
 from ocean_envs import training
 from ocean_envs.commands.timing import hardware
-from ocean_envs.core.files import check_writable
+from ocean_envs.runtime.files import check_writable
 
 BY_NAME = {goal.name: goal for goal in GOALS}
 LEAST_WITH_MEMORY = 0.6

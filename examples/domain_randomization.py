@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ocean_envs.core.extras import require
+from ocean_envs.runtime.extras import require
 
 if TYPE_CHECKING or __package__:
     from . import enjoy, ppo

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from ocean_envs.core.extras import require
+from ocean_envs.runtime.extras import require
 
 optuna = require("optuna", "sweep")
 State = optuna.trial.TrialState

@@ -10,7 +10,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ocean_envs.core.extras import require
+from ocean_envs.runtime.extras import require
 
 if TYPE_CHECKING or __package__:
     from . import ppo, studies, trials

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from ocean_envs import registry
 from ocean_envs.training.envs import whole_worlds
+from ocean_envs.training.evaluation import has_bot
 from ocean_envs.training.settings import shipped
 
 if TYPE_CHECKING or __package__:
@@ -97,8 +98,8 @@ def calibrate(game: Game) -> Game:
     """Plays random moves and the bot, to fix the game's scale."""
     config = game.worker_config()
     with closing(ppo.evaluation_envs(config)) as envs:
-        has_bot = hasattr(envs.unwrapped, "bot_actions")
-    random, bot = game.play("random", config), game.play("bot", config) if has_bot else None
+        with_bot = has_bot(envs)
+    random, bot = game.play("random", config), game.play("bot", config) if with_bot else None
     if bot == random:
         raise ValueError(f"random play and the bot have the same {game.measure} in {game.name}")
     return replace(game, random=random, bot=bot)

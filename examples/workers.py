@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from unittest.mock import patch
 
-from ocean_envs.core.extras import require
+from ocean_envs.runtime.extras import require
 
 Job = Callable[[], Any]  # it must pickle: a functools.partial of a module's function
 POLL_SECONDS = 0.5

@@ -7,9 +7,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ocean_envs.core.extras import require
-from ocean_envs.core.freshness import check_build, expect_compiled
+from ocean_envs import released
 from ocean_envs.registry import find, register
+from ocean_envs.runtime.extras import require
+from ocean_envs.runtime.freshness import check_build, expect_compiled
 
 if TYPE_CHECKING:
     from ocean_envs.adapters.pettingzoo import OceanAECEnv, OceanParallelEnv
@@ -17,8 +18,10 @@ if TYPE_CHECKING:
 
 __all__ = ["aec_env", "parallel_env", "register", "sb3_vec_env"]
 
-expect_compiled("ocean_envs.core")
-check_build("ocean_envs.core")
+released.forward_old_paths()
+for _package in ("ocean_envs.core", "ocean_envs.runtime"):
+    expect_compiled(_package)
+    check_build(_package)
 
 register("Ocean/Snake-v0", "ocean_envs.games.snake.env:Snake", max_episode_steps=1000)
 register("Ocean/Maze-v0", "ocean_envs.games.maze.env:Maze", max_episode_steps=2000)

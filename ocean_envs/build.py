@@ -10,7 +10,7 @@ Environment variables switch the kind of build:
     Writes Cython's annotated HTML for each module under ``build/cython``.
 
 Each binary carries a stamp: its settings and a digest of every file that went into it. A build
-compares stamps to find what is out of date, and so does ``ocean_envs.core.freshness`` at import.
+compares stamps to find what is out of date, and so does ``ocean_envs.runtime.freshness`` at import.
 Ocean's own ``setup.py`` runs this file by its path, so it imports nothing of Ocean.
 """
 
@@ -69,7 +69,7 @@ def extensions(package: str) -> list[Any]:
         "wraparound": False,
         "cdivision": True,
         "auto_pickle": False,
-        "unraisable_tracebacks": not checked,  # ocean_envs.core.faults says it better
+        "unraisable_tracebacks": not checked,  # ocean_envs.runtime.faults says it better
     }
     include_path = [str(folder.parent), str(_OCEAN.parent)]
     stamps = [

@@ -6,50 +6,18 @@ import functools
 import importlib
 import importlib.metadata
 import warnings
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import gymnasium
 
 from ocean_envs.core.config import describe, suggest
-from ocean_envs.core.freshness import check_build, expect_compiled
+from ocean_envs.runtime.registration import Registration
 
 if TYPE_CHECKING:
     from ocean_envs.core.game import Game
 
 #: A package lists the module that registers its games under this group of entry points.
 ENTRY_POINT_GROUP = "ocean_envs.games"
-
-
-class Registration(NamedTuple):
-    """Enough to build a game in any process, whether or not it was registered there."""
-
-    id: str
-    #: ``"module:Class"``
-    source: str
-    max_episode_steps: int
-
-    @property
-    def name(self) -> str:
-        """The short name on the command line: ``snake`` for ``Ocean/Snake-v0``."""
-        return gymnasium.envs.registration.parse_env_id(self.id)[1].lower()
-
-    def load(self) -> type[Game[Any]]:
-        module, _, name = self.source.partition(":")
-        _check_beside(module)
-        try:
-            game = getattr(importlib.import_module(module), name)
-        except ImportError:
-            if package := module.rpartition(".")[0]:
-                expect_compiled(package)
-            raise
-        _check_beside(getattr(game, "rules", game).__module__)
-        return game
-
-
-def _check_beside(module: str) -> None:
-    if package := module.rpartition(".")[0]:
-        check_build(package)
-
 
 _games: dict[str, Registration] = {}
 

@@ -19,8 +19,8 @@ from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
 import ocean_envs
-from ocean_envs.core.simulation import make_game
 from ocean_envs.registry import find
+from ocean_envs.runtime.registration import make_game
 
 __all__ = ["GameCheckError", "check_game"]
 
@@ -77,8 +77,9 @@ class _Subject:
 
     def actions(self, envs: Any, rng: np.random.Generator) -> NDArray[Any]:
         """The bot's actions, which reach deep into a game, with random ones among them."""
-        space, actions = envs.single_action_space, envs.bot_actions()
-        wild = rng.random(len(actions)) < 0.4
+        space, whole = envs.single_action_space, envs.action_space
+        actions = envs.bot_actions() if envs.has_bot else np.zeros(whole.shape, whole.dtype)
+        wild = rng.random(len(actions)) < (0.4 if envs.has_bot else 1)
         if space.shape:
             actions[wild] = rng.uniform(space.low, space.high, actions.shape)[wild]
         else:
@@ -122,13 +123,14 @@ def _spaces(subject: _Subject) -> None:
     observations, info = envs.reset(seed=1)
     for _ in range(subject.steps):
         _expect(observations in envs.observation_space, "an observation is outside its space")
-        advice = envs.bot_actions()
-        _expect(advice in envs.action_space, "the bot's action is outside the action space")
-        if "action_mask" in info:
-            mask, playing = info["action_mask"], envs.arrays["agents"]["playing"] != 0
-            playing = playing[:, : subject.num_agents].ravel()
-            _expect((mask == 0) | (mask == 1), "an action mask holds more than 0 and 1")
-            _expect(mask[np.arange(len(mask)), advice][playing], "the bot's action is illegal")
+        mask = info.get("action_mask")
+        _expect(mask is None or (mask == 0) | (mask == 1), "an action mask holds more than 0 and 1")
+        if envs.has_bot:
+            advice = envs.bot_actions()
+            _expect(advice in envs.action_space, "the bot's action is outside the action space")
+            playing = envs.arrays["agents"]["playing"][:, : subject.num_agents].ravel() != 0
+            legal = mask is None or mask[np.arange(len(mask)), advice][playing]
+            _expect(legal, "the bot's action is illegal")
         if envs.game.state_space is not None:
             _expect(envs.state()[0] in envs.game.state_space, "state() is outside state_space")
         observations, rewards, *_, info = envs.step(subject.actions(envs, rng))
@@ -146,8 +148,10 @@ def _reading_changes_nothing(subject: _Subject) -> None:
     nobody = {"reset_mask": np.zeros(envs.num_envs, bool)}
     for _ in range(subject.steps // 4 + 1):
         before = envs.snapshot()
-        _expect(_same(envs.bot_actions(), envs.bot_actions()), "the bot's advice is not repeatable")
-        _expect(envs.snapshot() == before, "the bot changes the state: use side_stream")
+        if envs.has_bot:
+            advice = envs.bot_actions()
+            _expect(_same(advice, envs.bot_actions()), "the bot's advice is not repeatable")
+            _expect(envs.snapshot() == before, "the bot changes the state: use side_stream")
         envs.reset(options=nobody)
         _expect(envs.snapshot() == before, "observe or legal_actions changes the state")
         envs.step(subject.actions(envs, rng))
@@ -181,7 +185,7 @@ def _snapshots(subject: _Subject) -> None:
         _replay(restored.step, record, "some state is not in the game's arrays")
     for twin in copies:
         _replay(twin.step, record, "a copy plays another game")
-    # check_state must accept all that play can reach.
+    # The bounds and check_state must accept all that play can reach.
     envs.restore(snapshot)
     for actions, _ in record:
         envs.step(actions)
@@ -224,7 +228,7 @@ def _threads(subject: _Subject) -> None:
     start, record = subject.fresh_record()
     for count in (2, _WORLDS):  # rows are split in one, and worlds in the other
         envs = subject.batch(num_threads=count)
-        envs._simulation.crew.min_share = 0
+        envs._simulation.threads.min_share = 0
         _expect(_same(envs.reset(seed=7), start), "threads change the start")
 
         def step(actions: Any, envs: Any = envs) -> Any:

@@ -13,8 +13,8 @@ import weakref
 from collections import deque
 from typing import Any
 
-from ocean_envs.core.extras import require
 from ocean_envs.core.scene import Scene
+from ocean_envs.runtime.extras import require
 
 from . import rgb
 from .screen import KeyEvent, Screen

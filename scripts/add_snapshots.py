@@ -1,8 +1,10 @@
-"""Stores a snapshot of each game that has none in the current format. It never replaces one."""
+"""Stores a snapshot and pickles of each game that has none. It never replaces one."""
 
 from __future__ import annotations
 
 import gzip
+import lzma
+import pickle
 import sys
 from pathlib import Path
 
@@ -11,8 +13,9 @@ sys.path.append(str(Path(__file__).parents[1]))
 import gymnasium as gym
 
 from ocean_envs import registry
-from ocean_envs.core.simulation import make_game
-from ocean_envs.core.snapshot import VERSION
+from ocean_envs.runtime.registration import make_game
+from ocean_envs.runtime.snapshot import VERSION
+from tests.stored import one_of_each_kind, play
 from tests.support import GAME_IDS, SNAPSHOTS, play_on
 
 for game_id in GAME_IDS:
@@ -26,4 +29,14 @@ for game_id in GAME_IDS:
         # The name ends with the digest of the play that follows, which the tests compare.
         path = SNAPSHOTS / f"{stem}.{play_on(envs, 200)}.gz"
         path.write_bytes(gzip.compress(snapshot, mtime=0))
+        print("wrote", path.name)
+
+    path = SNAPSHOTS / f"{game_id.removeprefix('Ocean/')}.pickles.xz"
+    if not path.exists():
+        stored = {}
+        for kind, env in one_of_each_kind(game_id).items():
+            (env.seed(1), env.reset()) if kind == "sb3" else env.reset(seed=1)
+            play(kind, env, 131)
+            stored[kind] = pickle.dumps(env), play(kind, env, 100)
+        path.write_bytes(lzma.compress(pickle.dumps(stored)))
         print("wrote", path.name)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ocean_envs import registry
 from ocean_envs.core.config import arguments
-from ocean_envs.core.simulation import Plan, Simulation
+from ocean_envs.runtime.simulation import Plan, Simulation
 
 PAGES = Path(__file__).parents[1] / "docs" / "games"
 TABLE = re.compile(r"(?<=<!-- arguments -->\n).*?(?=<!-- /arguments -->)", re.DOTALL)

@@ -18,7 +18,7 @@ FILES = {
     "tiny/rules.pyx": "from tiny.shapes cimport AREA\narea = AREA\n",
 }
 LOAD = """
-from ocean_envs.core.freshness import check_build, expect_compiled
+from ocean_envs.runtime.freshness import check_build, expect_compiled
 expect_compiled("tiny")
 check_build("tiny")
 from tiny.rules import area

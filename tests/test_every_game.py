@@ -2,6 +2,8 @@
 
 import gc
 import gzip
+import lzma
+import pickle
 import sys
 import weakref
 from pathlib import Path
@@ -10,9 +12,10 @@ import gymnasium as gym
 import pytest
 
 from ocean_envs import registry
-from ocean_envs.core import snapshot
+from ocean_envs.runtime import snapshot
 from ocean_envs.testing import check_game
 from scripts.update_docs import current_page
+from tests import stored
 from tests.support import GAME_IDS, SNAPSHOTS, play_on
 
 pytestmark = pytest.mark.parametrize("game_id", GAME_IDS)
@@ -36,6 +39,12 @@ def test_stored_snapshots_open_and_play_on_as_they_did(game_id):
         envs = gym.make_vec(game_id, header["num_envs"], num_agents=header["num_agents"])
         envs.restore(data)
         assert play_on(envs, 200) == path.name.split(".")[-2]
+
+
+def test_stored_pickles_of_every_api_play_on_as_they_did(game_id):
+    path = SNAPSHOTS / f"{game_id.removeprefix('Ocean/')}.pickles.xz"
+    for kind, (data, digest) in pickle.loads(lzma.decompress(path.read_bytes())).items():
+        assert stored.play(kind, pickle.loads(data), 100) == digest, kind
 
 
 def test_a_batch_past_the_memory_limit_is_refused(game_id, monkeypatch):

@@ -16,8 +16,9 @@ from hypothesis import strategies as st
 
 import ocean_envs
 from ocean_envs import registry
-from ocean_envs.core import snapshot as snapshot_format
 from ocean_envs.core.config import arguments
+from ocean_envs.core.step.fields import flatten
+from ocean_envs.runtime import snapshot as snapshot_format
 from tests.support import GAME_IDS, scripted_actions
 
 pytestmark = [
@@ -229,7 +230,7 @@ def test_a_forged_snapshot_is_refused_or_plays(game_id):
     for attempt in range(10 * settings().max_examples):
         envs.restore(genuine)
         arrays = {name: array.copy() for name, array in envs.arrays.items()}
-        fields = [f for array in arrays.values() for f in snapshot_format.fields(array) if f.size]
+        fields = [field for field in flatten(arrays).values() if field.size]
         for index in rng.integers(len(fields), size=rng.integers(1, 3)):
             tamper(fields[index], rng)
         try:

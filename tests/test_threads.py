@@ -20,7 +20,7 @@ SNAKE = "Ocean/Snake-v0"
 
 def batch(rows=64, **arguments):
     envs = gym.make_vec(SNAKE, rows, **arguments)
-    envs._simulation.crew.min_share = 0  # split even the smallest step
+    envs._simulation.threads.min_share = 0  # split even the smallest step
     envs.reset(seed=0)
     return envs
 

@@ -13,10 +13,11 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from ocean_envs.adapters.view import RENDER_MODES, View, exclusive
-from ocean_envs.core.actions import as_actions
 from ocean_envs.core.batch import Autoreset
 from ocean_envs.core.config import Argument, describe
-from ocean_envs.core.simulation import Plan, clean_seed
+from ocean_envs.runtime.actions import as_actions
+from ocean_envs.runtime.seeds import clean_seed
+from ocean_envs.runtime.simulation import Plan
 
 Info = dict[str, Any]
 Array = NDArray[Any]
@@ -59,20 +60,20 @@ class OceanEnv(View, gymnasium.Env[Array, Any]):
         simulation = self._simulation
         simulation.expect_all_playing("call reset")
         if type(action) in (int, np.int64) and 0 <= action < self._num_actions:
-            simulation.batch._take_action(action)
+            simulation.engine.take_action(action)
             simulation.advance()
         else:
             simulation.step(as_actions(action, self.action_space, ())[None])
-        batch = simulation.batch
-        outputs = batch._outputs
+        engine = simulation.engine
+        outputs = engine.outputs
         # The totals come with every step, because any wrapper can make this one the last.
-        info = batch._totals(0)
+        info = engine.totals(0)
         if simulation.game.has_action_mask:
             info["action_mask"] = self.action_masks().view(np.int8)
         if self.render_mode == "human":
             self._show()
         return (
-            batch._observations[0],
+            engine.observations[0],
             outputs["rewards"].item(),
             outputs["terminated"].item(),
             outputs["truncated"].item(),
@@ -103,7 +104,7 @@ class OceanEnv(View, gymnasium.Env[Array, Any]):
         masked = self.game.has_action_mask
         info = {"action_mask": self.action_masks().view(np.int8)} if masked else {}
         self._show()
-        return self._simulation.batch._observations[0], info
+        return self._simulation.engine.observations[0], info
 
 
 class OceanVectorEnv(View, VectorEnv):
@@ -191,31 +192,31 @@ class OceanVectorEnv(View, VectorEnv):
     def _start(self) -> tuple[Array, Info]:
         self._show()
         info = self._mask_info() if self.game.has_action_mask else {}
-        return self._simulation.batch._observations, info
+        return self._simulation.engine.observations, info
 
     def _mask_info(self) -> Info:
-        mask = self._simulation.batch._outputs["action_mask"]
+        mask = self._simulation.engine.outputs["action_mask"]
         everyone = np.empty(self.num_envs, bool)
         everyone.fill(True)  # np.ones takes twice as long
         return {"action_mask": mask.copy() if self.copy else mask, "_action_mask": everyone}
 
     def _results(self) -> tuple[Array, Array, Array, Array, Info]:
         simulation = self._simulation
-        batch = simulation.batch
-        outputs = batch._outputs
+        engine = simulation.engine
+        outputs = engine.outputs
         info = self._mask_info() if simulation.game.has_action_mask else {}
-        if batch._any_ended():
+        if engine.any_ended():
             self._add_endings(info)
         if self.render_mode == "human":
             self._show()
         rewards, terminated, truncated = _STEP_RESULTS(outputs)
         if self.copy:
-            return batch._observations, rewards.copy(), terminated.copy(), truncated.copy(), info
-        return batch._observations, rewards, terminated, truncated, info
+            return engine.observations, rewards.copy(), terminated.copy(), truncated.copy(), info
+        return engine.observations, rewards, terminated, truncated, info
 
     def _add_endings(self, info: Info) -> None:
-        batch, copy = self._simulation.batch, self.copy
-        outputs, last = batch._outputs, batch._endings
+        engine, copy = self._simulation.engine, self.copy
+        outputs, last = engine.outputs, engine.endings
         ended = outputs["ended"]
         if self.autoreset_mode is _SAME_STEP:
             if self.game.has_action_mask:

@@ -13,12 +13,13 @@ from numpy.typing import NDArray
 from pettingzoo import AECEnv, ParallelEnv
 
 from ocean_envs.adapters.view import View, exclusive
-from ocean_envs.core import by_name
-from ocean_envs.core import snapshot as snapshot_format
-from ocean_envs.core.actions import as_actions, check_values
 from ocean_envs.core.config import describe, suggest
 from ocean_envs.core.game import expect
-from ocean_envs.core.simulation import Plan, clean_seed
+from ocean_envs.runtime import snapshot as snapshot_format
+from ocean_envs.runtime.actions import as_actions, check_values
+from ocean_envs.runtime.engine import info_of, named_results, take_named_actions
+from ocean_envs.runtime.seeds import clean_seed
+from ocean_envs.runtime.simulation import Plan
 
 ByAgent = dict[str, Any]
 Step = tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]
@@ -112,10 +113,10 @@ class _World(View):
         self._playing = {name: seat for name, seat in self._seats.items() if playing[seat]}
         self.agents = list(self._playing)
         self._show(self._followed())
-        batch = self._simulation.batch
+        engine = self._simulation.engine
         return (
-            {name: batch._observations[seat] for name, seat in self._playing.items()},
-            {name: by_name.info_of(batch, seat, False) for name, seat in self._playing.items()},
+            {name: engine.observations[seat] for name, seat in self._playing.items()},
+            {name: info_of(engine, seat, False) for name, seat in self._playing.items()},
         )
 
     def _expect_agents(self) -> None:
@@ -125,11 +126,11 @@ class _World(View):
 
     def _step_all(self, actions: Any) -> Step:
         simulation = self._simulation
-        if by_name.take_actions(simulation.batch, actions, self._playing):
+        if take_named_actions(simulation.engine, actions, self._playing):
             simulation.advance()
         else:
             simulation.step(self._by_row(actions))
-        results = by_name.results(simulation.batch, self._playing)
+        results = named_results(simulation.engine, self._playing)
         if self.render_mode == "human":
             self._show(self._followed())
         return results
@@ -207,7 +208,7 @@ class OceanAECEnv(_World, AECEnv):
 
     def observe(self, agent: str) -> NDArray[Any]:
         with self._simulation.reading("observe"):
-            return self._simulation.batch._observations[self._seat(agent)].copy()
+            return self._simulation.engine.observations[self._seat(agent)].copy()
 
     @exclusive
     def step(self, action: Any) -> None:
@@ -277,7 +278,7 @@ class OceanAECEnv(_World, AECEnv):
             self._chosen[name] = chosen[name]
         self._ended = [name for name in ended if name in self._seats and name not in self._playing]
         for name in self._ended:
-            self.infos[name] = by_name.info_of(self._simulation.batch, self._seats[name], True)
+            self.infos[name] = info_of(self._simulation.engine, self._seats[name], True)
         self.agents = [name for name in self.possible_agents if name in self.infos]
         flags = dict.fromkeys(self.agents, (False, False)) | {n: ended[n] for n in self._ended}
         self.terminations = {name: flags[name][0] for name in self.agents}

@@ -14,7 +14,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
 from ocean_envs.adapters.view import View, exclusive
 from ocean_envs.core.batch import Autoreset
-from ocean_envs.core.simulation import Plan
+from ocean_envs.runtime.simulation import Plan
 
 Array = NDArray[Any]
 
@@ -132,28 +132,28 @@ class OceanVecEnv(View, VecEnv):
     def _start(self) -> Array:
         self.reset_infos = self._with_masks([{} for _ in range(self.num_envs)])
         self._show()
-        return self._cast(self._simulation.batch._observations)
+        return self._cast(self._simulation.engine.observations)
 
     def _cast(self, observations: Array) -> Array:
         return observations.astype(self.observation_space.dtype, copy=False)
 
     def _with_masks(self, infos: list[dict[str, Any]]) -> list[dict[str, Any]]:
         if self.game.has_action_mask:
-            masks = self._simulation.batch._outputs["action_mask"].copy()
+            masks = self._simulation.engine.outputs["action_mask"].copy()
             for info, mask in zip(infos, masks, strict=True):
                 info["action_mask"] = mask
         return infos
 
     def _results(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
-        batch = self._simulation.batch
-        outputs = batch._outputs
+        engine = self._simulation.engine
+        outputs = engine.outputs
         infos = self._with_masks([{"TimeLimit.truncated": False} for _ in range(self.num_envs)])
-        if batch._any_ended():
+        if engine.any_ended():
             rows = outputs["ended"].nonzero()[0]
             seconds = round(time.time() - self._started, 6)
             columns: dict[str, Any] = {
-                name: values[rows] if name in batch._reports else values[rows].tolist()
-                for name, values in batch._endings.items()
+                name: values[rows] if name in engine.reports else values[rows].tolist()
+                for name, values in engine.endings.items()
             }
             columns["terminal_observation"] = self._cast(outputs["final_obs"][rows])
             columns["TimeLimit.truncated"] = (~outputs["terminated"][rows]).tolist()
@@ -163,4 +163,4 @@ class OceanVecEnv(View, VecEnv):
                 info["episode"] = {"r": values[0], "l": values[1], "t": seconds}
         self._show()
         rewards = outputs["rewards"].astype(np.float32)
-        return self._cast(batch._observations), rewards, outputs["ended"].copy(), infos
+        return self._cast(engine.observations), rewards, outputs["ended"].copy(), infos

@@ -10,10 +10,10 @@ from gymnasium.error import AlreadyPendingCallError, ClosedEnvironmentError, Res
 
 from ocean_envs.core.config import Argument
 from ocean_envs.core.game import Arrays, Game
-from ocean_envs.core.limits import check_memory
 from ocean_envs.core.scene import RENDER_MODES
-from ocean_envs.core.simulation import Plan, Simulation, in_use
-from ocean_envs.registry import Registration
+from ocean_envs.runtime.limits import check_memory
+from ocean_envs.runtime.registration import Registration
+from ocean_envs.runtime.simulation import Plan, Simulation, in_use
 
 if TYPE_CHECKING:
     from ocean_envs.renderers import Viewer
@@ -59,6 +59,11 @@ class View:
     def arrays(self) -> Arrays:
         """Read-only, zero-copy views of the live state. The first axis is the world."""
         return self._simulation.arrays
+
+    @property
+    def has_bot(self) -> bool:
+        """Whether the game has a scripted bot, for ``bot_actions`` and ``num_bots``."""
+        return self._simulation.has_bot
 
     def configure(self, **params: Any) -> None:
         """Changes rewards, difficulty or ranges from each row's next episode on."""

@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from ocean_envs import training
 from ocean_envs.cli import COMMANDS, Parser, tidy
-from ocean_envs.core.files import check_writable, replacing
+from ocean_envs.runtime.files import check_writable, replacing
 from ocean_envs.training.flags import game_flags
 
 _SETTINGS = {

@@ -1,1 +1,1 @@
-"""What every game stands on: the batch, arguments, snapshots and scenes."""
+"""What a game's author uses. It imports nothing from the rest of Ocean."""

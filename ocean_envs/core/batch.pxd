@@ -12,10 +12,15 @@ ctypedef struct Agent:
     int64_t steps
     double episode_return
 
+cdef enum:
+    _INT32
+    _FLOAT32
+    _FLOAT64
+
 # How one field of a game's `Params` struct is filled at the start of an episode.
 ctypedef struct Draw:
     int32_t offset
-    int32_t kind
+    int32_t kind            # one of the three above
     int32_t shared
     double low
     double high
@@ -62,14 +67,15 @@ cdef class Batch:
 
     # The rest is the core's own.
     cdef _Loop _loop
-    cdef public int64_t _time_limit
-    cdef readonly int _num_actions
-    cdef int _autoreset, _num_controls, _num_draws, _num_reports, _seats_between_checks
-    cdef bint _respawns, _has_mask, _prefetches, _measuring
+    cdef int64_t _time_limit
+    cdef int _autoreset, _num_actions, _num_controls, _num_draws, _num_reports
+    cdef bint _respawns, _has_mask, _has_bot, _prefetches, _measuring
     cdef readonly bint _in_python, _inlined
-    cdef readonly dict _state, _outputs, _reports
-    cdef readonly dict _endings         # what the info says of an ended episode, by row
-    cdef readonly object _observations
+    cdef readonly dict _state
+    cdef dict _bounds, _defaults        # by field, as "array.field"
+    cdef dict _outputs, _reports
+    cdef dict _endings                  # what the info says of an ended episode, by row
+    cdef object _observations
     cdef object _bytes_needed, _error
     cdef char* _observations_out
     cdef Py_ssize_t _observation_size
@@ -87,7 +93,12 @@ cdef class Batch:
     cdef void _observe_rows(self, int first, int last) noexcept nogil
 
 
-# For loop.pxi.
+# For the runtime's engine.pyx.
+cdef char* _address(array) except? NULL
+cdef bint _take_actions(Batch batch, array) except -1
+cdef void _respawn(Batch batch, int world, int count) noexcept nogil
+
+# For step/loop.pxi.
 cdef void _restart(Batch batch, int world) noexcept nogil
 cdef void _clear_seats(Batch batch, int world, int waiting) noexcept nogil
 cdef void _end_episode(Batch batch, Agent* agent, int world, int seat) noexcept nogil

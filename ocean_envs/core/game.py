@@ -10,6 +10,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from ocean_envs.core.config import Config
+from ocean_envs.core.plain_scene import plain_scene
 
 if TYPE_CHECKING:
     from ocean_envs.core.batch import Batch
@@ -34,6 +35,8 @@ class Game(Generic[ConfigT]):
     max_seats: ClassVar[int] = 1
     has_action_mask: ClassVar[bool] = False
     fps: ClassVar[int] = 10
+    #: Raise it when stored values change their meaning, and convert them in :meth:`migrate`.
+    state_version: ClassVar[int] = 1
     #: Arguments for ``ocean play``, ``watch`` and ``record``, under those that the user gives.
     play_defaults: ClassVar[Mapping[str, Any]] = {}
     #: How a person plays. Set it in :meth:`setup` if it depends on the arguments.
@@ -85,19 +88,30 @@ class Game(Generic[ConfigT]):
         raise NotImplementedError(f"{self.title} has no global state")
 
     def scene(self, arrays: Arrays, world: int, seat: int) -> Scene:
-        """What the renderers draw of one world, following the agent in ``seat``."""
-        raise NotImplementedError(f"{type(self).__name__} has no scene method")
+        """What the renderers draw of one world, following the agent in ``seat``.
+
+        The default lists the numbers in the game's arrays.
+        """
+        return plain_scene(arrays, world, seat)
 
     def key_action(self, arrays: Arrays, world: int, seat: int, held: frozenset[str]) -> Any:
         """A person's action from the labels of the keys down, if ``keys`` have no actions."""
         raise NotImplementedError(f"{type(self).__name__} has no key_action method")
 
     def check_state(self, arrays: Arrays) -> None:
-        """Refuses a snapshot's arrays if a step from them could go out of bounds or never end.
+        """Optional: refuses a snapshot if a step from it could go out of bounds or never end.
 
-        The rules check no index, so every value that they use as one is checked here, with
-        :func:`expect` and :func:`expect_within`. The core has already checked shapes, ``agents``
-        and ``params``, and that every float is finite.
+        It is for what the ``bounds`` of single arrays cannot say, such as that two of them agree:
+        use :func:`expect` and :func:`expect_within`. The core has already checked those bounds,
+        shapes, ``agents`` and ``params``, and that every float is finite.
+        """
+
+    def migrate(self, fields: dict[str, NDArray[Any]], version: int) -> None:
+        """Optional: changes ``fields`` of an older snapshot into what the rules keep today.
+
+        It is called if the layout differs, or the snapshot's ``version`` is below
+        ``state_version``. The names are such as ``tiles`` and ``snakes.head``. A field that was
+        added, moved or widened needs nothing here. One that was renamed, reshaped or dropped does.
         """
 
 

@@ -10,7 +10,7 @@ from ocean_envs.core.batch cimport (
     Agent, Batch, _clear_outputs, _clear_seats, _end_episode, _refill_seats, _restart,
 )
 
-include "loop.pxi"
+include "step/loop.pxi"
 
 
 def _inlined_loop(Rules rules not None):

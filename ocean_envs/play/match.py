@@ -1,18 +1,19 @@
 """One world with people, a policy or bots in its rows."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ocean_envs.adapters.gymnasium import OceanVectorEnv
-from ocean_envs.core.actions import as_actions
 from ocean_envs.core.config import Argument, whole_number
 from ocean_envs.core.game import Game
-from ocean_envs.core.limits import MAX_SEATS
 from ocean_envs.core.scene import Scene
-from ocean_envs.core.simulation import make_game
 from ocean_envs.registry import find
+from ocean_envs.runtime.actions import as_actions
+from ocean_envs.runtime.limits import MAX_SEATS
+from ocean_envs.runtime.registration import make_game
 
 from . import runs
 from .keyboard import Player
@@ -63,11 +64,14 @@ class Match:
         self._env = OceanVectorEnv(
             entry, self.game.num_agents, max_episode_steps=time_limit, **arguments
         )
+        if policy is None and not self._env.has_bot and self.game.num_agents > people:
+            warnings.warn(f"{self.game.title} has no bot, so moves are random", stacklevel=3)
         self.scores: list[float] = []
         self.restart(seed)
 
     def restart(self, seed: int | None = None) -> None:
         self._observations, self._info = self._env.reset(seed=seed)
+        self._env.action_space.seed(None if seed is None else int(seed))
         self._starts = np.ones(self.game.num_agents, bool)
         self._ended = ~self._starts
         for player in self.players:
@@ -77,7 +81,7 @@ class Match:
         """A row whose episode has just ended spends this step on starting the next."""
         env = self._env
         if self._policy is None:
-            actions = env.bot_actions()
+            actions = self._default_actions()
         else:
             chosen = self._policy(self._observations, self._info, self._starts)
             actions = as_actions(chosen, env.single_action_space, (env.num_envs,)).copy()
@@ -88,7 +92,7 @@ class Match:
                 actions[seat] = self.game.key_action(env.arrays, 0, seat, player.held_labels())
             else:
                 action = player.action()
-                actions[seat] = env.bot_actions()[seat] if action is None else action
+                actions[seat] = self._default_actions()[seat] if action is None else action
         self._observations, _, terminated, truncated, self._info = env.step(actions)
         self._starts, self._ended = self._ended, terminated | truncated
         self.timed_out = self.over and not terminated[self.seat]
@@ -97,6 +101,10 @@ class Match:
         for seat, player in enumerate(self.players, self.seat):
             if self._ended[seat]:
                 player.forget()
+
+    def _default_actions(self) -> np.ndarray:
+        env = self._env
+        return env.bot_actions() if env.has_bot else env.action_space.sample()
 
     @property
     def over(self) -> bool:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ocean_envs import registry
-from ocean_envs.core.simulation import make_game
+from ocean_envs.runtime.registration import make_game
 
 MOST_AGENTS_SHOWN = 64  # stands for num_agents "all" on screen
 _BATCH_ONLY = ("autoreset_mode", "copy", "num_threads", "render_mode")

@@ -2,8 +2,8 @@
 
 import os
 
-from ocean_envs.core.extras import require
-from ocean_envs.core.freshness import check_build, expect_compiled
+from ocean_envs.runtime.extras import require
+from ocean_envs.runtime.freshness import check_build, expect_compiled
 
 os.environ.setdefault("GOMP_SPINCOUNT", "3000")  # idle threads that spin long starve busy cores
 for _module in ("torch", "pydantic", "json5", "filelock"):

@@ -10,7 +10,7 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
-from ocean_envs.core.extras import require
+from ocean_envs.runtime.extras import require
 
 from .config import Config
 from .envs import whole_worlds

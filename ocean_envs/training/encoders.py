@@ -258,9 +258,7 @@ class _Pooling(nn.Module):
     def __init__(self, config: Config, box: Any) -> None:
         super().__init__()
         if config.tile_features or config.tile_pairs:
-            raise ValueError(
-                "tile_features and tile_pairs need tile codes, not sparse or images"
-            )
+            raise ValueError("tile_features and tile_pairs need tile codes, not sparse or images")
         self.image, self.pool = is_image(box), config.pixel_pool
         self.axes = (0, 3, 1, 2) if self.image and box.shape[0] > box.shape[2] else (0, 1, 2, 3)
         if not self.image:

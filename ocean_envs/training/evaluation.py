@@ -94,13 +94,17 @@ def play_fresh_worlds(config: Config, policy: Any, deadline: float = math.inf) -
     return {"return": reward / len(in_first), "finished": finished, **episode_means(totals)}
 
 
+def has_bot(envs: Any) -> bool:
+    return getattr(envs.unwrapped, "has_bot", hasattr(envs.unwrapped, "bot_actions"))
+
+
 def _as_function(policy: Any, config: Config, envs: Any) -> PolicyFunction:
     if isinstance(policy, str):
         if policy not in ("random", "bot"):
             raise ValueError(f'a player by name is "random" or "bot", not {policy!r}')
         if policy == "random":
             return random_player(envs, config.seed)
-        if not hasattr(envs.unwrapped, "bot_actions"):
+        if not has_bot(envs):
             raise ValueError(f"{config.env_id} has no bot")
         return lambda *_: envs.unwrapped.bot_actions()
     if isinstance(policy, Run):
@@ -136,8 +140,7 @@ def check_evaluation(run: Run) -> None:
 def baselines(config: Config) -> dict[str, str]:
     """The players that a policy is shown beside, by their titles."""
     with closing(evaluation_envs(config)) as envs:
-        has_bot = hasattr(envs.unwrapped, "bot_actions")
-    return {"random play": "random"} | ({"bot": "bot"} if has_bot else {})
+        return {"random play": "random"} | ({"bot": "bot"} if has_bot(envs) else {})
 
 
 def comparison(run: Run) -> Iterator[tuple[str, Results]]:

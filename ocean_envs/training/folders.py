@@ -11,7 +11,7 @@ from typing import Any
 
 import filelock
 
-from ocean_envs.core.files import clear_drafts
+from ocean_envs.runtime.files import clear_drafts
 
 from .config import Config
 from .envs import find_spec

@@ -12,8 +12,8 @@ import torch
 from gymnasium import spaces
 from torch import Tensor, nn
 
-from ocean_envs.core.extras import require
-from ocean_envs.core.files import check_writable, replacing
+from ocean_envs.runtime.extras import require
+from ocean_envs.runtime.files import check_writable, replacing
 
 from .encoders import leaves
 from .envs import evaluation_envs

@@ -10,7 +10,7 @@ import torch
 from gymnasium.spaces import Box, Discrete
 from torch import Tensor, nn
 
-from ocean_envs.core.limits import check_memory
+from ocean_envs.runtime.limits import check_memory
 
 from .config import Config
 from .encoders import centre_and_reach, leaves, make_encoder

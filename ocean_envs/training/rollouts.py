@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ocean_envs.core.limits import check_memory
+from ocean_envs.runtime.limits import check_memory
 
 from . import advantages, fused
 from .envs import Episodes, final_observations

@@ -11,7 +11,7 @@ from typing import Any
 import gymnasium as gym
 import torch
 
-from ocean_envs.core.files import replacing
+from ocean_envs.runtime.files import replacing
 
 from .config import SETTINGS, Config, plain
 from .envs import make_envs, seats

@@ -15,7 +15,7 @@ import json5
 
 from ocean_envs import registry
 from ocean_envs.core.config import COMMON, Argument, arguments, describe, suggest
-from ocean_envs.core.simulation import make_game
+from ocean_envs.runtime.registration import make_game
 
 from .config import RIVALS, SETTINGS, Config, checked
 from .envs import full_id, ocean_game, seats, whole_worlds

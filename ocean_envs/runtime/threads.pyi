@@ -1,6 +1,6 @@
 from ocean_envs.core.batch import Batch
 
-class Crew:
+class ThreadPool:
     min_share: float
     def __init__(self, batch: Batch, size: int) -> None: ...
     def step(self) -> None: ...

@@ -11,7 +11,7 @@ cdef call_python(Batch batch, str hook, tuple arguments):
     try:
         if hasattr(batch, hook):
             return getattr(batch, hook)(*arguments)
-        if hook != "remove":
+        if hook not in ("remove", "reset_world"):
             raise NotImplementedError(f"{type(batch).__name__} has no {hook} method")
     except BaseException as error:
         batch._error = error
@@ -21,4 +21,4 @@ cdef fill_from_python(Batch batch, str hook, int world, int seat, void* out, lik
     """Lets a Python hook fill an array like one row of `like`, and copies that to `out`."""
     array = np.zeros(like.shape[1:], like.dtype)
     call_python(batch, hook, (world, seat, array[...]))
-    memcpy(out, address(array), array.nbytes)
+    memcpy(out, _address(array), array.nbytes)

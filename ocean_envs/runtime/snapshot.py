@@ -8,25 +8,25 @@ CRC-32 of all of that. Nothing in it is executed.
 from __future__ import annotations
 
 import json
+import math
+import re
 import struct
 import zlib
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ocean_envs.core.game import Arrays, expect, expect_within
+from ocean_envs.core.game import Arrays, expect
 
 MAGIC = b"OCEANSNP"
 VERSION = 1
 _PREFIX = struct.Struct("<8sII")
 _CHECKSUM = struct.Struct("<I")
-_MAX_COUNT = 2**62  # so far below overflow that no run can reach it
 
 
 def encode(header: dict[str, Any], arrays: Arrays) -> bytes:
-    text = json.dumps({**header, "arrays": _layout(arrays)}).encode()
+    text = json.dumps({**header, "arrays": layout(arrays)}).encode()
     parts = [_PREFIX.pack(MAGIC, VERSION, len(text)), text]
     parts += [array.astype(_packed(array.dtype), copy=False).tobytes() for array in arrays.values()]
     checksum = 0
@@ -56,27 +56,35 @@ def split(snapshot: Any) -> tuple[dict[str, Any], memoryview]:
     return header, data[end:]
 
 
-def decode(header: dict[str, Any], body: memoryview, like: Arrays) -> dict[str, NDArray[Any]]:
-    """The snapshot's arrays, which must be laid out as ``like`` is."""
-    if header.get("arrays") != _layout(like):
-        raise ValueError("the snapshot is damaged, or its rules keep other arrays than these do")
-    packed = {name: _packed(array.dtype) for name, array in like.items()}
-    size = sum(array.size * packed[name].itemsize for name, array in like.items())
-    expect(len(body) == size, f"{size} bytes of arrays")
+def decode(header: dict[str, Any], body: memoryview) -> dict[str, NDArray[Any]]:
+    """The arrays as they were saved, whatever the rules keep today."""
     arrays, offset = {}, 0
-    for name, array in like.items():
-        arrays[name] = np.frombuffer(body, packed[name], array.size, offset).reshape(array.shape)
-        offset += arrays[name].nbytes
-        for field in fields(arrays[name]):
-            if field.dtype.kind == "f":
-                expect(np.isfinite(field), f"finite numbers in {name}")
-            elif field.dtype.kind == "b":
-                expect_within(field.view(np.uint8), 0, 1, name)
-
-    agents = arrays["agents"]
-    expect_within(agents["steps"], 0, _MAX_COUNT, "agents.steps")
-    expect_within(agents["playing"].astype(int) + agents["leaving"], 0, 1, "agents.playing")
+    try:
+        for name, shape, description in header["arrays"]:
+            dtype, count = _dtype(description), math.prod(_shape(shape))
+            arrays[str(name)] = np.frombuffer(body, dtype, count, offset).reshape(shape)
+            offset += count * dtype.itemsize
+    except (KeyError, TypeError, ValueError, OverflowError, RecursionError):
+        expect(False, "a list of the arrays that it holds")
+    expect(
+        len(body) == offset and len(arrays) == len(header["arrays"]), f"{offset} bytes of arrays"
+    )
     return arrays
+
+
+def _shape(sides: Any) -> tuple[int, ...]:
+    expect(all(type(side) is int and side >= 0 for side in sides), "a shape")
+    return tuple(sides)
+
+
+def _dtype(description: Any) -> np.dtype[Any]:
+    """The reverse of ``dtype.descr``, for numbers and structs of them."""
+    if isinstance(description, str):
+        expect(re.fullmatch(r"[<|][biufcS]\d+", description), "numbers")
+        return np.dtype(description)
+    if len(description) == 1 and description[0][0] == "":
+        return _dtype(description[0][1])
+    return np.dtype([(name, _dtype(kind), *map(_shape, rest)) for name, kind, *rest in description])
 
 
 def _packed(dtype: np.dtype[Any]) -> np.dtype[Any]:
@@ -87,14 +95,6 @@ def _packed(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return dtype.newbyteorder("<")
 
 
-def fields(array: NDArray[Any]) -> Iterator[NDArray[Any]]:
-    """A view of each plain field of an array of structs, however deep."""
-    for name in array.dtype.names or ():
-        yield from fields(array[name])
-    if not array.dtype.names:
-        yield array
-
-
-def _layout(arrays: Arrays) -> Any:
+def layout(arrays: Arrays) -> Any:
     layout = [(name, array.shape, _packed(array.dtype).descr) for name, array in arrays.items()]
     return json.loads(json.dumps(layout))

@@ -6,8 +6,8 @@ from libc.stdint cimport uint32_t
 from libc.string cimport strcmp
 
 
-cdef bint take_actions(Batch batch, array) except -1:
-    """See `Batch._take_actions`. A typed memoryview would take longer than a small step."""
+cdef bint _take_actions(Batch batch, array) except -1:
+    """See `Engine.take_actions`. A typed memoryview would take longer than a small step."""
     cdef Py_buffer view
     try:
         PyObject_GetBuffer(array, &view, PyBUF_RECORDS_RO)

@@ -35,7 +35,7 @@ cdef void _refill_seats(Batch batch, int world, int queued, int ended) noexcept 
     cdef int seat
     cdef Py_ssize_t row
     if queued and ended < batch.num_agents:
-        respawn(batch, world, queued)
+        _respawn(batch, world, queued)
     if not ended or batch._autoreset != SAME_STEP:
         return
 
@@ -51,7 +51,7 @@ cdef void _refill_seats(Batch batch, int world, int queued, int ended) noexcept 
     if ended == batch.num_agents:
         _restart(batch, world)
     else:
-        respawn(batch, world, queued)
+        _respawn(batch, world, queued)
 
 
 cdef inline void take_out(Batch batch, int world, int seat) noexcept nogil:
@@ -69,7 +69,7 @@ cdef void _restart(Batch batch, int world) noexcept nogil:
     spawn_queue(batch, world, batch.num_seats)
 
 
-cdef void respawn(Batch batch, int world, int count) noexcept nogil:
+cdef void _respawn(Batch batch, int world, int count) noexcept nogil:
     """Starts new episodes for the first `count` seats in the queue, in the running world."""
     cdef int i, seat
     for i in range(count):
@@ -107,17 +107,17 @@ cdef void draw_params(Batch batch, int world, int seat, bint new_world) noexcept
             if seat:
                 memcpy(
                     field, &batch._param_bytes[world, 0, draw.offset],
-                    8 if draw.kind == FLOAT64 else 4,
+                    8 if draw.kind == _FLOAT64 else 4,
                 )
             continue
         value = draw.low
-        if draw.high > draw.low and draw.kind == INT32:
+        if draw.high > draw.low and draw.kind == _INT32:
             value += below(batch.rng(world), <int> (draw.high - draw.low) + 1)
         elif draw.high > draw.low:
             value = uniform(batch.rng(world), draw.low, draw.high)
-        if draw.kind == INT32:
+        if draw.kind == _INT32:
             (<int32_t*> field)[0] = <int32_t> value
-        elif draw.kind == FLOAT32:
+        elif draw.kind == _FLOAT32:
             (<float*> field)[0] = <float> value
         else:
             (<double*> field)[0] = value

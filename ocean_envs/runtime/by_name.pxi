@@ -1,11 +1,5 @@
-"""Between one world's arrays and PettingZoo's dicts, where Python's loops would outlast the step.
-
-`playing` gives the seat of each agent whose episode goes on.
-"""
-
-from ocean_envs.core.batch cimport Batch
-
-import numpy as np
+# Between one world's arrays and PettingZoo's dicts, where Python's loops would outlast the step.
+# `playing` gives the seat of each agent whose episode goes on. It is part of engine.pyx.
 
 cdef object integer = np.integer
 
@@ -14,8 +8,9 @@ cdef enum:
     MOST_WASTED = 4096
 
 
-def take_actions(Batch batch not None, actions, dict playing not None):
+def take_named_actions(Engine engine not None, actions, dict playing not None):
     """Stores a plain dict of valid discrete actions. False for anything else, wrong or not."""
+    cdef Batch batch = engine.batch
     cdef int seat
     if type(actions) is not dict or len(actions) != len(playing) or batch._num_controls:
         return False
@@ -31,15 +26,16 @@ def take_actions(Batch batch not None, actions, dict playing not None):
     return True
 
 
-cpdef dict info_of(Batch batch, int seat, bint ended):
-    cdef dict result = batch._totals(seat) if ended else {}
-    if batch._has_mask:
-        result["action_mask"] = batch._outputs["action_mask"][seat].copy()
+cpdef dict info_of(Engine engine, int seat, bint ended):
+    cdef dict result = engine.totals(seat) if ended else {}
+    if engine.batch._has_mask:
+        result["action_mask"] = engine.outputs["action_mask"][seat].copy()
     return result
 
 
-def results(Batch batch not None, dict playing not None):
+def named_results(Engine engine not None, dict playing not None):
     """The five dicts of a step. Agents whose episodes it ended leave `playing`."""
+    cdef Batch batch = engine.batch
     cdef dict observations = playing.copy(), rewards = playing.copy(), infos = playing.copy()
     cdef dict terminated = dict.fromkeys(playing, False), truncated = terminated.copy()
     cdef bint copy = (batch.num_agents - len(playing)) * batch._observation_size > MOST_WASTED
@@ -49,7 +45,7 @@ def results(Batch batch not None, dict playing not None):
     for name, seat in playing.items():
         observations[name] = rows[place if copy else seat]
         rewards[name] = batch._rewards[seat]
-        infos[name] = info_of(batch, seat, batch._ended[seat])
+        infos[name] = info_of(engine, seat, batch._ended[seat])
         if batch._ended[seat]:
             terminated[name] = <bint> batch._terminated[seat]
             truncated[name] = <bint> batch._truncated[seat]

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ocean_envs.build import _digest, _read_stamp
-from ocean_envs.core import faults
+from ocean_envs.runtime import faults
 
 
 def expect_compiled(package: str) -> None:
@@ -32,6 +32,8 @@ def check_build(package: str) -> None:
         for module in sorted({path.name.partition(".")[0] for path in folder.iterdir()} - {""}):
             if (stamp := _stamp(folder / module)) is None:
                 continue
+            if project is not None and not (folder / f"{module}.pyx").exists():
+                continue  # left behind when its source moved
             _refuse_other_interfaces(f"{package}.{module}", stamp, project)
             if stamp["settings"]["boundscheck"]:
                 faults.watch()

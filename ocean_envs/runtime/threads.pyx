@@ -31,8 +31,8 @@ cdef enum Job:
 cdef enum:
     PIECES = 16     # of each thread's share
 
-# One thread's orders. Both locks are held at rest, and releasing one is the signal.
-ctypedef struct Post:
+# One thread's task. Both locks are held at rest, and releasing one is the signal.
+ctypedef struct Worker:
     PyThread_type_lock go
     PyThread_type_lock done
     bint quit
@@ -54,11 +54,11 @@ cdef void wait_for(PyThread_type_lock signal, double poll_seconds) noexcept nogi
 
 
 @cython.final
-cdef class Crew:
-    """Post 0 leads background steps. The others each take a share of any step."""
+cdef class ThreadPool:
+    """Worker 0 leads background steps. The others each take a share of any step."""
 
     cdef Batch batch
-    cdef Post* posts
+    cdef Worker* workers
     cdef int size
     cdef Job job                # the one being shared, in `parts` shares and pieces of `piece`
     cdef int parts, piece
@@ -78,30 +78,30 @@ cdef class Crew:
         self.lock = threading.RLock()
         # Python hooks hold the GIL, so more threads would only take turns.
         size = 1 if batch._in_python else size
-        self.posts = <Post*> PyMem_Calloc(size, sizeof(Post))
-        if self.posts == NULL:
+        self.workers = <Worker*> PyMem_Calloc(size, sizeof(Worker))
+        if self.workers == NULL:
             raise MemoryError
         self.claiming = PyThread_allocate_lock()
         if self.claiming == NULL:
             raise MemoryError
         self.size = size
         for i in range(size):
-            self.posts[i].go = PyThread_allocate_lock()
-            self.posts[i].done = PyThread_allocate_lock()
-            if self.posts[i].go == NULL or self.posts[i].done == NULL:
+            self.workers[i].go = PyThread_allocate_lock()
+            self.workers[i].done = PyThread_allocate_lock()
+            if self.workers[i].go == NULL or self.workers[i].done == NULL:
                 raise MemoryError
-            PyThread_acquire_lock(self.posts[i].go, WAIT_LOCK)
-            PyThread_acquire_lock(self.posts[i].done, WAIT_LOCK)
+            PyThread_acquire_lock(self.workers[i].go, WAIT_LOCK)
+            PyThread_acquire_lock(self.workers[i].done, WAIT_LOCK)
 
     def __dealloc__(self):
         for i in range(self.size):
-            if self.posts[i].go != NULL:
-                PyThread_free_lock(self.posts[i].go)
-            if self.posts[i].done != NULL:
-                PyThread_free_lock(self.posts[i].done)
+            if self.workers[i].go != NULL:
+                PyThread_free_lock(self.workers[i].go)
+            if self.workers[i].done != NULL:
+                PyThread_free_lock(self.workers[i].done)
         if self.claiming != NULL:
             PyThread_free_lock(self.claiming)
-        PyMem_Free(self.posts)
+        PyMem_Free(self.workers)
 
     def step(self):
         if self.is_small():
@@ -109,25 +109,25 @@ cdef class Crew:
                 self.step_alone()
             return
         with self.lock:
-            self.hire(1)
+            self.start_threads(1)
             with nogil:
-                self.lead()
+                self.run_step()
 
     def start(self):
         """Begins a step in the background. `finish` waits for it."""
         if self.batch._in_python:
             return self.step()
         with self.lock:
-            self.hire(0)
+            self.start_threads(0)
             self.in_flight = True
-            PyThread_release_lock(self.posts[0].go)
+            PyThread_release_lock(self.workers[0].go)
 
     def finish(self):
         with self.lock:
             if self.in_flight:
                 with nogil:
-                    if not self.collect(0):
-                        self.lead()
+                    if not self.join_worker(0):
+                        self.run_step()
                 self.in_flight = False
 
     def stop(self):
@@ -136,32 +136,32 @@ cdef class Crew:
             self.finish()
             while self.threads:
                 i, thread = self.threads.popitem()
-                self.posts[<int> i].quit = True
-                PyThread_release_lock(self.posts[<int> i].go)
+                self.workers[<int> i].quit = True
+                PyThread_release_lock(self.workers[<int> i].go)
                 thread.join()
 
-    def serve(self, int index):
-        cdef Post* post = &self.posts[index]
+    def run_worker(self, int index):
+        cdef Worker* worker = &self.workers[index]
         with nogil:
             while True:
                 # The background leader does not poll: its caller has other use for the core.
-                wait_for(post.go, POLL_SECONDS if index else 0)
-                if post.quit:
+                wait_for(worker.go, POLL_SECONDS if index else 0)
+                if worker.quit:
                     break
                 if index:
-                    self.drain(index)
+                    self.do_tasks(index)
                 else:
-                    self.lead()
-                PyThread_release_lock(post.done)
+                    self.run_step()
+                PyThread_release_lock(worker.done)
 
-    cdef hire(self, int first):
+    cdef start_threads(self, int first):
         for i in range(first, self.size):
             if i not in self.threads:
-                self.posts[i].quit = False
-                thread = threading.Thread(target=self.serve, args=(i,), name="ocean", daemon=True)
+                self.workers[i].quit = False
+                thread = threading.Thread(target=self.run_worker, args=(i,), name="ocean", daemon=True)
                 thread.start()
                 self.threads[i] = thread
-                crews.add(self)
+                pools.add(self)
 
     cdef bint is_small(self) noexcept nogil:
         return self.size == 1 or self.step_seconds < 2 * self.min_share
@@ -171,7 +171,7 @@ cdef class Crew:
         self.batch._loop(self.batch, 0, self.batch.num_worlds, True)
         self.step_seconds = perf_counter() - start
 
-    cdef void lead(self) noexcept nogil:
+    cdef void run_step(self) noexcept nogil:
         cdef int worlds = self.batch.num_worlds
         if self.is_small():
             self.step_alone()
@@ -189,30 +189,30 @@ cdef class Crew:
             parts -= 1
         self.job, self.parts, self.piece = job, parts, <int> (count // (parts * PIECES) + 1)
         for i in range(parts):
-            self.posts[i].first = <int> (count * i // parts)
-            self.posts[i].last = <int> (count * (i + 1) // parts)
+            self.workers[i].first = <int> (count * i // parts)
+            self.workers[i].last = <int> (count * (i + 1) // parts)
         for i in range(1, parts):
-            PyThread_release_lock(self.posts[i].go)
+            PyThread_release_lock(self.workers[i].go)
         cdef double start = perf_counter()
-        self.drain(0)
+        self.do_tasks(0)
         self.seconds[<int> job] = (perf_counter() - start) * parts
         for i in range(1, parts):
-            self.collect(i)
+            self.join_worker(i)
         return self.seconds[<int> job]
 
-    cdef void drain(self, int index) noexcept nogil:
+    cdef void do_tasks(self, int index) noexcept nogil:
         """Works through its own share, which is warm in its cache, then the ends of the others'."""
         cdef int turn, first, last
-        cdef Post* post
+        cdef Worker* worker
         for turn in range(self.parts):
-            post = &self.posts[(index + turn) % self.parts]
+            worker = &self.workers[(index + turn) % self.parts]
             while True:
                 wait_for(self.claiming, POLL_SECONDS)
-                first, last = post.first, post.last
+                first, last = worker.first, worker.last
                 if turn:
-                    post.last = first = max(first, last - self.piece)
+                    worker.last = first = max(first, last - self.piece)
                 else:
-                    post.first = last = min(last, first + self.piece)
+                    worker.first = last = min(last, first + self.piece)
                 PyThread_release_lock(self.claiming)
                 if first == last:
                     break
@@ -221,23 +221,23 @@ cdef class Crew:
                 else:
                     self.batch._loop(self.batch, first, last, self.job == STEP)
 
-    cdef bint collect(self, int index) noexcept nogil:
-        """Waits for a thread. False if it had not even woken, and the order was taken back."""
-        if PyThread_acquire_lock(self.posts[index].go, NOWAIT_LOCK):
+    cdef bint join_worker(self, int index) noexcept nogil:
+        """Waits for a thread. False if it had not even woken, and the task was taken back."""
+        if PyThread_acquire_lock(self.workers[index].go, NOWAIT_LOCK):
             return False
-        wait_for(self.posts[index].done, POLL_SECONDS)
+        wait_for(self.workers[index].done, POLL_SECONDS)
         return True
 
 
-crews = weakref.WeakSet()
+pools = weakref.WeakSet()
 paused = []
 
 
 def pause_all():
-    for crew in list(crews):
-        crew.lock.acquire()
-        paused.append(crew)
-        crew.stop()
+    for pool in list(pools):
+        pool.lock.acquire()
+        paused.append(pool)
+        pool.stop()
 
 
 def resume_all():

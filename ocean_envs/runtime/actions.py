@@ -8,8 +8,8 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from ocean_envs.core.batch import Batch
 from ocean_envs.core.config import describe
+from ocean_envs.runtime.engine import Engine
 
 
 def as_actions(actions: Any, space: spaces.Space[Any], rows: tuple[int, ...]) -> NDArray[Any]:
@@ -42,16 +42,16 @@ def check_values(actions: NDArray[Any], space: spaces.Space[Any]) -> None:
         raise ValueError(f"actions must be {allowed}, not {actions[place]}{row}")
 
 
-def give_actions(batch: Batch, actions: NDArray[Any], space: spaces.Space[Any]) -> None:
+def give_actions(engine: Engine, actions: NDArray[Any], space: spaces.Space[Any]) -> None:
     """Stores one action a row for the next step. Finite controls are clipped to the space."""
     if not isinstance(space, spaces.Box):
-        fine = batch._take_actions(_plain(actions, np.int64))
+        fine = engine.take_actions(_plain(actions, np.int64))
     elif actions.dtype == np.float32:
-        fine = batch._take_actions(_plain(actions, np.float32))
+        fine = engine.take_actions(_plain(actions, np.float32))
     else:
         # Clipped first, or a large finite value would become infinite as a float32.
         check_values(actions, space)
-        fine = batch._take_actions(_plain(np.clip(actions, space.low, space.high), np.float32))
+        fine = engine.take_actions(_plain(np.clip(actions, space.low, space.high), np.float32))
     if not fine:
         check_values(actions, space)
         raise ValueError("the actions changed while they were being read")

@@ -1,0 +1,1 @@
+"""The parts of ``batch.pyx`` that an author need not read: the loop, episodes and memory."""

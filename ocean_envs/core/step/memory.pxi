@@ -1,0 +1,101 @@
+# Counts and allocates a batch's arrays. It is part of batch.pyx.
+
+from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
+
+import math
+
+from ocean_envs.core.step.fields import by_field, check_bounds
+from ocean_envs.core.step.memory_limit import check_memory
+
+
+cdef measure_and_allocate(Batch batch, game):
+    batch._measuring = True
+    allocate_all(batch, game)
+    check_memory(batch._bytes_needed, "this batch")
+    batch._measuring = False
+    allocate_all(batch, game)
+    connect(batch)
+
+
+cdef as_dtype(dtype):
+    # A compiled module may have its own class for `<Snake[:1]> LAYOUT`, so no `isinstance`.
+    return dtype_of(dtype) if hasattr(dtype, "memview") else np.dtype(dtype)
+
+
+cdef zeros(Batch batch, dtype, tuple shape):
+    dtype = as_dtype(dtype)
+    if batch._measuring:
+        batch._bytes_needed += math.prod(map(int, shape)) * dtype.itemsize
+        return None
+    return np.zeros(shape, dtype)
+
+
+cdef allocate_all(Batch batch, game):
+    batch._state, batch._reports, batch._bytes_needed = {}, {}, 0
+    batch._bounds, batch._defaults = {}, {}
+    rows = batch.num_worlds * batch.num_agents
+    space = game.observation_space
+    final_rows = rows if batch._autoreset == SAME_STEP else 0
+    mask_size = batch._num_actions if batch._has_mask else 0
+    batch._outputs = {
+        "observations": zeros(batch, space.dtype, (rows, *space.shape)),
+        "final_obs": zeros(batch, space.dtype, (final_rows, *space.shape)),
+        "action_mask": zeros(batch, np.int8, (rows, mask_size)),
+        "final_mask": zeros(batch, np.int8, (final_rows, mask_size)),
+        "rewards": zeros(batch, np.float64, (rows,)),
+        "terminated": zeros(batch, bool, (rows,)),
+        "truncated": zeros(batch, bool, (rows,)),
+        "ended": zeros(batch, bool, (rows,)),
+        "episode_return": zeros(batch, np.float64, (rows,)),
+        "episode_length": zeros(batch, np.int64, (rows,)),
+        "score": zeros(batch, np.float64, (rows,)),
+    }
+    # Gymnasium's batched space holds two bounds and two flags for each entry of each row.
+    batch._bytes_needed += 2 * rows * (space.low.nbytes + space.low.size)
+
+    batch.agents = agents = batch.per_seat("agents", <Agent[:1]> LAYOUT)
+    batch.streams = streams = batch.per_world("rng", np.uint64)
+    batch.actions = actions = batch.scratch(np.int32, batch.num_seats)
+    batch.controls = controls = batch.scratch(np.float32, batch.num_seats, batch._num_controls)
+    batch._queue = batch.scratch(np.int32, batch.num_seats)
+    if batch._in_python and not batch._measuring:
+        vars(batch).update(
+            agents=agents, actions=actions, controls=controls, rng=streams[:, None].__getitem__
+        )
+    batch.allocate(game)
+
+
+cdef connect(Batch batch):
+    """Points the typed attributes at the arrays that the caller reads."""
+    outputs = batch._outputs
+    batch._observations = outputs["observations"]
+    batch._observations_out = _address(batch._observations)
+    batch._observation_size = batch._observations[0].nbytes
+    final = outputs["final_obs"]
+    batch._final_observations = final.reshape(len(final), batch._observations[0].size).view("u1")
+    batch._masks, batch._final_masks = outputs["action_mask"], outputs["final_mask"]
+    batch._rewards = outputs["rewards"]
+    batch._terminated = outputs["terminated"].view("u1")
+    batch._truncated = outputs["truncated"].view("u1")
+    batch._ended = outputs["ended"].view("u1")
+    batch._returns = outputs["episode_return"]
+    batch._lengths = outputs["episode_length"]
+    batch._scores = outputs["score"]
+    if "params" in batch._state:
+        batch._param_bytes = np.asarray(batch._state["params"])[..., None].view("u1")
+    totals = ("episode_return", "episode_length", "score")
+    batch._endings = {name: outputs[name] for name in totals} | batch._reports
+    for name, target in batch._reports.items():
+        batch._report_list[batch._num_reports] = Report(
+            _address(batch._state[name]), _address(target), target[0].nbytes
+        )
+        batch._num_reports += 1
+
+
+cdef char* _address(array) except? NULL:
+    """Where a contiguous array keeps its data. The caller keeps the array alive."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_WRITABLE)
+    cdef char* data = <char*> view.buf
+    PyBuffer_Release(&view)
+    return data

@@ -1,0 +1,1 @@
+"""The engine between a game and the adapters: calls, seeds, checks, snapshots and threads."""

@@ -1,0 +1,176 @@
+"""Everything that the runtime and the adapters do to a batch, but for the step itself.
+
+It checks nothing: `Simulation` does.
+"""
+
+cimport cython
+from cpython.exc cimport PyErr_CheckSignals
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.string cimport memchr
+
+from ocean_envs.core.batch cimport (
+    _FLOAT32, _FLOAT64, _INT32, LAYOUT, Agent, Batch, Draw, _address, _respawn, _restart,
+    _take_actions,
+)
+from ocean_envs.core.rng cimport scramble
+
+import numpy as np
+
+from ocean_envs.core.batch import dtype_of
+
+PARAM_KINDS = {np.dtype("i4"): _INT32, np.dtype("f4"): _FLOAT32, np.dtype("f8"): _FLOAT64}
+cdef object ndarray = np.ndarray
+
+
+@cython.final
+cdef class Engine:
+    cdef Batch batch
+    cdef int seats_between_checks
+    cdef readonly object observations       # of the last reset or step
+    cdef readonly dict outputs              # its other results, by row
+    cdef readonly dict endings, reports     # the info of ended episodes, and the game's part of it
+    cdef readonly dict state, bounds, defaults
+    cdef readonly bint has_bot
+
+    def __init__(self, Batch batch not None):
+        self.batch, self.has_bot = batch, batch._has_bot
+        self.observations, self.outputs = batch._observations, batch._outputs
+        self.endings, self.reports = batch._endings, batch._reports
+        self.state, self.bounds, self.defaults = batch._state, batch._bounds, batch._defaults
+        # The work of a reset or a bot goes with the number of seats, or with the size of a world.
+        bytes_per_seat = batch._bytes_needed // (batch.num_worlds * batch.num_seats)
+        self.seats_between_checks = min(8192, 1 + 2**25 // bytes_per_seat)
+
+    def set_time_limit(self, int64_t steps):
+        self.batch._time_limit = steps
+
+    def set_draws(self, draws):
+        """Takes a (low, high, shared) for each field of `params`."""
+        cdef Batch batch = self.batch
+        table = np.zeros(len(draws) + 1, dtype_of(<Draw[:1]> LAYOUT))
+        for index, (name, (low, high, shared)) in enumerate(draws.items()):
+            dtype, offset = batch._state["params"].dtype.fields[name]
+            if dtype not in PARAM_KINDS:
+                raise TypeError(f"params.{name} must be an int32, a float32 or a float64")
+            table[index] = (offset, PARAM_KINDS[dtype], shared, low, high)
+        batch._draws = table
+        batch._num_draws = len(draws)
+
+    def seed(self, const uint64_t[::1] seeds, const uint8_t[::1] chosen):
+        cdef Batch batch = self.batch
+        cdef int world
+        for world in range(batch.num_worlds):
+            if chosen[world]:
+                batch.streams[world] = scramble(seeds[world])
+
+    def reset(self, const uint8_t[:, ::1] chosen):
+        """Starts a new episode in each chosen row."""
+        cdef Batch batch = self.batch
+        cdef int world, seat, count
+        with nogil:
+            for world in range(batch.num_worlds):
+                self.heed_ctrl_c(world * batch.num_seats, batch.num_seats)
+                count = 0
+                for seat in range(batch.num_agents):
+                    if chosen[world, seat]:
+                        batch._queue[world, count] = seat
+                        count += 1
+                if count == batch.num_agents:
+                    _restart(batch, world)
+                elif count:
+                    _respawn(batch, world, count)
+
+    def take_actions(self, actions):
+        """Stores one action a row, from an aligned, contiguous int64 or float32 array.
+
+        False for anything else, and if a value is not allowed.
+        """
+        cdef Batch batch = self.batch
+        return type(actions) is ndarray and _take_actions(batch, actions)
+
+    def take_action(self, int action):
+        cdef Batch batch = self.batch
+        batch.actions[0, 0] = action
+
+    def renew_observations(self):
+        """Sends the next observations to a new array, which is cheaper than copying them."""
+        cdef Batch batch = self.batch
+        self.observations = batch._observations = np.empty_like(self.observations)
+        batch._observations_out = _address(batch._observations)
+
+    def refresh(self):
+        cdef Batch batch = self.batch
+        cdef int world
+        with nogil:
+            for world in range(batch.num_worlds):
+                batch.refresh(world)
+
+    def observe(self):
+        cdef Batch batch = self.batch
+        with nogil:
+            batch._observe_rows(0, batch.num_worlds * batch.num_agents)
+
+    def bot_actions(self):
+        """What the bot would do in each row."""
+        cdef Batch batch = self.batch
+        cdef int world, seat
+        shape = (batch.num_worlds, batch.num_agents)
+        cdef int64_t[:, ::1] actions = np.zeros(shape, np.int64)
+        cdef float[:, :, ::1] controls = np.zeros((*shape, batch._num_controls), np.float32)
+        with nogil:
+            for world in range(batch.num_worlds):
+                for seat in range(batch.num_agents):
+                    self.heed_ctrl_c(world * batch.num_agents + seat, 1)
+                    if not batch.agents[world, seat].playing:
+                        continue
+                    if batch._num_controls:
+                        batch.bot_controls(world, seat, &controls[world, seat, 0])
+                    else:
+                        actions[world, seat] = batch.bot_action(world, seat)
+        if batch._num_controls:
+            clipped = np.clip(controls, batch._control_low, batch._control_high)
+            return clipped.reshape(-1, batch._num_controls)
+        return np.array(actions).reshape(-1)
+
+    def any_ended(self):
+        cdef Batch batch = self.batch
+        return memchr(&batch._ended[0], 1, batch._ended.shape[0]) != NULL
+
+    def first_waiting(self):
+        """The first row whose episode is over, or -1."""
+        cdef Batch batch = self.batch
+        cdef int world, seat
+        for world in range(batch.num_worlds):
+            for seat in range(batch.num_agents):
+                if not batch.agents[world, seat].playing:
+                    return world * batch.num_agents + seat
+        return -1
+
+    def totals(self, int seat):
+        """The episode so far of a seat in the first world."""
+        cdef Batch batch = self.batch
+        cdef Agent* agent = &batch.agents[0, seat]
+        totals = {
+            "episode_return": agent.episode_return,
+            "episode_length": agent.steps,
+            "score": agent.score,
+        }
+        for name in batch._reports:
+            totals[name] = batch._state[name][0, seat].copy()
+        return totals
+
+    def take_error(self):
+        """What a Python hook raised since the last call, or None."""
+        cdef Batch batch = self.batch
+        error, batch._error = batch._error, None
+        return error
+
+    cdef int heed_ctrl_c(self, int done, int step) except -1 nogil:
+        """For a loop over many seats: now and then, raises if Ctrl-C has been pressed."""
+        if done and done % self.seats_between_checks < step:
+            with gil:
+                PyErr_CheckSignals()
+        return 0
+
+
+include "by_name.pxi"

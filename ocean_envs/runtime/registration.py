@@ -1,0 +1,78 @@
+"""From a game's entry in the registry and a user's arguments to a ``Game``."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import gymnasium
+
+from ocean_envs.core.config import arguments, suggest, whole_number
+from ocean_envs.runtime.freshness import check_build, expect_compiled
+from ocean_envs.runtime.limits import MAX_SEATS
+
+if TYPE_CHECKING:
+    from ocean_envs.core.game import Game
+
+_VECTOR_ONLY = ("num_envs", "autoreset_mode", "copy", "num_threads")
+#: The arguments that belong to an environment and not to its game.
+GENERAL = ("num_agents", "num_bots", "max_episode_steps", "render_mode", *_VECTOR_ONLY)
+
+
+class Registration(NamedTuple):
+    """Enough to build a game in any process, whether or not it was registered there."""
+
+    id: str
+    #: ``"module:Class"``
+    source: str
+    max_episode_steps: int
+
+    @property
+    def name(self) -> str:
+        """The short name on the command line: ``snake`` for ``Ocean/Snake-v0``."""
+        return gymnasium.envs.registration.parse_env_id(self.id)[1].lower()
+
+    def load(self) -> type[Game[Any]]:
+        module, _, name = self.source.partition(":")
+        _check_beside(module)
+        try:
+            game = getattr(importlib.import_module(module), name)
+        except ImportError:
+            if package := module.rpartition(".")[0]:
+                expect_compiled(package)
+            raise
+        _check_beside(getattr(game, "rules", game).__module__)
+        return game
+
+
+def _check_beside(module: str) -> None:
+    if package := module.rpartition(".")[0]:
+        check_build(package)
+
+
+def make_game(entry: Registration, user_arguments: dict[str, Any], natural: bool) -> Game[Any]:
+    """The game for a user's arguments, which may include ``num_agents`` and ``num_bots``."""
+    game_class = entry.load()
+    own = dict(user_arguments)
+    num_agents, num_bots = own.pop("num_agents", None), own.pop("num_bots", None)
+    refuse_unknown(entry, own)
+    config = game_class.config_class(**own)
+    if num_agents is None:
+        num_agents = game_class.natural_agents(config) if natural else 1
+    num_agents = whole_number("num_agents", num_agents, 1, MAX_SEATS)
+    if num_bots is None:
+        num_bots = max(game_class.bots_needed(config, num_agents), 0)
+    return game_class(config, num_agents, whole_number("num_bots", num_bots, 0, MAX_SEATS))
+
+
+def refuse_unknown(entry: Registration, names: Any, also: Sequence[str] = ()) -> None:
+    known = [argument.name for argument in arguments(entry.load().config_class)]
+    for name in names:
+        if name in known or name in also:
+            continue
+        if name in _VECTOR_ONLY:
+            raise TypeError(f"{name} is an argument of gym.make_vec, and has no meaning here")
+        # Python's own words, which TorchRL looks for when it offers every game a `frameskip`.
+        hint = suggest(name, [*known, *GENERAL])
+        raise TypeError(f"{entry.id} got an unexpected keyword argument {name!r}. {hint}")
