@@ -27,8 +27,8 @@ class Goal:
 GOALS = [
     Goal("snake", "return in 1,000 steps", lambda e: e["return"], 15, curve="return_per_1000"),
     Goal("maze", "share of unseen 11x11 mazes solved in 200 steps", lambda e: e["score"], 6),
-    Goal("2048", "points", lambda e: e["score"], 30),
-    Goal("cartpole", "episode return", lambda e: e["episode_return"], 0.3),
+    Goal("2048", "points", lambda e: e["score"], 16),
+    Goal("cartpole", "episode return", lambda e: e["episode_return"], 0.4),
     Goal(
         "drone",
         "metres from the target when an episode ends, crashes included, with ten ranges",
@@ -37,8 +37,8 @@ GOALS = [
         lower_is_better=True,
         curve="distance",
     ),
-    Goal("pong", "lead over the default bot in a match to 5", lambda e: e["score"], 3),
+    Goal("pong", "lead over the default bot in a match to 5", lambda e: e["score"], 5),
     Goal("pong-pixels", "the same lead, from pixels", lambda e: e["score"], 20),
     Goal("tag", "catches by three predators in an episode", lambda e: 3 * e["score"], 7),
-    Goal("survival", "Crafter's score", lambda e: score_of_rates(e["achievements"]), 15),
+    Goal("survival", "Crafter's score", lambda e: score_of_rates(e["achievements"]), 16),
 ]

@@ -23,7 +23,7 @@ virtual machine, rates move by a third with the host's load, and two threads' ga
 
 ```sh
 ocean bench                            # every game on your machine, in seconds
-python -m benchmarks.speed snake       # one game's targets and peers, as a table
+python -m benchmarks.speed snake       # one game beside its peers, as a table
 python -m benchmarks.figures           # measures everything and rewrites this page
 ```
 """
@@ -41,9 +41,8 @@ METHOD = f"""
   are out of step. Every round then holds its share of resets.
 - A figure and its comparisons take turns on the same core, round after round. Each is the median of
   its rounds. On a busy machine, `--clock cpu` counts only the time that the process was running.
-- A Python twin is one world of the plain version of a game that the tests check it against.
-- A bare copy is one `numpy.copyto` of a batch's observations: the speed of a game whose rules cost
-  nothing.
+- The plain Python version of a game steps one world. The copy of a batch's observations is one
+  `numpy.copyto`.
 
 ### Peers
 
@@ -81,11 +80,23 @@ def origin(stored: dict[str, Any]) -> str:
     return text + "."
 
 
+def measurements(results: list[Result]) -> str:
+    """The benchmark's own table without its targets. What was skipped says why."""
+    heading, *body = (row[:-2] for row in table_rows(results))
+    for row, result in zip(body, results, strict=True):
+        row[-1] = result.note or cell(result.ratio)
+        if result.against == cell(result.theirs, result.unit):  # a fixed rate is a target
+            row[-3:] = ["-"] * 3
+    return markdown_table([heading, *body])
+
+
 def summary_row(results: list[Result]) -> list[str]:
-    """One case of one game beside the fastest comparison of each kind."""
+    """One case of one game beside the fastest comparison of each kind that does like work."""
+    unlike = tuple(peer.label for peer in PEERS.values() if not peer.like_work)
+    alike = [each for each in results if not each.against.startswith(unlike)]
 
     def beside(kind: str, text: Callable[[Result, float], str]) -> str:
-        found = [(each.ratio, each) for each in results if each.kind == kind and each.ratio]
+        found = [(each.ratio, each) for each in alike if each.kind == kind and each.ratio]
         if not found:
             return "-"
         ratio, fastest = min(found, key=lambda pair: pair[0])
@@ -109,13 +120,16 @@ def summary_row(results: list[Result]) -> list[str]:
 def games(stored: dict[str, Any], docs: Path) -> str:
     results = results_of(stored)
     cases = grouped(results, lambda result: (result.game, result.case)).values()
-    heading = ["game", "batch", "steps/s", "yardstick", "fastest peer", "Python twin", "bare copy"]
+    heading = ["game", "batch", "steps/s", "yardstick", "the same game elsewhere"]
+    heading += ["in plain Python", "copying its observations"]
     return (
-        "The last four columns give Ocean's speed as a multiple or a share of each comparison's. "
-        "No peer does quite the same work: [Peers](#peers) has the differences.\n\n"
+        "The last four columns give Ocean's speed as a multiple or a share of: the yardstick; the "
+        "fastest other package that plays the same game; our own slow version, which the tests "
+        "use; and a copy of the observations alone, which no rules could beat.\n\n"
         + markdown_table([heading, *map(summary_row, cases)])
-        + "Every comparison, with its target:\n\n"
-        + markdown_table(table_rows(results))
+        + "Every peer that was timed. Some do other work, such as emulating an Atari or never "
+        "resetting, so read each beside [how it differs](#peers).\n\n"
+        + measurements([result for result in results if result.kind == "peer"])
     )
 
 
@@ -157,25 +171,21 @@ def sizes(stored: dict[str, Any], docs: Path) -> str:
 
 
 def table_after(words: str) -> Callable[[dict[str, Any], Path], str]:
-    return lambda stored, _: f"{words}\n\n{markdown_table(table_rows(results_of(stored)))}"
+    return lambda stored, _: f"{words}\n\n{measurements(results_of(stored))}"
 
 
 apis = table_after(
-    "What each face of the batch costs. Under PettingZoo, whole episodes are timed with their "
+    "What each API costs. Under PettingZoo, whole episodes are timed with their "
     "resets, and only living agents' steps count."
 )
 growth = table_after(
-    "Random play keeps snakes short, so long ones come from a recording of the bots. Ten times the "
-    "agents may take 15 times as long, and Tag's targets extend that rule from 4 agents. "
+    "Random play keeps snakes short, so long ones come from a recording of the bots. "
     "Tag tests every body in a team of up to 16, which is several times cheaper than a search of "
     "its spatial hash, so an agent's cost is level only from 64 agents up. The largest Snake board "
     "is 37 MB, so each of the 11 lines of every view comes from main memory. "
     "Survival's slowest step shows whether building new worlds stalls a batch."
 )
-threads = table_after(
-    "`num_threads=2` on two cores, always by the wall clock. A small batch should be no slower, "
-    "and its target allows 5% for noise."
-)
+threads = table_after("`num_threads=2` on two cores, always by the wall clock.")
 
 
 def method() -> str:

@@ -14,7 +14,11 @@ CHART = "img/learning-curves.png"
 def snake(stored: dict[str, Any], docs: Path) -> str:
     settings, rates = stored["settings"], stored["speed"]
     ours = next(iter(rates.values()))
-    speed = [[name, short_number(rate), f"{ours / rate:.1f}x"] for name, rate in rates.items()]
+    speed = [
+        [name, short_number(rate), f"{ours / rate:.1f}x"]
+        for name, rate in rates.items()
+        if name != "SB3, large minibatches"  # its ten epochs are other work
+    ]
     returns = [
         [
             name,
@@ -37,10 +41,9 @@ def snake(stored: dict[str, Any], docs: Path) -> str:
         f"{settings['num_envs']:,} snakes and a network of {settings['parameters']:,} parameters, "
         f"with {settings['threads']} threads and no GPU, by the wall clock. `ocean train` gives "
         "each thread a world, and the others have one. A step counts when it has been simulated, "
-        "acted on and learned from. SB3 runs on our native `VecEnv`, once with our rollouts and "
-        "minibatches and its other defaults (two 64x64 networks, ten epochs), and once with our "
-        "widths and settings. There it has Adam, at a rate tuned for that, and is given a fixed "
-        "table of tiles.\n\n"
+        "acted on and learned from. SB3 runs on our native `VecEnv` with our widths, epochs and "
+        "other settings. It has Adam, at a rate tuned for that, and is given a fixed table of "
+        "tiles.\n\n"
         + markdown_table([["trainer", "steps/s", "ours over it"], *speed])
         + f"The return in 1,000 steps on fresh worlds, after {settings['seconds']:g} seconds of "
         "training:\n\n"

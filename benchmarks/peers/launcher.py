@@ -26,6 +26,8 @@ class Peer:
     package: str
     environment: str
     differences: str
+    #: Whether it plays the same game, resets included, so that a summary may compare the two.
+    like_work: bool = False
 
     @property
     def version(self) -> str:
@@ -53,6 +55,7 @@ PEERS = {
         "jumanji",
         "jax",
         "The same rules, with autoreset. Its moves include illegal ones, where ours are all legal.",
+        like_work=True,
     ),
     "pgx-2048": Peer(
         "pgx 2048",
@@ -60,12 +63,14 @@ PEERS = {
         "jax",
         "It observes 496 one-hot bytes. An illegal move ends its game, which does not change its "
         "speed: under `vmap` it works out both the move and a reset at every step.",
+        like_work=True,
     ),
     "gymnax-cartpole": Peer(
         "gymnax CartPole",
         "gymnax",
         "jax",
         "The same dynamics, with autoreset. It keeps no episode statistics.",
+        like_work=True,
     ),
     "envpool-cartpole": Peer(
         "envpool CartPole",
@@ -73,6 +78,7 @@ PEERS = {
         "native",
         "The same dynamics in C++. It is built for many cores, and here its one worker thread "
         "shares a core with Python.",
+        like_work=True,
     ),
     "envpool-pong": Peer(
         "envpool Atari Pong",
@@ -87,6 +93,7 @@ PEERS = {
         "native",
         "3 against 1 in plain Python, one world at a time, through PettingZoo's parallel API. "
         "Its episodes last 25 steps.",
+        like_work=True,
     ),
     "jaxmarl-tag": Peer(
         "JaxMARL simple_tag",
@@ -94,6 +101,7 @@ PEERS = {
         "jax",
         "3 against 1, with autoreset every 25 steps. Each agent sees all the others, where ours "
         "searches for its nearest.",
+        like_work=True,
     ),
     "craftax-classic": Peer(
         "Craftax-Classic without resets",

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import sys
 from dataclasses import replace
 
@@ -8,7 +9,7 @@ import pytest
 from benchmarks import cases, figures, speed, speed_page, subjects
 from benchmarks.cases import Case
 from benchmarks.peers import launcher
-from benchmarks.results import Result, Target, Unavailable, report
+from benchmarks.results import Result, Target, Unavailable, ratio_cell, report
 from benchmarks.subjects import Batch, fixed_rate
 from ocean_envs import registry
 from ocean_envs.commands.timing import Settings, usable_cores
@@ -34,6 +35,11 @@ def test_verdicts_follow_the_ratio_and_the_side_of_the_bound():
     results = speed.run_case(case, QUICK)
     assert [result.verdict for result in results] == ["met", "missed", "met", "missed", "reported"]
     assert {(result.ours, result.theirs, result.ratio) for result in results} == {(6, 2, 3)}
+
+
+def test_a_near_miss_does_not_read_as_its_target():
+    case = Case("games", SNAKE, fixed_rate(1.999), [(fixed_rate(1), Target(2))])
+    assert ratio_cell(*speed.run_case(case, QUICK)) == "1.999"
 
 
 def test_what_cannot_be_measured_is_skipped_with_its_reason_and_no_figure():
@@ -123,12 +129,13 @@ def test_a_peer_that_fails_is_unavailable_and_says_why():
         pass
 
 
-def test_the_summary_names_the_fastest_peer():
+def test_the_summary_names_the_fastest_peer_that_does_like_work():
     first = Result("2048", "games", "a batch", "steps/s", ours=2e7)
     results = [
         replace(first, kind="peer", against="slow", ratio=40),
         replace(first, kind="peer", against="fast", ratio=20),
         replace(first, kind="peer", against="absent"),
+        replace(first, kind="peer", against="envpool Atari Pong (64 worlds)", ratio=10),
         replace(first, kind="twin", ratio=1234),
         replace(first, kind="copy", ratio=0.05),
     ]
@@ -137,7 +144,7 @@ def test_the_summary_names_the_fastest_peer():
 
 def test_parts_of_the_page_are_measured_apart_and_kept(tmp_path, monkeypatch):
     def measure(part, rate):
-        case = Case(part, SNAKE, fixed_rate(rate), [(fixed_rate(1e6), Target(2))], rows=16)
+        case = Case(part, SNAKE, fixed_rate(rate), [(replace(fixed_rate(1e6), label="peer", kind="peer"), Target(2))], rows=16)
         monkeypatch.setattr(speed, "all_cases", lambda: [case])
         return render(part)
 
@@ -145,11 +152,12 @@ def test_parts_of_the_page_are_measured_apart_and_kept(tmp_path, monkeypatch):
         figures.main([*words, "--measured", str(tmp_path / "json"), "--docs", str(tmp_path)])
         return (tmp_path / "figures.md").read_text()
 
-    page = measure("apis", 1.999e6)
-    assert "| 1.999 | at least 2 | missed |" in page and "benchmarks.figures sizes" in page
+    page = measure("apis", 1.5e6)
+    assert "| 1M steps/s | 1.5 |\n" in page and "benchmarks.figures sizes" in page
     measure("games", 2.5e6)
     page = measure("sizes", 7e6)
-    assert "| 1.999 | at least 2 | missed |" in page and "| 2.5 | at least 2 | met |" in page
+    assert "| 1M steps/s | 1.5 |\n" in page and "| 1M steps/s | 2.5 |\n" in page
+    assert not re.search(r"\b(targets?|verdict|met|missed)\b", page)
     assert "| Snake | - | - | 7M | - |" in page
     assert (tmp_path / speed_page.CHART).read_bytes().startswith(b"\x89PNG")
     assert render("--render-only") == page
