@@ -17,8 +17,10 @@ from typing import Any
 from benchmarks import speed, speed_page, training_page
 from benchmarks.peers.launcher import ROOT
 from benchmarks.results import report
+from ocean_envs.cli import run_command
 from ocean_envs.commands.bench import settings_from
 from ocean_envs.commands.timing import hardware
+from ocean_envs.runtime.files import write_whole
 
 Stored = dict[str, Any]
 
@@ -131,12 +133,12 @@ def main(argv: list[str] | None = None) -> int:
             stored = part.measure(args)
             if stored is not None:
                 text = json.dumps(stored, indent=1)
-                (args.measured / f"{part.name}.json").write_text(text + "\n")
+                write_whole(args.measured / f"{part.name}.json", text + "\n")
     path = args.docs / "figures.md"
-    path.write_text(page(args.measured, args.docs), encoding="utf-8")
+    write_whole(path, page(args.measured, args.docs))
     print(f"Wrote {path}")
     return 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run_command(lambda flags: sys.exit(main(flags)))

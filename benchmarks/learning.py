@@ -12,7 +12,6 @@ import datetime
 import json
 import multiprocessing
 import os
-import sys
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -22,7 +21,9 @@ from typing import Any
 from benchmarks import released
 from benchmarks.goals import GOALS, Goal
 from ocean_envs import training
+from ocean_envs.cli import run_command
 from ocean_envs.commands.timing import hardware
+from ocean_envs.runtime.files import write_whole
 
 MEASURED = Path(__file__).parent / "measured" / "learning"
 CURVE_POINTS, GROWTH, TARGET = 40, 1.5, 3
@@ -100,7 +101,7 @@ def race(goal: Goal, pool: Executor, args: argparse.Namespace) -> dict[str, Any]
     )
     if args.trial is None:
         args.measured.mkdir(parents=True, exist_ok=True)
-        (args.measured / f"{goal.name}.json").write_text(json.dumps(result) + "\n")
+        write_whole(args.measured / f"{goal.name}.json", json.dumps(result) + "\n")
     return result
 
 
@@ -141,4 +142,4 @@ def warm_up() -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    run_command(main)

@@ -12,6 +12,7 @@ import gymnasium as gym
 import numpy as np
 
 from benchmarks.peers.launcher import ROOT, interpreter
+from ocean_envs.cli import run_command
 from ocean_envs.games.survival import ACHIEVEMENT_NAMES, crafter_score
 from ocean_envs.games.survival.world import Action
 
@@ -74,4 +75,4 @@ def main(flags: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    run_command(lambda flags: sys.exit(main(flags)))

@@ -17,6 +17,7 @@ import gymnasium as gym
 import numpy as np
 
 from ocean_envs import registry
+from ocean_envs.cli import run_command
 from ocean_envs.core.config import arguments
 from ocean_envs.runtime.registration import make_game
 
@@ -89,4 +90,4 @@ def main(flags: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    run_command(main)

@@ -13,6 +13,7 @@ from benchmarks.cases import TOPICS, Case, all_cases
 from benchmarks.results import Result, Target, Unavailable, report, table_rows
 from benchmarks.subjects import Subject, short_name
 from ocean_envs import registry
+from ocean_envs.cli import run_command
 from ocean_envs.commands import timing
 from ocean_envs.commands.bench import add_timing_arguments, settings_from
 from ocean_envs.commands.timing import Figure, Gauge, Settings
@@ -171,4 +172,4 @@ def main(argv: list[str] | None = None) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run_command(lambda flags: sys.exit(main(flags)))

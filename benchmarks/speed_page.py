@@ -8,6 +8,7 @@ from benchmarks.cases import BATCH_SIZES
 from benchmarks.peers.launcher import FOLDER_VARIABLE, PEERS
 from benchmarks.results import Result, cell, results_of, table_rows
 from ocean_envs.commands.timing import YARDSTICK, describe_hardware, short_number
+from ocean_envs.runtime.files import replacing
 
 Key = TypeVar("Key")
 
@@ -151,7 +152,8 @@ def draw_sizes(curves: dict[str, dict[int, float]], path: Path) -> None:
     axes.grid(alpha=0.3)
     if curves:
         figure.legend(loc="outside right upper", frameon=False)
-    figure.savefig(path, dpi=120)
+    with replacing(path) as draft:
+        figure.savefig(draft, format="png", dpi=120)
 
 
 def sizes(stored: dict[str, Any], docs: Path) -> str:

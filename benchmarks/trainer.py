@@ -15,7 +15,7 @@ from typing import Any
 from benchmarks.goals import GOALS
 from ocean_envs import training
 from ocean_envs.commands.timing import hardware
-from ocean_envs.runtime.files import check_writable
+from ocean_envs.runtime.files import check_writable, write_whole
 
 BY_NAME = {goal.name: goal for goal in GOALS}
 LEAST_WITH_MEMORY = 0.6
@@ -157,7 +157,7 @@ def main(flags: list[str]) -> None:
     stored = {"date": datetime.date.today().isoformat(), "hardware": hardware()}
     stored |= {"results": PARTS[args.part](args)}
     if args.json:
-        args.json.write_text(json.dumps(stored, indent=1) + "\n")
+        write_whole(args.json, json.dumps(stored, indent=1) + "\n")
 
 
 if __name__ == "__main__":

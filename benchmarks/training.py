@@ -26,6 +26,7 @@ import ocean_envs
 sys.path.append(str(Path(__file__).parents[1]))
 from examples import enjoy, ppo
 from ocean_envs import training
+from ocean_envs.runtime.files import write_whole
 
 # The trainer's import comes first, since it sets how PyTorch's threads wait.
 # isort: split
@@ -229,11 +230,11 @@ def main(flags: list[str]) -> None:
     report = {"settings": settings, "cores": os.cpu_count(), "torch": torch.__version__}
     for name in options.parts or PARTS:
         if options.json:  # early, so that a bad path costs no training and a stop loses no part
-            options.json.write_text(json.dumps(report, indent=2) + "\n")
+            write_whole(options.json, json.dumps(report, indent=2) + "\n")
         print(f"{name}: {config.num_envs:,} snakes, {config.threads} threads", flush=True)
         report[name] = PARTS[name](config, options)
     if options.json:
-        options.json.write_text(json.dumps(report, indent=2) + "\n")
+        write_whole(options.json, json.dumps(report, indent=2) + "\n")
 
 
 if __name__ == "__main__":

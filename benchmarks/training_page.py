@@ -7,6 +7,7 @@ from typing import Any
 from benchmarks.goals import GOALS, Goal
 from benchmarks.speed_page import markdown_table
 from ocean_envs.commands.timing import describe_hardware, short_number
+from ocean_envs.runtime.files import replacing
 
 CHART = "img/learning-curves.png"
 
@@ -78,7 +79,8 @@ def draw_curves(recorded: list[tuple[Goal, dict[str, Any]]], path: Path) -> None
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.3)
     figure.axes[0].legend(frameon=False)
-    figure.savefig(path, dpi=100)
+    with replacing(path) as draft:
+        figure.savefig(draft, format="png", dpi=100)
 
 
 def mean(runs: list[Any], key: str) -> float:

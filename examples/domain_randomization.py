@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ocean_envs.runtime.extras import require
+from ocean_envs.runtime.files import replacing
 
 if TYPE_CHECKING or __package__:
     from . import enjoy, ppo
@@ -87,7 +88,8 @@ def plot(runs: dict[str, list[ppo.Run]], path: Path) -> None:
     panels[0].set_ylabel("time within 10 cm of the target (%)")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="upper center", ncols=4)
     figure.get_layout_engine().set(rect=(0, 0, 1, 0.92))
-    figure.savefig(path)
+    with replacing(path) as draft:
+        figure.savefig(draft, format="png")
 
 
 def main(flags: list[str]) -> None:

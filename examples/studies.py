@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from ocean_envs.runtime.extras import require
 
-optuna = require("optuna", "sweep")
+filelock, optuna = require("filelock", "sweep"), require("optuna", "sweep")
 State = optuna.trial.TrialState
 
 FILE_NAME, STUDY_NAME, FORMAT = "study.jsonl", "sweep", 1
@@ -31,13 +30,11 @@ class NoLock:
 def claim(folder: Path) -> Iterator[None]:
     """Makes this process the folder's only writer, and drops a line that a kill cut short."""
     folder.mkdir(parents=True, exist_ok=True)
-    # SQLite only lends its lock, which works on every system and ends with the process.
-    with closing(sqlite3.connect(folder / "lock", timeout=0)) as lock:
-        try:
-            lock.execute("PRAGMA journal_mode = OFF")
-            lock.execute("BEGIN EXCLUSIVE")
-        except sqlite3.OperationalError:
-            raise ValueError(f"another sweep is running in {folder}") from None
+    try:
+        held = filelock.FileLock(folder / "lock").acquire(blocking=False)
+    except filelock.Timeout:
+        raise ValueError(f"another sweep is running in {folder}") from None
+    with held:
         with (folder / FILE_NAME).open("a+b") as file:
             file.seek(0)
             file.truncate(file.read().rfind(b"\n") + 1)

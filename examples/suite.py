@@ -16,6 +16,8 @@ from pathlib import Path
 from statistics import fmean, variance
 from typing import TYPE_CHECKING, Any
 
+from ocean_envs.runtime.files import check_writable, write_whole
+
 if TYPE_CHECKING or __package__:
     from . import ppo, trials, workers
 else:
@@ -116,11 +118,11 @@ def main(flags: list[str]) -> None:
     earlier = read_scores(args.against) if args.against else {}
     games = trials.games_from_flags(args)
     if args.json:
-        args.json.touch()  # a bad path should show now, not at the end
+        check_writable(args.json)
     with workers.open_workers(args.workers, args.ray, args.timeout) as pool:
         table = measure(games, args.seeds, args.seconds, pool)
     if args.json:
-        args.json.write_text(json.dumps({"flags": flags, "games": table}) + "\n")
+        write_whole(args.json, json.dumps({"flags": flags, "games": table}) + "\n")
     print_table(table, earlier)
     if failed := [name for name, row in table.items() if "error" in row]:
         raise ValueError(f"these failed: {', '.join(failed)}")

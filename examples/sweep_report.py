@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ocean_envs.runtime.extras import require
+from ocean_envs.runtime.files import replacing, write_whole
 
 if TYPE_CHECKING or __package__:
     from . import ppo, studies, trials
@@ -52,7 +53,7 @@ def write_settings(game: trials.Game, trial: Any, path: Path) -> None:
         for name, value in changed.items()
     ]
     path.parent.mkdir(exist_ok=True)
-    path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    write_whole(path, "{\n" + ",\n".join(lines) + "\n}\n")
 
 
 def new_axes(title: str) -> Any:
@@ -61,6 +62,11 @@ def new_axes(title: str) -> Any:
     axes.set_title(title)
     axes.spines[["top", "right"]].set_visible(False)
     return axes
+
+
+def save(axes: Any, path: Path) -> None:
+    with replacing(path) as draft:
+        axes.figure.savefig(draft, format="png")
 
 
 def draw_front(study: Any, best: Any, title: str, path: Path) -> None:
@@ -85,7 +91,7 @@ def draw_front(study: Any, best: Any, title: str, path: Path) -> None:
     axes.xaxis.set_minor_formatter(ticker.NullFormatter())
     axes.grid(alpha=0.3)
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=4, frameon=False)
-    axes.figure.savefig(path)
+    save(axes, path)
 
 
 def importances(study: Any) -> dict[str, float]:
@@ -116,7 +122,7 @@ def draw_importances(study: Any, title: str, path: Path) -> None:
     bars = axes.barh(list(shares)[::-1], list(shares.values())[::-1])
     axes.bar_label(bars, fmt="%.2f", padding=3)
     axes.set_xlabel("importance for reaching the front (PED-ANOVA)")
-    axes.figure.savefig(path)
+    save(axes, path)
 
 
 def write(study: Any, folder: Path, tolerance: float, pick: int | None) -> None:

@@ -17,6 +17,7 @@ Ocean's own ``setup.py`` runs this file by its path, so it imports nothing of Oc
 from __future__ import annotations
 
 import hashlib
+import importlib.machinery
 import json
 import os
 import re
@@ -57,11 +58,17 @@ def extensions(package: str) -> list[Any]:
         Extension(name, [path.as_posix()], **flags)
         for name, path in zip(names, sources, strict=True)
     ]
-    if _only_packing():
+    if _only_packing() or not modules:
         return modules
 
+    import Cython
     from Cython.Build import cythonize
 
+    # Cython's own code, most of it for typed arrays, is compiled once for the package. Only the
+    # same version of Cython can call it, which its name makes sure of.
+    shared = folder / ("_cython_" + re.sub(r"\W", "_", Cython.__version__))
+    names.append(f"{folder.name}.{shared.name}")
+    modules.append(Extension(names[-1], [f"{shared.as_posix()}.c"], **_flags(sanitize, hot=False)))
     directives = {
         "language_level": 3,
         "boundscheck": checked,
@@ -72,15 +79,15 @@ def extensions(package: str) -> list[Any]:
         "unraisable_tracebacks": not checked,  # ocean_envs.runtime.faults says it better
     }
     include_path = [str(folder.parent), str(_OCEAN.parent)]
-    stamps = [
-        _write_stamp(path, _inputs(path, folder, include_path), flags | directives)
-        for path in sources
-    ]
+    settings = flags | directives | {"shared": names[-1]}
+    stamps = [_write_stamp(path, _inputs(path, folder, include_path), settings) for path in sources]
+    stamps.append(_write_stamp(shared, {}, settings))
     modules = cythonize(
         modules,
         build_dir=str(_GENERATED),
         include_path=include_path,
         compiler_directives=directives,
+        shared_utility_qualified_name=names[-1],
         annotate=annotate,
         force=annotate,
         # Elsewhere a new process would run setup.py again.
@@ -91,8 +98,9 @@ def extensions(package: str) -> list[Any]:
         module.sources.append(stamps[index].as_posix())
         if checked:
             _name_failing_lines(Path(module.sources[0]))
-        if annotate:
+        if annotate and index < len(sources):
             print(f"Annotated: {(_GENERATED / sources[index]).with_suffix('.html').resolve()}")
+    _remove_leftovers(folder, names)
     return modules
 
 
@@ -103,7 +111,7 @@ def _switch(name: str) -> bool:
     return value == "1"
 
 
-def _flags(sanitize: bool) -> dict[str, Any]:
+def _flags(sanitize: bool, hot: bool = True) -> dict[str, Any]:
     link = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if sanitize else []
     if sys.platform == "win32":
         if sanitize:
@@ -112,7 +120,9 @@ def _flags(sanitize: bool) -> dict[str, Any]:
     else:
         # A fused multiply-add rounds differently, so trajectories would depend on the processor.
         flags = ["-ffp-contract=off", "-fno-math-errno", "-Wno-unused-function"]
-        flags += ["-O1", "-g", "-fno-wrapv", *link] if sanitize else ["-O3", "-g0"]
+        flags += (
+            ["-O1", "-g", "-fno-wrapv", *link] if sanitize else ["-O3" if hot else "-O1", "-g0"]
+        )
     return {"extra_compile_args": flags, "extra_link_args": link}
 
 
@@ -135,7 +145,25 @@ def _name_failing_lines(c_file: Path) -> None:
     located = b'ctx = PyUnicode_FromFormat("%s, line %d, in %s", filename, lineno, name);'
     code = c_file.read_bytes()
     if plain in code:
-        c_file.write_bytes(code.replace(plain, located))
+        _replace(c_file, code.replace(plain, located))
+
+
+def _replace(path: Path, content: bytes) -> None:
+    """In one step, since half a file would pass for up to date."""
+    draft = path.with_suffix(".tmp")
+    draft.write_bytes(content)
+    draft.replace(path)
+
+
+def _remove_leftovers(folder: Path, names: list[str]) -> None:
+    """Removes our binaries of other modules. They would still be imported, and go into wheels."""
+    for copy in (folder, *Path("build").glob(f"lib*/{folder.name}")):
+        for binary in copy.rglob(f"*{importlib.machinery.EXTENSION_SUFFIXES[0]}"):
+            name = ".".join(
+                (*binary.relative_to(copy.parent).parts[:-1], binary.name.split(".")[0])
+            )
+            if name not in names and _read_stamp(binary):
+                binary.unlink()
 
 
 # Stamps
@@ -186,7 +214,7 @@ def _write_stamp(source: Path, inputs: dict[str, Path], settings: dict[str, Any]
         for suffix in (".c", ".cpp"):
             (_GENERATED / source).with_suffix(suffix).unlink(missing_ok=True)
     target.parent.mkdir(parents=True, exist_ok=True)
-    target.write_text(code)
+    _replace(target, code.encode())
     return target
 
 

@@ -14,7 +14,7 @@ import re
 import signal
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from types import ModuleType
 from typing import NoReturn
@@ -44,6 +44,7 @@ USER_ERRORS = (
     argparse.ArgumentError,
     gymnasium.error.Error,
 )
+_CUT_SHORT = 141  # what a shell reports of a program that lost its reader
 
 
 class Parser(argparse.ArgumentParser):
@@ -53,30 +54,14 @@ class Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     name, *words = (sys.argv[1:] if argv is None else argv) or ["--help"]
-    if name in ("-h", "--help"):
-        print(_overview())
-        return 0
-    if name == "--version":
-        print(f"ocean {importlib.metadata.version('ocean-envs')}")
-        return 0
     # Leaving by an exception is what puts the terminal back.
     previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        if name not in COMMANDS:
-            raise ValueError(f"there is no command {name!r}. {suggest(name, COMMANDS)}")
-        command = importlib.import_module(f"ocean_envs.commands.{name}")
-        sys.path.append(os.getcwd())  # for "module:Id"
-        with plain_warnings("ocean"):
-            if hasattr(command, "main"):
-                status = command.main([word for word in words if word != "--traceback"])
-            else:
-                status = command.run(_parse(name, command, words))
-        sys.stdout.flush()
-        return status
+        with _flushed_output(), plain_warnings("ocean"):
+            return _run(name, words)
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
-    except BrokenPipeError:  # as under `| head`. Python flushes once more at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # as under `| head`
         return 0
     except USER_ERRORS as error:
         if "--traceback" in words:
@@ -85,6 +70,50 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     finally:
         signal.signal(signal.SIGTERM, previous)
+
+
+def _run(name: str, words: list[str]) -> int:
+    if name in ("-h", "--help"):
+        print(_overview())
+        return 0
+    if name == "--version":
+        print(f"ocean {importlib.metadata.version('ocean-envs')}")
+        return 0
+    if name not in COMMANDS:
+        raise ValueError(f"there is no command {name!r}. {suggest(name, COMMANDS)}")
+    command = importlib.import_module(f"ocean_envs.commands.{name}")
+    sys.path.append(os.getcwd())  # for "module:Id"
+    if hasattr(command, "main"):
+        return command.main([word for word in words if word != "--traceback"])
+    return command.run(_parse(name, command, words))
+
+
+def run_command(command: Callable[[list[str]], None]) -> None:
+    """Runs a script's main function, with a mistake of the user's as one line."""
+    sys.path.append(os.getcwd())  # for "module:Id"
+    try:
+        with _flushed_output(), plain_warnings("warning"):
+            command(sys.argv[1:])
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+    except BrokenPipeError:
+        sys.exit(_CUT_SHORT)
+    except USER_ERRORS as error:
+        sys.exit(f"error: {error}")
+
+
+@contextmanager
+def _flushed_output() -> Iterator[None]:
+    """Leaves nothing for Python to write as it exits, where a failure would print a traceback."""
+    try:
+        yield
+    finally:
+        try:
+            print(end="", flush=True)
+        except OSError as error:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            if not isinstance(error, BrokenPipeError):  # a reader may leave, but a disk not fill
+                raise
 
 
 @contextmanager

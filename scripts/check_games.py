@@ -5,13 +5,14 @@ import warnings
 from pathlib import Path
 
 import ocean_envs
+from ocean_envs.cli import run_command
 from ocean_envs.registry import games
 from ocean_envs.testing import check_game
 
 STEPS = 30  # past the time limit that the checks set
 
 
-def main() -> None:
+def main(_: list[str]) -> None:
     folder = Path(ocean_envs.__file__).resolve().parent
     if not folder.is_relative_to(Path(sys.prefix).resolve()):
         sys.exit(f"Ocean was imported from {folder}, not from the environment {sys.prefix}.")
@@ -21,4 +22,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run_command(main)

@@ -8,6 +8,7 @@ import argparse
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import venv
@@ -113,4 +114,6 @@ def main(arguments: list[str] | None = None) -> int:
 
 
 if __name__ == "__main__":
+    if os.name == "posix":  # Ocean, and so its run_command, need not be installed here
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     sys.exit(main())

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ocean_envs import registry
 from ocean_envs.core.config import arguments
+from ocean_envs.runtime.files import write_whole
 from ocean_envs.runtime.simulation import Plan, Simulation
 
 PAGES = Path(__file__).parents[1] / "docs" / "games"
@@ -37,5 +38,4 @@ def current_page(entry: registry.Registration) -> tuple[Path, str]:
 if __name__ == "__main__":
     for game in registry.games():
         if (PAGES / f"{game.name}.md").exists():
-            page, content = current_page(game)
-            page.write_text(content, encoding="utf-8")
+            write_whole(*current_page(game))

@@ -1,5 +1,6 @@
 """Out-of-date builds and entry points, on a real package that is too small to take long."""
 
+import importlib.machinery
 import os
 import shutil
 import subprocess
@@ -9,13 +10,15 @@ import pytest
 
 from ocean_envs.build import extensions
 
+SUFFIX = importlib.machinery.EXTENSION_SUFFIXES[0]
 FILES = {
     "setup.py": "from setuptools import setup\nfrom ocean_envs.build import extensions\n"
     "setup(name='tiny', packages=['tiny'], ext_modules=extensions('tiny'))\n",
     "tiny/__init__.py": "",
     "tiny/sizes.pxd": "cdef enum:\n    WIDTH = 1\n",
     "tiny/shapes.pxd": "from tiny.sizes cimport WIDTH\ncdef enum:\n    AREA = WIDTH * 10\n",
-    "tiny/rules.pyx": "from tiny.shapes cimport AREA\narea = AREA\n",
+    "tiny/rules.pyx": "from tiny.shapes cimport AREA\narea = AREA\n"
+    "cdef unsigned char[::1] cells = bytearray(area)\n",
 }
 LOAD = """
 from ocean_envs.runtime.freshness import check_build, expect_compiled
@@ -95,6 +98,24 @@ def test_a_binary_that_outlives_its_source_is_told_only_in_a_project(project):
     assert "running old code" in load(project)
     (project / "setup.py").unlink()
     assert load(project) == "area 10\n"
+
+
+def test_a_build_removes_its_own_leftovers_and_no_others(project):
+    (rules,), (shared,) = (project.glob(f"tiny/{name}*{SUFFIX}") for name in ("rules", "_cython_"))
+    for binary, name in ((rules, "renamed"), (shared, "_cython_3_0_0")):
+        shutil.copy(binary, project / f"tiny/{name}{SUFFIX}")
+    (foreign := project / f"tiny/foreign{SUFFIX}").write_bytes(b"compiled by something else")
+    build(project)
+    assert set(project.glob(f"tiny/*{SUFFIX}")) == {rules, shared, foreign}
+
+
+def test_cythons_own_code_is_compiled_once_for_a_package_and_taken_from_no_other(built):
+    """Ocean's copy would not do: a wheel of Ocean may come from another version of Cython."""
+    (shared,) = built.glob(f"tiny/_cython_*{SUFFIX}")
+    rules = (built / f"tiny/rules{SUFFIX}").read_bytes()
+    assert len(rules) < shared.stat().st_size / 2
+    program = "import sys, tiny.rules; print(*(m for m in sys.modules if '._cython_' in m))"
+    assert python(built, "-c", program).split() == [f"tiny.{shared.name.removesuffix(SUFFIX)}"]
 
 
 def test_an_sdist_needs_no_c(tmp_path):

@@ -83,7 +83,8 @@ def check_contents(sdist, wheel):
     assert sources - in_wheel == set()
     assert [name for name in in_sdist if name.endswith((".so", ".c"))] == []
     binaries = {name.partition(".")[0] + ".pyx" for name in in_wheel if name.endswith(".so")}
-    assert binaries == ours("*.pyx")
+    (shared,) = binaries - ours("*.pyx")
+    assert shared.startswith("ocean_envs/_cython_") and ours("*.pyx") <= binaries
     assert "ocean_envs/renderers/rgb.py" in in_wheel
     assert all(name.startswith(("ocean_envs/", "ocean_envs-")) for name in in_wheel)
 

@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from ocean_envs import training
 from ocean_envs.cli import COMMANDS, Parser, tidy
-from ocean_envs.runtime.files import check_writable, replacing
+from ocean_envs.runtime.files import check_writable, write_whole
 from ocean_envs.training.flags import game_flags
 
 _SETTINGS = {
@@ -57,6 +57,5 @@ def main(words: list[str]) -> int:
         report |= {"steps": trained.steps, "parameters": trained.policy.size}
         names = {"random play": "random", "trained policy": "policy"}
         report |= {names.get(title, title): result for title, result in results.items()}
-        with replacing(path) as draft:
-            draft.write_text(json.dumps(report, indent=2) + "\n", encoding="utf-8")
+        write_whole(path, json.dumps(report, indent=2) + "\n")
     return 0

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +15,10 @@ def check_writable(path: str | os.PathLike[str], *suffixes: str) -> Path:
         raise ValueError(f"the file's name must end in {' or '.join(suffixes)}, got {str(path)!r}")
     if not path.parent.is_dir():
         raise FileNotFoundError(f"there is no folder {str(path.parent)!r}")
-    if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+    changed = [path] if path.exists() else []
+    if path.is_file() or not path.exists():
+        changed.append(path.resolve().parent)  # where its draft goes
+    if path.is_dir() or not all(os.access(each, os.W_OK) for each in changed):
         raise PermissionError(f"cannot write to {str(path)!r}")
     return path
 
@@ -39,8 +43,16 @@ def replacing(path: Path) -> Iterator[Path]:
         yield draft
         with draft.open("rb+") as file:
             os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, draft)
         draft.replace(path)
     except OSError as error:
         raise OSError(f"cannot write {path}: {error.strerror or error}") from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, content: str | bytes) -> None:
+    """Replaces ``path`` in one step. Text is written as UTF-8."""
+    with replacing(path) as draft:
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)

@@ -32,8 +32,9 @@ def check_build(package: str) -> None:
         for module in sorted({path.name.partition(".")[0] for path in folder.iterdir()} - {""}):
             if (stamp := _stamp(folder / module)) is None:
                 continue
-            if project is not None and not (folder / f"{module}.pyx").exists():
-                continue  # left behind when its source moved
+            found = importlib.util.find_spec(f"{package}.{module}")
+            if not isinstance(found and found.loader, importlib.machinery.ExtensionFileLoader):
+                continue  # left behind when its source moved, and its name now leads elsewhere
             _refuse_other_interfaces(f"{package}.{module}", stamp, project)
             if stamp["settings"]["boundscheck"]:
                 faults.watch()

@@ -2,6 +2,7 @@
 
 import os
 
+from ocean_envs.cli import run_command
 from ocean_envs.runtime.extras import require
 from ocean_envs.runtime.freshness import check_build, expect_compiled
 
@@ -11,7 +12,7 @@ for _module in ("torch", "pydantic", "json5", "filelock"):
 expect_compiled(__name__)
 check_build(__name__)
 
-from .command import run_command, train_from_flags
+from .command import train_from_flags
 from .config import Config, Task
 from .envs import Episodes, final_observations
 from .evaluation import compare, evaluate

@@ -9,7 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ocean_envs.cli import USER_ERRORS, plain_warnings
 from ocean_envs.core.config import describe
 
 from .config import Config
@@ -54,15 +53,3 @@ def _task(config: Config) -> str:
         return f"\n{title}: {words}" * bool(words)
 
     return listed("Its arguments", config.env_args) + listed("In evaluation", config.eval_args)
-
-
-def run_command(command: Callable[[list[str]], None]) -> None:
-    """Runs a script's main function, with a mistake of the user's as one line."""
-    sys.path.append(os.getcwd())  # for "module:Id"
-    try:
-        with plain_warnings("warning"):
-            command(sys.argv[1:])
-    except USER_ERRORS as error:
-        sys.exit(f"error: {error}")
-    except KeyboardInterrupt:
-        sys.exit(130)

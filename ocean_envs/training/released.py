@@ -1,6 +1,7 @@
 """Names that examples/ppo.py once defined itself. It offers them still, for its importers."""
 
-from .command import run_command
+from ocean_envs.cli import run_command
+
 from .config import plain
 from .display import say
 from .encoders import MOST_TILE_CODES, FlatEncoder, PixelEncoder, centre_and_reach

@@ -1,0 +1,105 @@
+"""Nothing imports upward, and adapters keep to the public members of a batch."""
+
+import importlib.util
+import re
+from pathlib import Path
+
+import pytest
+
+PACKAGE = Path(__file__).parents[1] / "ocean_envs"
+GAMES = sorted(path.parent.name for path in PACKAGE.glob("games/*/__init__.py"))
+#: What each folder may import besides itself.
+ALLOWED = {
+    "core": [],
+    "runtime": ["core", "build"],
+    "renderers": ["core", "runtime"],
+    "adapters": ["core", "runtime", "renderers"],
+    **{f"games.{name}": ["core"] for name in GAMES},
+}
+
+
+def root_of(layer):
+    return PACKAGE.parent if layer == "renderers" else PACKAGE
+
+
+def sources(layer):
+    folder = root_of(layer).joinpath(*layer.split("."))
+    paths = [path for path in folder.rglob("*") if re.fullmatch(r"\.p(y|y[xi]|x[di])", path.suffix)]
+    assert paths
+    return {path: re.sub(r"#.*", "", path.read_text("utf-8")) for path in paths}
+
+
+def imports(text, package):
+    """The dotted name of all that Python or Cython code imports, wherever it does so."""
+    for module, names in re.findall(r"^ *from +(\S+) +c?import +(\([^)]*\)|.*)", text, re.M):
+        for name in re.findall(r"([\w*]+)(?: as \w+)?", names):
+            yield f"{importlib.util.resolve_name(module, package)}.{name}"
+    for names in re.findall(r"^ *c?import +(.*)", text, re.M):
+        yield from re.findall(r"([\w.]+)(?: as \w+)?", names)
+    yield from re.findall(r"""(?:import_module|require)\(f?["'](ocean_envs[\w.]*)""", text)
+    for path in re.findall(r'^ *include +"(.*)\.pxi"', text, re.M):
+        dots = "" if path.startswith("ocean_envs/") else "." * (1 + path.count("../"))
+        yield importlib.util.resolve_name(dots + path.replace("../", "").replace("/", "."), package)
+
+
+def forbidden(text, package, layer):
+    allowed = tuple(f"ocean_envs.{name}." for name in (layer, *ALLOWED[layer]))
+    names = [name for name in imports(text, package) if name.partition(".")[0] == "ocean_envs"]
+    return [name for name in names if not f"{name}.".startswith(allowed)]
+
+
+def private_members_used(text):
+    interface = (PACKAGE / "core/batch.pxd").read_text("utf-8")
+    private = set(re.findall(r"\b_\w+", interface))
+    members = re.findall(r"(?<!\bself)\.(_\w+)", text)
+    by_name = re.findall(r"""attr\((?!self,)[^,]*, ["'](_\w+)""", text)
+    cimported = [name.rpartition(".")[2] for name in imports(text, "ocean_envs.adapters")]
+    return private.intersection([*members, *by_name, *cimported])
+
+
+@pytest.mark.parametrize("layer", ALLOWED)
+def test_a_layer_imports_only_what_lies_below_it(layer):
+    for path, text in sources(layer).items():
+        package = ".".join(("ocean_envs", *path.parent.relative_to(root_of(layer)).parts))
+        assert forbidden(text, package, layer) == [], path
+
+
+@pytest.mark.parametrize("layer", ["training", "play", "commands"])
+def test_the_top_layer_imports_no_game(layer):
+    for path, text in sources(layer).items():
+        names = imports(text, f"ocean_envs.{layer}")
+        assert [name for name in names if name.startswith("ocean_envs.games")] == [], path
+
+
+def test_adapters_touch_no_private_member_of_the_batch():
+    for path, text in sources("adapters").items():
+        assert private_members_used(text) == set(), path
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "import numpy, ocean_envs",
+        "def f():\n    from ocean_envs.runtime import seeds",
+        "from ocean_envs import (\n    core,\n    registry,\n)",
+        "from ..maze.rules cimport Tile",
+        "cimport ocean_envs.runtime.engine as engine",
+        'include "../maze/bot.pxi"',
+        'include "ocean_envs/runtime/by_name.pxi"',
+        'importlib.import_module("ocean_envs.cli")',
+    ],
+)
+def test_each_way_to_import_is_seen(line):
+    assert len(forbidden(line, "ocean_envs.games.snake", "games.snake")) == 1
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "self._simulation.batch._outputs",
+        'getattr(batch, "_state")',
+        "from ocean_envs.core.batch cimport _restart",
+    ],
+)
+def test_each_way_to_reach_a_private_member_is_seen(line):
+    assert len(private_members_used(line)) == 1
