@@ -32,7 +32,7 @@ COMMANDS = {
     "watch": "watch the bots or a run's policy, in a window or the terminal",
     "record": "record the bots or a run's policy to a GIF or an MP4",
     "bench": "measure steps a second",
-    "new": "start a package for a game of your own",
+    "new": "start a package for a game of your own, or for a fork of any game",
 }
 USER_ERRORS = (
     ValueError,

@@ -17,6 +17,7 @@ from pathlib import Path
 import pytest
 
 from ocean_envs import registry
+from tests.cookbook.forks import edited
 from tests.scratch import Scratch
 
 pytestmark = [pytest.mark.install, pytest.mark.skipif(os.name != "posix", reason="needs bash")]
@@ -34,8 +35,9 @@ def test_a_wheel_from_the_sdist_runs_every_game_and_the_tutorial(tmp_path):
     check_every_game(scratch)
     check_the_installed_trainer(scratch, wheel)
     follow_the_tutorial(scratch)
-    check_commands(scratch, "dodge", "dodge/Dodge-v0", shown=b"survived")
+    check_commands(scratch, "catcher", "catcher/Catcher-v0", shown=b"Catcher")
     check_a_game_built_against_another_ocean(scratch)
+    check_a_fork(scratch)
 
 
 def test_a_new_game_builds_against_the_checkout(tmp_path):
@@ -119,13 +121,31 @@ def follow_the_tutorial(scratch):
     for language, block in re.findall(r"^```(\w*)\n(.*?)^```", page, re.DOTALL | re.MULTILINE):
         if language == "sh":
             output += scratch.run(block)
+        elif language == "diff":
+            for path, text in edited(scratch.cwd, {"the tutorial": [block[:-1]]}).items():
+                path.write_text(text)
         else:
             (scratch.cwd / re.match(r"# (\S+\.pyx?)\n", block)[1]).write_text(block)
-    assert re.findall(r"(\d+) passed", output) == ["3", "1", "1"]
+    assert re.findall(r"(\d+) passed", output) == ["1", "3"]
+    assert "paddle = " in output and output.endswith("[[1 3]] [[3 3]]\n")
     assert "old code" not in output
-    episodes = re.search(r"The same ([\d,]+) episodes, [\d,]+ times as fast", output)
-    assert int(episodes[1].replace(",", "")) > 1000
-    print(output[output.rindex("dodge/LoopDodge-v0") :])
+
+
+def check_a_fork(scratch):
+    """From the wheel's sources, and installed as a wheel itself, so it has only what it ships."""
+    made = scratch.run("cd .. && ocean new my_2048 --from 2048")
+    *steps, play = re.findall(r"^    (.*)", made, re.MULTILINE)
+    assert play == "ocean play my2048"
+    scratch.run(steps[0])
+    settings = scratch.cwd / "src/my_2048/settings/my2048.json"
+    values = json.loads(settings.read_text())
+    values["trainer"]["num_envs"] = 24
+    settings.write_text(json.dumps(values))
+    assert "1 passed" in scratch.run("\n".join(steps[1:]).replace("--editable", ""))
+    scratch.run("rm -r src && ocean train my2048 --total-steps 1 --eval-limit 5 --run-dir a")
+    config = json.loads((scratch.cwd / "a/config.json").read_text())
+    assert (config["env_id"], config["num_envs"]) == ("my_2048/My2048-v0", 24)
+    scratch.run("ocean new again --from my2048 && test -f again/src/again/settings/again.json")
 
 
 def check_commands(scratch, name, id, shown):
@@ -182,12 +202,13 @@ for step in (envs.step, lambda actions: (envs.step_async(actions), envs.step_wai
 
 def check_a_game_built_against_another_ocean(scratch):
     """Two swapped fields leave the class its size, which is all that Cython's own check sees."""
-    interface = scratch.site / "ocean_envs/core/batch.pxd"
+    name = "ocean_envs/core/batch.pxd"
+    interface = scratch.site / name
     current = interface.read_text()
     interface.write_text(current.replace("num_worlds, num_agents", "num_agents, num_worlds"))
     scratch.run(REBUILD)
     interface.write_text(current)
-    output = scratch.run("ocean bench dodge", fails=True)
-    assert "dodge.rules was compiled against another version of ocean_envs/core/batch.pxd" in output
+    output = scratch.run("ocean bench catcher", fails=True)
+    assert "catcher.rules was compiled against another version of " + name in output
     assert REBUILD in output
     assert re.search(r"^snake +Ocean/Snake-v0 +up to", scratch.run("ocean list"), re.MULTILINE)

@@ -3,6 +3,7 @@
 import argparse
 import importlib.metadata
 import importlib.util
+import json
 import keyword
 import os
 import re
@@ -10,22 +11,28 @@ import shlex
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from string import Template
 
-from ocean_envs.registry import games
+from ocean_envs.commands.forking import forked_files
+from ocean_envs.registry import Registration, find, games
 
 _TEMPLATES = Path(__file__).parent / "new-game"
-_FILES = {
+_PACKAGE = {
     "README.md.in": "README.md",
     "gitignore.in": ".gitignore",
     "pyproject.toml.in": "pyproject.toml",
     "setup.py.in": "setup.py",
     "__init__.py.in": "src/$name/__init__.py",
+}
+_COIN_RACE = {
     "env.py.in": "src/$name/env.py",
     "rules.pyx.in": "src/$name/rules.pyx",
     "test_game.py.in": "tests/test_game.py",
 }
+_FORK = {"test_fork.py.in": "tests/test_game.py"}
+_SHIPPED = (".json", ".pxd", ".pxi", ".pyx")
 _TOOLS = '"setuptools>=77" "Cython>=3.1" pytest'
 _LONGEST_NAME = 30
 # What the build, the tests or Cython's own declarations would take for theirs.
@@ -37,6 +44,12 @@ _RESERVED = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", help="a new folder, whose last part names the package: mygame")
+    parser.add_argument(
+        "--from",
+        dest="original",
+        metavar="GAME",
+        help="start from a copy of this game: its rules, bot, art and training settings",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -44,13 +57,12 @@ def run(args: argparse.Namespace) -> int:
     if os.path.lexists(folder):
         raise FileExistsError(f"{folder} already exists. Choose another name, or remove it first.")
     words = _words(folder.name)
+    files = _coin_race(words) if args.original is None else _fork(find(args.original), words)
     folder.mkdir(parents=True)
     try:
-        for template, target in _FILES.items():
-            path = folder / Template(target).substitute(words)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            text = Template((_TEMPLATES / template).read_text("utf-8")).substitute(words)
-            path.write_text(text, "utf-8")
+        for name, data in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(data)
     except BaseException:
         shutil.rmtree(folder)
         raise
@@ -58,6 +70,45 @@ def run(args: argparse.Namespace) -> int:
     print("\n".join(f"    {line}" for line in _next_steps(folder, words["short"])))
     print("\nWithout --no-build-isolation, the build could not see Ocean. README.md says more.")
     return 0
+
+
+def _coin_race(words: dict[str, str]) -> dict[str, bytes]:
+    return _filled(
+        _PACKAGE | _COIN_RACE,
+        **words,
+        origin="a race for a coin",
+        source=f"env:{words['title']}",
+        time_limit=200,
+        shipped=_patterns(_SHIPPED),
+    )
+
+
+def _fork(original: Registration, words: dict[str, str]) -> dict[str, bytes]:
+    copied = forked_files(original, words)
+    kinds = {Path(name).suffix or Path(name).name for name in copied} - {".py"}
+    module, _, game = original.source.partition(":")
+    return {f"src/{words['name']}/{name}": data for name, data in copied.items()} | _filled(
+        _PACKAGE | _FORK,
+        **words,
+        origin=f"a copy of `{original.id}`",
+        source=f"{module.rpartition('.')[2]}:{game}",
+        time_limit=original.max_episode_steps,
+        shipped=_patterns({*_SHIPPED, *kinds}),
+    )
+
+
+def _filled(templates: dict[str, str], **words: object) -> dict[str, bytes]:
+    def fill(text: str) -> str:
+        return Template(text).substitute(words)
+
+    return {
+        fill(target): fill((_TEMPLATES / template).read_text("utf-8")).encode()
+        for template, target in templates.items()
+    }
+
+
+def _patterns(endings: Iterable[str]) -> str:
+    return json.dumps([f"*{ending}" for ending in sorted(endings)])
 
 
 def _words(name: str) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
@@ -9,25 +10,27 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from ocean_envs.core.config import Config
+from ocean_envs.core.config import Config, describe
+from ocean_envs.core.keys import Key, Keys
 from ocean_envs.core.plain_scene import plain_scene
 
 if TYPE_CHECKING:
     from ocean_envs.core.batch import Batch
-    from ocean_envs.core.keys import Keys
     from ocean_envs.core.scene import Scene
 
 Arrays = Mapping[str, NDArray[Any]]
 ConfigT = TypeVar("ConfigT", bound=Config)
+_SPACES = {"observation_space": (spaces.Box,), "action_space": (spaces.Discrete, spaces.Box)}
 
 
 class Game(Generic[ConfigT]):
     """One game at one size. It holds no state: that is in the arrays of its rules.
 
     A subclass tells the rules in its docstring, and sets ``observation_space`` and
-    ``action_space`` in :meth:`setup`.
+    ``action_space``: in :meth:`setup`, if they depend on the arguments.
     """
 
+    #: The default is the name of the class.
     title: ClassVar[str]
     config_class: ClassVar[type[Config]] = Config
     rules: ClassVar[type[Batch]]
@@ -39,7 +42,8 @@ class Game(Generic[ConfigT]):
     state_version: ClassVar[int] = 1
     #: Arguments for ``ocean play``, ``watch`` and ``record``, under those that the user gives.
     play_defaults: ClassVar[Mapping[str, Any]] = {}
-    #: How a person plays. Set it in :meth:`setup` if it depends on the arguments.
+    #: How a person plays. Set it in :meth:`setup` if it depends on the arguments. By default,
+    #: up to ten discrete actions are on the digits.
     keys: Keys | None = None
 
     observation_space: spaces.Box
@@ -47,6 +51,11 @@ class Game(Generic[ConfigT]):
     action_space: spaces.Discrete[Any] | spaces.Box
     #: Set by games that have a global :meth:`state`.
     state_space: spaces.Box | None = None
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        if not hasattr(cls, "title"):
+            cls.title = cls.__name__
 
     def __init__(self, config: ConfigT, num_agents: int, num_bots: int) -> None:
         self.config = config
@@ -59,10 +68,19 @@ class Game(Generic[ConfigT]):
                 f"{num_agents:,} and num_bots is {num_bots:,}"
             )
         self.setup()
+        for name, kinds in _SPACES.items():
+            space = getattr(self, name, None)
+            if not isinstance(space, kinds):
+                wanted = " or ".join(f"spaces.{kind.__name__}" for kind in kinds)
+                raise TypeError(f"{self.title}.{name} must be a {wanted}, not {describe(space)}")
+            if space is getattr(type(self), name, None):  # environments must not share its seed
+                setattr(self, name, copy.deepcopy(space))
+        actions = self.action_space
+        if self.keys is None and isinstance(actions, spaces.Discrete) and actions.n <= 10:
+            self.keys = Keys([Key(str(n), f"action {n}", n) for n in range(actions.n)], "turns")
 
     def setup(self) -> None:
-        """Sets the spaces and any sizes, and raises ``ValueError`` if the seats do not fit."""
-        raise NotImplementedError(f"{type(self).__name__} has no setup method")
+        """Optional: sets the spaces and any sizes. Raises ``ValueError`` if seats do not fit."""
 
     @classmethod
     def natural_agents(cls, config: ConfigT) -> int:
@@ -90,7 +108,7 @@ class Game(Generic[ConfigT]):
     def scene(self, arrays: Arrays, world: int, seat: int) -> Scene:
         """What the renderers draw of one world, following the agent in ``seat``.
 
-        The default lists the numbers in the game's arrays.
+        The default lists the numbers in the game's arrays, and draws a grid of bytes as a board.
         """
         return plain_scene(arrays, world, seat)
 

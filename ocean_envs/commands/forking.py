@@ -1,0 +1,86 @@
+"""The files of a registered game, as they must read in a package of their own."""
+
+import importlib
+import re
+from pathlib import Path, PurePosixPath
+
+from ocean_envs.registry import Registration
+
+_CODE = (".py", ".pyi", ".pyx", ".pxd", ".pxi")
+_BINARIES = (".so", ".pyd")
+
+
+def forked_files(original: Registration, words: dict[str, str]) -> dict[str, bytes]:
+    """The game's folder by path within it, less the ``__init__.py`` that would register it."""
+    game = original.load()
+    module = original.source.partition(":")[0]
+    package = module.rpartition(".")[0]
+    titles = (f'title = "{game.title}"', f'title = "{words["title"]}"')
+    try:
+        folder = _folder(package, module, game.rules.__module__)
+        files = {}
+        for path in _sources(folder):
+            name, data = path.as_posix(), (folder / path).read_bytes()
+            if path.suffix in _CODE:
+                _check_imports(data.decode(), path, package, folder)
+                code = _renamed(data.decode(), package, words["name"])
+                data = code.replace(*titles).encode()
+            elif path.match("settings/*.json"):
+                name, data = _settings(path, data, original, words)
+            files[name] = data
+    except ValueError as error:
+        raise ValueError(f"{original.id} cannot be forked: {error}") from None
+    return files
+
+
+def _folder(package: str, module: str, rules_module: str) -> Path:
+    init = importlib.import_module(package).__file__ if package else None
+    if init is None:
+        raise ValueError(f"{module} is not in a package, so it has no folder of its own")
+    if not rules_module.startswith(f"{package}."):
+        raise ValueError(f"its rules are in {rules_module}, outside its package {package}")
+    return Path(init).parent
+
+
+def _sources(folder: Path) -> list[PurePosixPath]:
+    sources = []
+    for path in sorted(folder.rglob("*")):
+        inner = PurePosixPath(*path.relative_to(folder).parts)
+        hidden = any(part.startswith(".") or part == "__pycache__" for part in inner.parts)
+        if path.is_file() and not hidden and str(inner) != "__init__.py":
+            sources.append(inner)
+    if any(path.suffix in _BINARIES for path in sources) and not any(folder.rglob("*.pyx")):
+        raise ValueError(f"{folder} holds compiled rules, but not their .pyx source")
+    return [path for path in sources if path.suffix not in _BINARIES]
+
+
+def _check_imports(code: str, path: PurePosixPath, package: str, folder: Path) -> None:
+    """Refuses the imports that would find nothing in the fork."""
+    ours, depth = re.escape(package), len(path.parts)
+    if found := re.search(rf"^ *from \.{{{depth + 1}}}.*", code, re.MULTILINE):
+        raise ValueError(f"{path} imports from outside its folder: {found[0].strip()}")
+    if "." not in package and (found := re.search(rf"^ *c?import {ours}\b.*", code, re.MULTILINE)):
+        raise ValueError(f"{path} must use `from {package} import`, not `{found[0].strip()}`")
+    from_the_top = rf"^ *from (?:{ours}|\.{{{depth}}}) c?import (\([^)]*|.*)"
+    for names in re.findall(from_the_top, re.sub("#.*", "", code), re.MULTILINE):
+        for name in re.findall(r"(?:^\(?|,)\s*(\w+)", names):
+            if name != "ID" and not (folder / name).is_dir() and not any(folder.glob(f"{name}.p*")):
+                raise ValueError(f"{path} takes {name} from __init__.py, which a fork writes anew")
+
+
+def _renamed(code: str, package: str, name: str) -> str:
+    code = code.replace(f'include "{package.replace(".", "/")}/', f'include "{name}/')
+    if "." in package:
+        return re.sub(rf"\b{re.escape(package)}\b", name, code)
+    # A single word, such as catcher, may also be a variable or plain English.
+    return re.sub(rf"^( *from ){package}\b(?=\S* c?import)", rf"\g<1>{name}", code, flags=re.M)
+
+
+def _settings(
+    path: PurePosixPath, data: bytes, original: Registration, words: dict[str, str]
+) -> tuple[str, bytes]:
+    """Settings are found by the game's short name, as ``pong.json`` or ``pong-pixels.json``."""
+    old, new = re.escape(original.name), words["short"]
+    text = data.decode().replace(original.id, words["id"])
+    text = re.sub(rf"""(extends["']?\s*:\s*["']){old}(?=["'-])""", rf"\g<1>{new}", text)
+    return path.with_name(re.sub(rf"^{old}(?=[.-])", new, path.name)).as_posix(), text.encode()

@@ -1,0 +1,132 @@
+# The rules of a game for one agent, as a struct and three functions. A .pyx file begins with
+#
+#     include "ocean_envs/core/simple.pxi"
+#
+# and defines `State`, `reset`, `step` and `observe`. It may also call `use_bot`, and define
+# `bounds(config)` and `defaults(config)`, which give `Batch.per_world` its dicts by field.
+#
+# This makes the class `Rules` of them, and brings `Agent`, `Rng`, `below`, `chance`, `uniform` and
+# `uint8_t`. Ocean's other names here begin with an underscore, to clash with none of the game's.
+
+cimport cython
+from libc.stdint cimport uint8_t
+from libc.string cimport memcpy, memset
+
+from ocean_envs.core.batch cimport LAYOUT, Agent, Batch, _address
+from ocean_envs.core.rng cimport Rng, below, chance, uniform
+
+from ocean_envs.core import simple as _simple
+from ocean_envs.core.batch import dtype_of as _dtype_of
+
+# The forms that the game's functions may have.
+ctypedef void (*_StepsByChoice)(State*, int, Agent*, Rng*) noexcept nogil
+ctypedef void (*_StepsByControls)(State*, float*, Agent*, Rng*) noexcept nogil
+ctypedef void (*_ObservesFloats)(State*, float*) noexcept nogil
+ctypedef void (*_ObservesBytes)(State*, uint8_t*) noexcept nogil
+ctypedef int (*_Chooses)(State*) noexcept nogil
+ctypedef void (*_Steers)(State*, float*) noexcept nogil
+
+ctypedef fused _Step:
+    _StepsByChoice
+    _StepsByControls
+
+ctypedef fused _Observe:
+    _ObservesFloats
+    _ObservesBytes
+
+ctypedef fused _Bot:
+    _Chooses
+    _Steers
+
+cdef _Chooses _choose = NULL
+cdef _Steers _steer = NULL
+
+
+cdef int use_bot(_Bot bot) except -1:
+    """Gives the game a bot. Call it once, at the top level of the file."""
+    global _choose, _steer
+    if _Bot is _Chooses:
+        _choose = bot
+    else:
+        _steer = bot
+    return 0
+
+
+@cython.final
+cdef class Rules(Batch):
+    cdef State* states                  # [world]
+    cdef Py_ssize_t[:, ::1] copies      # for each argument: where in params, where in State, size
+
+    def allocate(self, game):
+        # If Cython stops here, a function is missing or has another form than these:
+        #   cdef void step(State* state, int action, Agent* agent, Rng* rng) noexcept nogil
+        #   cdef void observe(State* state, float* out) noexcept nogil
+        # The action may also be a `float*`, and `out` a `uint8_t*`.
+        steers, sees = _takes_controls(&step), _observed_type(&observe)
+        _simple.check_forms(game, steers, sees, _choose != NULL, _steer != NULL)
+        self._has_bot = _choose != NULL or _steer != NULL
+
+        dtype = _dtype_of(<State[:1]> LAYOUT)
+        states, self.copies = _simple.allocate(self, game, dtype, globals())
+        if states is not None:
+            self.states = <State*> _address(states)
+            _simple.check_observation(game, dtype, _observe_a_start)
+
+    cdef void spawn(self, int world, int seat) noexcept nogil:
+        cdef State* state = &self.states[world]
+        cdef Py_ssize_t i
+        memset(state, 0, sizeof(State))
+        for i in range(self.copies.shape[0]):
+            memcpy(
+                <char*> state + self.copies[i, 1], &self._param_bytes[world, 0, self.copies[i, 0]],
+                self.copies[i, 2],
+            )
+        # If Cython stops here, `reset` is missing or has another form than this:
+        #   cdef void reset(State* state, Rng* rng) noexcept nogil
+        reset(state, self.rng(world))
+
+    cdef void step_world(self, int world) noexcept nogil:
+        if self.agents[world, 0].playing:
+            _call_step(&step, self, world)
+
+    cdef void observe(self, int world, int seat, void* out) noexcept nogil:
+        memset(out, 0, self._observation_size)
+        _call_observe(&observe, &self.states[world], out)
+
+    cdef int bot_action(self, int world, int seat) noexcept nogil:
+        return _choose(&self.states[world])
+
+    cdef void bot_controls(self, int world, int seat, float* controls) noexcept nogil:
+        _steer(&self.states[world], controls)
+
+
+cdef inline void _call_step(_Step function, Rules rules, int world) noexcept nogil:
+    cdef Agent* agent = &rules.agents[world, 0]
+    if _Step is _StepsByChoice:
+        function(&rules.states[world], rules.actions[world, 0], agent, rules.rng(world))
+    else:
+        function(&rules.states[world], &rules.controls[world, 0, 0], agent, rules.rng(world))
+
+
+cdef inline void _call_observe(_Observe function, State* state, void* out) noexcept nogil:
+    if _Observe is _ObservesFloats:
+        function(state, <float*> out)
+    else:
+        function(state, <uint8_t*> out)
+
+
+cdef bint _takes_controls(_Step function) noexcept:
+    return _Step is _StepsByControls
+
+
+cdef str _observed_type(_Observe function):
+    return "float32" if _Observe is _ObservesFloats else "uint8"
+
+
+def _observe_a_start(state, out):
+    cdef Rng rng = 0
+    reset(<State*> _address(state), &rng)
+    _call_observe(&observe, <State*> _address(state), _address(out))
+
+
+include "inlined.pxi"
