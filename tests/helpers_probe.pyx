@@ -22,6 +22,10 @@ def cosine(x):
     return maths.cosine(x)
 
 
+def sine_and_cosine(x):
+    return maths.sine_and_cosine(x)
+
+
 def decay(x):
     return maths.decay(x)
 

@@ -30,6 +30,11 @@ def test_sines_and_cosines(probe, name, exact, limit, error):
     assert max(abs(ours(x) - exact(x)) for x in np.linspace(-limit, limit, 2001)) <= error
 
 
+def test_sine_and_cosine_take_any_angle(probe):
+    for x in np.linspace(-20, 20, 2001):
+        assert probe.sine_and_cosine(x) == pytest.approx((math.sin(x), math.cos(x)), abs=1e-9)
+
+
 def test_decay_is_near_exp_and_only_falls(probe):
     places = np.concatenate([np.linspace(0, 30, 3000), np.geomspace(31, 1e9, 100)])
     values = np.array([probe.decay(x) for x in places])

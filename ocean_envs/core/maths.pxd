@@ -54,6 +54,13 @@ cdef inline double cosine(double angle) noexcept nogil:
     return sine(angle + M_PI / 2)
 
 
+cdef inline (double, double) sine_and_cosine(double angle) noexcept nogil:
+    """Of any angle that `sine` takes, and as quick and exact as `small_sin` up to pi / 4."""
+    if fabs(angle) <= M_PI / 4:
+        return small_sin(angle), small_cos(angle)
+    return sine(angle), cosine(angle)
+
+
 cdef inline double decay(double x) noexcept nogil:
     """exp(-x) for x from 0 to 1e9, to 3e-4. It only falls, and is never negative."""
     cdef double y = 0.25 * x

@@ -1,8 +1,9 @@
 # A spatial hash: finds the points near a place at a cost that does not grow with their number.
 #
-#     self.hashes = self.scratch(np.uint64, hash_words(self.num_seats))     # in `allocate`
+#     cdef SpatialHash[:, ::1] hashes                                       # in the class
+#     self.hashes = self.scratch(<SpatialHash[:1]> LAYOUT, hash_words(self.num_seats))
 #
-#     cdef SpatialHash* near = <SpatialHash*> &self.hashes[world, 0]
+#     cdef SpatialHash* near = &self.hashes[world, 0]
 #     clear_hash(near)
 #     for seat in range(self.num_seats):
 #         insert(near, seat, bodies[seat].x, bodies[seat].y)
@@ -13,7 +14,7 @@
 # so threads may share one. A few points are simply all tested, by the inline code here; the cells
 # are in neighbours.pyx.
 
-from libc.stdint cimport UINT64_MAX, int32_t, uint64_t
+from libc.stdint cimport UINT64_MAX, int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
 
 cdef enum:
@@ -28,9 +29,9 @@ ctypedef struct Point:
     int32_t id
     int32_t cell
 
-# The head of a block of `hash_words` words, which goes on with the points and then the cells.
+# The first of a block of `hash_words` words, which goes on with the points and then the cells.
 ctypedef struct SpatialHash:
-    Py_ssize_t count
+    int64_t count
 
 
 cdef Py_ssize_t hash_words(Py_ssize_t capacity) noexcept nogil

@@ -171,7 +171,7 @@ def test_any_settings_stay_in_bounds(obs_type):
         observations, rewards, *_ = envs.step(scripted_actions(envs, stream))
         assert observations in envs.observation_space
         assert (rewards[::2] == -rewards[1::2]).all()
-        envs.game.check_state(envs.arrays)
+        envs.restore(envs.snapshot())
 
 
 @pytest.mark.parametrize(

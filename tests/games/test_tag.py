@@ -25,11 +25,11 @@ WILD = {
 class Arena:
     """One world of learners, each put at an (x, y) or an (x, y, vx, vy)."""
 
-    def __init__(self, predators, prey, obstacles=(), **arguments):
+    def __init__(self, predators, prey, obstacles=(), game=ID, **arguments):
         count = len(predators) + len(prey)
         sizes = {"num_predators": len(predators), "num_prey": len(prey)}
         sizes |= {"num_agents": count, "num_obstacles": len(obstacles)}
-        self.envs = gym.make_vec(ID, count, **sizes, **arguments)
+        self.envs = gym.make_vec(game, count, **sizes, **arguments)
         self.envs.reset(seed=0)
         state = writable(self.envs)
         self.bodies = state["bodies"][0]
@@ -257,7 +257,7 @@ def test_any_settings_keep_bodies_in_the_arena_and_out_of_obstacles(sizes):
     for _ in range(150):
         observations, *_ = envs.step(scripted_actions(envs, stream))
         assert observations in envs.observation_space
-        envs.game.check_state(arrays)
+        envs.restore(envs.snapshot())
         params, points = arrays["params"], places(arrays["bodies"])
         is_prey = observations[:, 4].reshape(2, -1)
         radii = np.where(is_prey, params["prey_radius"], params["predator_radius"])

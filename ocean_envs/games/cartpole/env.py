@@ -6,14 +6,13 @@ import math
 from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
 from gymnasium import spaces
 
 from ocean_envs.core.config import Config, Range, arg
 from ocean_envs.core.game import Arrays, Game, expect_within
 from ocean_envs.core.keys import Key, Keys
 from ocean_envs.core.scene import GREY, ORANGE, RED, SLATE, TEAL, WHITE, Circles, Lines, Rect, Scene
-from ocean_envs.games.cartpole.rules import LIMITS, CartPoleRules
+from ocean_envs.games.cartpole.rules import LIMITS, CartPoleRules, Push, observation_space
 
 TRACK_END, FALLEN, TOP_SPEED = LIMITS
 
@@ -49,16 +48,16 @@ class CartPole(Game[CartPoleConfig]):
     play_defaults: ClassVar = {"pole_length": 1.5, "gravity": 1.6, "force": 2.0}
 
     def setup(self) -> None:
-        high = np.array([2 * TRACK_END, TOP_SPEED, 2 * FALLEN, TOP_SPEED], np.float32)
-        self.observation_space = spaces.Box(-high, high)
-        self.action_space = spaces.Discrete(2)
+        self.observation_space = observation_space()
+        self.action_space = spaces.Discrete(len(Push))
 
     def key_action(self, arrays: Arrays, world: int, seat: int, held: frozenset[str]) -> int:
-        coasting = int(arrays["agents"]["steps"][world, 0] % 2)  # left and right in turn
-        return int("right" in held) if len(held) == 1 else coasting
+        coasting = arrays["agents"]["steps"][world, 0] % 2  # left and right in turn
+        right = "right" in held if len(held) == 1 else coasting
+        return int(Push.RIGHT if right else Push.LEFT)
 
     def scene(self, arrays: Arrays, world: int, seat: int) -> Scene:
-        x, _, angle, _ = arrays["carts"][world].item()
+        x, angle = arrays["carts"][["x", "angle"]][world].item()
         agent, length = arrays["agents"][world, 0], arrays["params"]["pole_length"][world, 0]
         hinge = (x, 0.3)
         tip = (x + length * math.sin(angle), 0.3 + length * math.cos(angle))
@@ -79,5 +78,4 @@ class CartPole(Game[CartPoleConfig]):
 
     def check_state(self, arrays: Arrays) -> None:
         carts, playing = arrays["carts"], arrays["agents"]["playing"][:, 0] != 0
-        expect_within(carts.view(float), -1e12, 1e12, "carts")
         expect_within(carts["angle"][playing], -FALLEN, FALLEN, "a standing pole's angle")

@@ -4,8 +4,16 @@ cimport cython
 from libc.math cimport fabs
 
 from ocean_envs.core.batch cimport LAYOUT, Agent, Batch
-from ocean_envs.core.maths cimport saturate, small_cos, small_sin
+from ocean_envs.core.maths cimport sine_and_cosine
+from ocean_envs.core.observations cimport keep_within
 from ocean_envs.core.rng cimport uniform
+
+from ocean_envs.core.observations import box_of, limits_of
+
+
+cpdef enum Push:
+    LEFT
+    RIGHT
 
 cdef const double DT = 0.02                     # seconds in a step
 cdef const double TRACK_END = 2.4               # metres from the middle
@@ -31,6 +39,17 @@ ctypedef struct Params:
     double step_reward
     double fall_reward
 
+# The observation, and the most that it shows of each field.
+ctypedef struct Seen:
+    float x
+    float velocity
+    float angle
+    float spin
+
+cdef const float[:, ::1] SEEN_LIMITS = limits_of(
+    <Seen[:1]> LAYOUT, x=2 * TRACK_END, velocity=TOP_SPEED, angle=2 * FALLEN, spin=TOP_SPEED
+)
+
 
 @cython.final
 cdef class CartPoleRules(Batch):
@@ -38,11 +57,8 @@ cdef class CartPoleRules(Batch):
     cdef Params[:, ::1] params
 
     def allocate(self, game):
-        self.carts = self.per_world("carts", <Cart[:1]> LAYOUT)
+        self.carts = self.per_world("carts", <Cart[:1]> LAYOUT, bounds=(-1e12, 1e12))
         self.params = self.per_seat("params", <Params[:1]> LAYOUT)
-
-    cdef void reset_world(self, int world) noexcept nogil:
-        pass  # the cart is all there is
 
     cdef void spawn(self, int world, int seat) noexcept nogil:
         cdef Cart* cart = &self.carts[world]
@@ -55,7 +71,8 @@ cdef class CartPoleRules(Batch):
         cdef Cart* cart = &self.carts[world]
         cdef Agent* agent = &self.agents[world, 0]
         cdef Params* params = &self.params[world, 0]
-        push(cart, params, params.force * (2 * self.actions[world, 0] - 1))
+        cdef int action = self.actions[world, 0]
+        push(cart, params, params.force * ((action == RIGHT) - (action == LEFT)))
         agent.score += 1
         agent.reward += params.step_reward
         if fabs(cart.x) > TRACK_END or fabs(cart.angle) > FALLEN:
@@ -64,21 +81,24 @@ cdef class CartPoleRules(Batch):
 
     cdef void observe(self, int world, int seat, void* out) noexcept nogil:
         cdef Cart* cart = &self.carts[world]
-        cdef float* view = <float*> out
-        view[0] = saturate(cart.x, 2 * TRACK_END)
-        view[1] = saturate(cart.velocity, TOP_SPEED)
-        view[2] = saturate(cart.angle, 2 * FALLEN)
-        view[3] = saturate(cart.spin, TOP_SPEED)
+        cdef Seen* seen = <Seen*> out
+        seen.x = cart.x
+        seen.velocity = cart.velocity
+        seen.angle = cart.angle
+        seen.spin = cart.spin
+        keep_within(seen, sizeof(Seen), &SEEN_LIMITS[0, 0])
 
     cdef int bot_action(self, int world, int seat) noexcept nogil:
         """Drives under the pole, and a little further, so that it leans towards the middle."""
         cdef Cart* cart = &self.carts[world]
-        return cart.angle + 0.3 * cart.spin + 0.03 * cart.x + 0.07 * cart.velocity > 0
+        cdef double lean = cart.angle + 0.3 * cart.spin + 0.03 * cart.x + 0.07 * cart.velocity
+        return RIGHT if lean > 0 else LEFT
 
 
 cdef inline void push(Cart* cart, Params* params, double force) noexcept nogil:
     """One Euler step of a uniform rod hinged on a cart, with no friction."""
-    cdef double sin = small_sin(cart.angle), cos = small_cos(cart.angle)
+    cdef double sin, cos
+    sin, cos = sine_and_cosine(cart.angle)
     cdef double pole_mass = params.pole_mass, total_mass = params.cart_mass + pole_mass
     cdef double radius = params.pole_length / 2
     cdef double drive = force + pole_mass * radius * cart.spin * cart.spin * sin
@@ -88,6 +108,10 @@ cdef inline void push(Cart* cart, Params* params, double force) noexcept nogil:
     cart.angle += DT * cart.spin
     cart.velocity += (4.0 / 3 * drive - pole_mass * cos * topple) * radius * scale
     cart.spin += (total_mass * topple - cos * drive) * scale
+
+
+def observation_space():
+    return box_of(SEEN_LIMITS)
 
 
 # Compiles the core's loop together with these rules, which is faster.

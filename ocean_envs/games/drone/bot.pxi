@@ -1,7 +1,7 @@
 # Drone's bot, and the stabiliser that a person flies through. It is part of rules.pyx.
 # Unlike a learner, it knows the true state and the drawn parameters.
 
-from ocean_envs.core.maths cimport clip
+from ocean_envs.core.maths cimport clip, saturate_each
 
 
 cdef void fly_to_target(DroneRules rules, int world, int seat, float* controls) noexcept nogil:
@@ -47,10 +47,10 @@ cdef void stabilise(
     # Some thrust is always kept in hand for steering.
     cdef double lift = params.mass * push.z / MOTORS
     lift = min(max(lift, 0.05 * params.max_thrust), 0.95 * params.max_thrust)
-    controls[0] = throttle(&drone, params, 0, lift - roll - pitch - yaw)
-    controls[1] = throttle(&drone, params, 1, lift - roll + pitch + yaw)
-    controls[2] = throttle(&drone, params, 2, lift + roll + pitch - yaw)
-    controls[3] = throttle(&drone, params, 3, lift + roll - pitch + yaw)
+    controls[FRONT_RIGHT] = throttle(&drone, params, FRONT_RIGHT, lift - roll - pitch - yaw)
+    controls[BACK_RIGHT] = throttle(&drone, params, BACK_RIGHT, lift - roll + pitch + yaw)
+    controls[BACK_LEFT] = throttle(&drone, params, BACK_LEFT, lift + roll + pitch - yaw)
+    controls[FRONT_LEFT] = throttle(&drone, params, FRONT_LEFT, lift + roll - pitch + yaw)
 
 
 cdef inline float throttle(Drone* drone, Params* params, int motor, double thrust) noexcept nogil:

@@ -9,12 +9,12 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from gymnasium import spaces
 
-from ocean_envs.core.config import Config, IntRange, Range, arg
+from ocean_envs.core.config import Config, IntRange, Range, arg, arguments
 from ocean_envs.core.game import Arrays, Game, expect_within
 from ocean_envs.core.keys import Key, Keys
 from ocean_envs.core.scene import Scene
 from ocean_envs.games.drone.looks import draw, numbers
-from ocean_envs.games.drone.rules import DroneRules, observation_limits, steer
+from ocean_envs.games.drone.rules import LIMITS, DroneRules, Task, observation_space, steer
 
 MOST_PER_SQUARE_METRE = 16
 # The velocity that each key asks of the stabiliser.
@@ -75,7 +75,7 @@ class Drone(Game[DroneConfig]):
     rules = DroneRules
     agent_name = "drone"
     max_seats = 65_536
-    fps = 50
+    fps = round(1 / LIMITS["dt"])
     keys = Keys(list(KEY_VELOCITIES), mode="held")
     play_defaults: ClassVar = {"task": "waypoints", "waypoint_radius": 0.3, "max_episode_steps": -1}
 
@@ -93,8 +93,7 @@ class Drone(Game[DroneConfig]):
             )
         usual = 3 if drones > 1 else 0
         self.num_neighbours = usual if config.num_neighbours is None else config.num_neighbours
-        high = observation_limits(self.num_neighbours)
-        self.observation_space = spaces.Box(-high, high)
+        self.observation_space = observation_space(self.num_neighbours)
         self.action_space = spaces.Box(-1, 1, (4,), np.float32)
 
     def key_action(self, arrays: Arrays, world: int, seat: int, held: frozenset[str]) -> Any:
@@ -105,19 +104,28 @@ class Drone(Game[DroneConfig]):
         return draw({name: array[world] for name, array in arrays.items()}, seat)
 
     def check_state(self, arrays: Arrays) -> None:
-        drones, sightings, edge = arrays["drones"], arrays["sightings"], self.field_size / 2
-        for name in ("position", "velocity", "spin", "felt", "wind", "gust"):
-            expect_within(numbers(drones[name]), -1e6, 1e6, name)
-        for name in ("offset", "velocity"):
-            expect_within(numbers(sightings[name]), -1e6, 1e6, f"a sighting's {name}")
-        expect_within(sightings["closeness"], 0, 1, "closeness")
-        expect_within(numbers(drones["target"]), (-edge, -edge, 1.5), (edge, edge, 3), "target")
-        attitudes = numbers(drones["attitude"]).clip(-2, 2)
-        expect_within((attitudes**2).sum(-1), 0.999, 1.001, "the length of attitude")
-        expect_within(
-            drones["thrusts"], 0, 1.001 * arrays["params"]["max_thrust"][..., None], "thrusts"
-        )
-        expect_within(drones["lag_left"], 0, 1, "lag_left")
-        expect_within(drones["lag_mean"], 0, 1, "lag_mean")
-        expect_within(arrays["commands"], -1, 1, "commands")
-        expect_within(arrays["distance"], 0, 1e7, "distance")
+        drones, most = arrays["drones"], arrays["params"]["max_thrust"][..., None]
+        squares = numbers(drones["attitude"]) ** 2
+        expect_within(squares.sum(-1), 0.999, 1.001, "the length of attitude")
+        expect_within(drones["thrusts"], 0, 1.001 * most, "thrusts")
+
+
+def _check_limits() -> None:
+    """What the rules assume of their constants and of the arguments' limits."""
+    declared = {each.name: each for each in arguments(DroneConfig)}
+    tasks = tuple(task.name.lower() for task in Task)
+    if declared["task"].choices != tasks:
+        raise ImportError(f"the choices of task must be {tasks}, as Task in rules.pyx has them")
+    if declared["action_delay"].high >= LIMITS["history"]:
+        raise ImportError("HISTORY in rules.pyx must be more than the longest action_delay")
+    if 2 * LIMITS["radius"] * declared["arm_length"].high > LIMITS["near"]:
+        raise ImportError("NEAR in rules.pyx must be at least 2 RADIUS of the longest arm_length")
+    if math.sqrt(3) * LIMITS["spin"] * LIMITS["dt"] > 1:
+        raise ImportError("a step can turn a drone by 1 radian: lower MAX_SPIN or DT in rules.pyx")
+    if LIMITS["gust_seconds"] < LIMITS["dt"]:
+        raise ImportError("GUST_SECONDS in rules.pyx must be at least a step, DT")
+    if LIMITS["motors"] != 4:
+        raise ImportError("flight.pxi and bot.pxi add up the thrusts of exactly four motors")
+
+
+_check_limits()

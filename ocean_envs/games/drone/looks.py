@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ocean_envs.core import scene as s
 from ocean_envs.core.game import Arrays
+from ocean_envs.games.drone.rules import LIMITS, MOTOR_ORDER, Task
 
 Array = NDArray[Any]
 
@@ -19,8 +20,10 @@ ROAM = np.array([1.8, 1.8, 3.3])  # the camera stands still while the drone is w
 FLOOR_CELLS = 4  # metres of floor on each side of the camera
 MAGNIFY = 3  # a drone of the default size is drawn this much too large, or it would be a speck
 MOST_DRAWN = 200
-MOTOR_NAMES = ("front right", "back right", "back left", "front left")
-MOTOR_PLACES = np.array([[1, -1, 0], [-1, -1, 0], [-1, 1, 0], [1, 1, 0]]) / np.sqrt(2)
+MOTOR_NAMES = tuple(sorted(MOTOR_ORDER, key=MOTOR_ORDER.__getitem__))
+MOTOR_PLACES = np.array(
+    [(1 if "front" in name else -1, 1 if "left" in name else -1, 0) for name in MOTOR_NAMES]
+) / np.sqrt(2)
 RING = np.array([[np.cos(turn), np.sin(turn), 0] for turn in np.linspace(0, 2 * np.pi, 17)])
 FLAT = np.array([1, 1, 0])
 
@@ -44,7 +47,8 @@ def draw(arrays: Arrays, seat: int) -> s.Scene:
     others = np.flatnonzero((gaps < FLOOR_CELLS) & (np.arange(len(drones)) != seat))
     others = others[np.argsort(gaps[others])[:MOST_DRAWN]]
     crashed = agents["terminated"] != 0
-    radius = params["waypoint_radius"][seat] if params["task"][seat] else 0.1
+    waypoints = params["task"][seat] == Task.WAYPOINTS
+    radius = params["waypoint_radius"][seat] if waypoints else LIMITS["on_target"]
     shapes: list[s.Shape] = [
         s.Lines(flat(_floor(camera)), s.SLATE, opacity=0.7),
         s.Lines(flat(target * FLAT + radius * RING), s.YELLOW, opacity=0.5),
@@ -63,7 +67,7 @@ def draw(arrays: Arrays, seat: int) -> s.Scene:
                 s.Lines(flat(rotors), color, width=0.018),
                 s.Circles(flat(places[group]), 0.03, color),
             ]
-    what = "waypoints" if params["task"][seat] else "steps on target"
+    what = "waypoints" if waypoints else "steps on target"
     status = f"{what} {agents['score'][seat]:.0f}   distance {arrays['distance'][seat]:.2f} m"
     panel = _panel(drones[seat], params[seat])
     return s.Scene(bounds=BOUNDS, shapes=shapes, status=status, panel=panel, pixels=(768, 512))

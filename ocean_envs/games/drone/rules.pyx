@@ -1,29 +1,32 @@
-"""The rules of Drone, in SI units, with x forward, y left and z up. env.py tells them in prose."""
+"""The rules of Drone, in SI units, with x forward, y left and z up. env.py tells them in prose.
+
+flight.pxi has the physics of one drone.
+"""
 
 cimport cython
-from libc.math cimport M_PI, M_SQRT1_2, sqrt
+from libc.math cimport INFINITY, M_PI
 from libc.stdint cimport int32_t, uint64_t
-from libc.string cimport memcpy, memset
 
 from ocean_envs.core.batch cimport LAYOUT, Agent, Batch
 from ocean_envs.core.maths cimport (
-    Axes, Quaternion, Vector, about_z, axes_of, cosine, decay, dot, in_world, length,
-    minus, noise, noise_vector, plus, saturate, saturate_each, seen_from, sine, times, turned,
-    uniform_vector, vector,
+    Axes, Quaternion, Vector, about_z, axes_of, length, minus, noise, noise_vector, plus,
+    seen_from, times, turned, uniform_vector, vector,
 )
-from ocean_envs.core.neighbours cimport (
-    SpatialHash, clear_hash, hash_words, insert, sort_hash, within,
-)
-from ocean_envs.core.rng cimport Rng, random_bits, uniform
+from ocean_envs.core.neighbours cimport SpatialHash, hash_words
+from ocean_envs.core.observations cimport keep_within
+from ocean_envs.core.rng cimport Rng, uniform
 
 import numpy as np
+
+from ocean_envs.core.observations import box_of, limits_of
 
 cdef const double DT = 0.02             # seconds in a step
 cdef const double GRAVITY = 9.81
 cdef const double YAW_INERTIA = 1.6     # times the inertia in roll or pitch
 cdef const double YAW_LEVER = 0.13      # a rotor's twist is its thrust times this share of the arm
 cdef const double RADIUS = 1.5          # of the sphere that collides, in arms
-cdef const double GUST_MEMORY = 0.98    # the share of a gust left after a step: it lasts a second
+cdef const double GUST_SECONDS = 1      # how long a gust lasts
+cdef const double MAX_SPIN = 25         # about each axis
 
 cdef const double LOWEST = 1.5          # height of a target
 cdef const double HIGHEST = 3
@@ -31,21 +34,40 @@ cdef const double LEG = 1.5             # the next waypoint is this near along e
 cdef const double LEASH = 4             # a drone further than this from its target is lost
 cdef const double ON_TARGET = 0.1       # for the score of hovering
 cdef const double SIGHT = 1.5           # how far away another drone can be noticed
+cdef const double NEAR = 1.5            # two that end a step this near may have collided in it
 
-# The most that the sensors read along an axis. The body cannot spin faster either.
-cdef const double MAX_OFFSET = 5
-cdef const double MAX_SPEED = 20
-cdef const double MAX_SPIN = 25
-cdef const double MAX_FELT = 50
-cdef const double MAX_HEIGHT = 8
-
-cdef enum:
+cpdef enum Task:
     HOVER
     WAYPOINTS
 
+# The entries of an action.
 cdef enum:
-    MOTORS = 4      # front right, back right, back left, front left
+    FRONT_RIGHT
+    BACK_RIGHT
+    BACK_LEFT
+    FRONT_LEFT
+    MOTORS
+
+cdef enum:
     HISTORY = 8     # commands that are kept, for the delay
+
+# For env.py and looks.py.
+MOTOR_ORDER = {
+    "front right": FRONT_RIGHT,
+    "back right": BACK_RIGHT,
+    "back left": BACK_LEFT,
+    "front left": FRONT_LEFT,
+}
+LIMITS = {
+    "dt": DT,
+    "radius": RADIUS,
+    "spin": MAX_SPIN,
+    "gust_seconds": GUST_SECONDS,
+    "on_target": ON_TARGET,
+    "near": NEAR,
+    "motors": MOTORS,
+    "history": HISTORY,
+}
 
 ctypedef struct Drone:
     Vector position
@@ -60,7 +82,7 @@ ctypedef struct Drone:
     double lag_left         # the share of a change of command that is still to come after a step
     double lag_mean         # the same, on average during that step
     uint64_t noise_seed     # of this step's sensor noise
-    uint64_t latest         # its last command is commands[latest % HISTORY]
+    uint64_t latest         # how many commands it has been given
 
 # Another drone, relative to this one, at the end of the last step.
 ctypedef struct Sighting:
@@ -88,6 +110,40 @@ ctypedef struct Params:
     int32_t action_delay
     int32_t task
 
+# An observation is `Senses`, then a `SeenDrone` for each neighbour. A field is a float, an array
+# of floats or a `Reading`, and is clipped to the limit that it is given here.
+ctypedef struct Reading:
+    float x, y, z           # in the drone's own frame
+
+ctypedef struct Senses:
+    Reading target
+    Reading velocity
+    Reading up
+    Reading spin
+    Reading felt
+    float height
+    float command[MOTORS]
+
+cdef const float[:, ::1] SENSES_LIMITS = limits_of(
+    <Senses[:1]> LAYOUT,
+    target=LEASH + 1,
+    velocity=20,
+    up=1,
+    spin=MAX_SPIN,
+    felt=50,
+    height=HIGHEST + LEASH + 1,
+    command=1,
+)
+
+ctypedef struct SeenDrone:
+    Reading offset
+    Reading velocity
+    float closeness
+
+cdef const float[:, ::1] SEEN_DRONE_LIMITS = limits_of(
+    <SeenDrone[:1]> LAYOUT, offset=SIGHT, velocity=20, closeness=1
+)
+
 
 @cython.final
 cdef class DroneRules(Batch):
@@ -98,35 +154,34 @@ cdef class DroneRules(Batch):
     cdef float[:, :, :, ::1] commands
     cdef Sighting[:, :, ::1] sightings
     cdef double[:, ::1] distances
-    cdef Vector[:, ::1] moves
-    cdef uint64_t[:, ::1] hashes
+    cdef Vector[:, ::1] moves       # how far each drone of a swarm went in this step
+    cdef SpatialHash[:, ::1] hashes
     cdef int32_t[:, ::1] found
 
     def allocate(self, game):
         self.half_field, self.num_neighbours = game.field_size / 2, game.num_neighbours
-        self.drones = self.per_seat("drones", <Drone[:1]> LAYOUT)
+        field, huge = (-self.half_field, self.half_field), (-1e6, 1e6)
+        bounds = dict.fromkeys(["position", "velocity", "spin", "felt", "wind", "gust"], huge)
+        bounds |= {"target.x": field, "target.y": field, "target.z": (LOWEST, HIGHEST)}
+        bounds |= {"attitude": (-2, 2), "lag_left": (0, 1), "lag_mean": (0, 1)}
+        self.drones = self.per_seat("drones", <Drone[:1]> LAYOUT, bounds=bounds)
         self.params = self.per_seat("params", <Params[:1]> LAYOUT)
-        self.commands = self.per_seat("commands", np.float32, HISTORY, MOTORS)
-        self.distances = self.report("distance", np.float64)
+        self.commands = self.per_seat("commands", np.float32, HISTORY, MOTORS, bounds=(-1, 1))
+        self.distances = self.report("distance", np.float64, bounds=(0, 1e7))
+        bounds = {"offset": huge, "velocity": huge, "closeness": (0, 1)}
         self.sightings = self.per_seat(
-            "sightings", <Sighting[:1]> LAYOUT, self.num_neighbours
+            "sightings", <Sighting[:1]> LAYOUT, self.num_neighbours, bounds=bounds
         )
-        if self.num_seats > 1:
-            self.hashes = self.scratch(np.uint64, hash_words(self.num_seats))
-            self.moves = self.scratch(<Vector[:1]> LAYOUT, self.num_seats)
-            self.found = self.scratch(np.int32, self.num_seats)
-
-    cdef void reset_world(self, int world) noexcept nogil:
-        pass  # open sky
+        self.moves = self.scratch(<Vector[:1]> LAYOUT, self.num_seats)
+        self.hashes = self.scratch(<SpatialHash[:1]> LAYOUT, hash_words(self.num_seats))
+        self.found = self.scratch(np.int32, self.num_seats)
 
     cdef void spawn(self, int world, int seat) noexcept nogil:
         cdef Drone* drone = &self.drones[world, seat]
         cdef Params* params = &self.params[world, seat]
         cdef Rng* rng = self.rng(world)
-        memset(drone, 0, sizeof(Drone))
-        memset(&self.commands[world, seat, 0, 0], 0, HISTORY * MOTORS * sizeof(float))
-        self.forget_neighbours(world, seat)
-        drone.target = self.new_target(world, vector(0, 0, 0), self.half_field + HIGHEST)
+        clear_drone(self, world, seat)
+        drone.target = self.new_target(world, vector(0, 0, 0), INFINITY)
         drone.position = plus(drone.target, uniform_vector(rng, params.difficulty))
         drone.velocity = uniform_vector(rng, params.difficulty)
         drone.spin = uniform_vector(rng, params.difficulty)
@@ -158,8 +213,7 @@ cdef class DroneRules(Batch):
         cdef Params* params = &self.params[world, seat]
         cdef float* commands = &self.commands[world, seat, 0, 0]
         cdef Vector start = drone.position
-        drone.latest += 1
-        memcpy(command(commands, drone, 0), &self.controls[world, seat, 0], MOTORS * sizeof(float))
+        add_command(commands, drone, &self.controls[world, seat, 0])
         fly(drone, params, command(commands, drone, params.action_delay))
         stir_air(drone, params, self.rng(world))
         if self.num_seats > 1:
@@ -174,7 +228,7 @@ cdef class DroneRules(Batch):
         if params.task == HOVER:
             agent.reward += params.hover_reward * 0.25 / (0.25 + distance)
             agent.score += distance < ON_TARGET
-        else:
+        elif params.task == WAYPOINTS:
             agent.reward += params.progress_reward * (self.distances[world, seat] - distance)
             if distance < params.waypoint_radius:
                 agent.reward += params.waypoint_reward
@@ -194,214 +248,111 @@ cdef class DroneRules(Batch):
 
     cdef void meet(self, int world) noexcept nogil:
         """After all have moved, each drone notices those near it, and may hit one."""
-        cdef SpatialHash* near = <SpatialHash*> &self.hashes[world, 0]
         cdef Drone* drones = &self.drones[world, 0]
-        cdef int32_t* found = &self.found[world, 0]
-        cdef Vector place
-        cdef int seat, i
-        clear_hash(near)
+        cdef Vector offset
+        cdef double distance
+        cdef int seat, other, i
+        index_drones(self, world)
         for seat in range(self.num_seats):
-            if self.agents[world, seat].playing:
-                insert(near, seat, drones[seat].position.x, drones[seat].position.y)
-        sort_hash(near)
-        for seat in range(self.num_seats):
-            if self.agents[world, seat].playing:
-                self.forget_neighbours(world, seat)
-                place = drones[seat].position
-                for i in range(within(near, place.x, place.y, SIGHT, seat, found)):
-                    self.notice(world, seat, found[i])
+            if not self.agents[world, seat].playing:
+                continue
+            forget_sightings(self, world, seat)
+            for i in range(drones_near(self, world, seat, max(NEAR, SIGHT))):
+                other = self.found[world, i]
+                offset = minus(drones[other].position, drones[seat].position)
+                distance = length(offset)
+                if distance < NEAR and self.collided(world, seat, other, offset):
+                    self.crash(world, seat)
+                if distance < SIGHT and self.num_neighbours:
+                    self.notice(world, seat, other, offset)
 
-    cdef inline void notice(self, int world, int seat, int other) noexcept nogil:
-        cdef Drone* drones = &self.drones[world, 0]
+    cdef inline bint collided(self, int world, int seat, int other, Vector offset) noexcept nogil:
+        """Whether two drones came into contact at any moment of the step."""
         cdef Params* params = &self.params[world, 0]
-        cdef Sighting sighting
-        sighting.offset = minus(drones[other].position, drones[seat].position)
-        sighting.closeness = 1 - length(sighting.offset) / SIGHT
-        if sighting.closeness <= 0:
-            return
         cdef Vector move = minus(self.moves[world, other], self.moves[world, seat])
         cdef double reach = RADIUS * (params[seat].arm_length + params[other].arm_length)
-        if came_within(minus(sighting.offset, move), move, reach):
-            self.crash(world, seat)
-        if self.num_neighbours:
-            sighting.velocity = minus(drones[other].velocity, drones[seat].velocity)
-            keep_nearest(&self.sightings[world, seat, 0], self.num_neighbours, sighting)
+        return came_within(minus(offset, move), move, reach)
 
-    cdef inline void forget_neighbours(self, int world, int seat) noexcept nogil:
-        if self.num_neighbours:
-            memset(&self.sightings[world, seat, 0], 0, self.num_neighbours * sizeof(Sighting))
+    cdef inline void notice(self, int world, int seat, int other, Vector offset) noexcept nogil:
+        cdef Drone* drones = &self.drones[world, 0]
+        cdef Sighting sighting
+        sighting.offset = offset
+        sighting.velocity = minus(drones[other].velocity, drones[seat].velocity)
+        sighting.closeness = 1 - length(offset) / SIGHT
+        keep_nearest(&self.sightings[world, seat, 0], self.num_neighbours, sighting)
 
-    # What a drone senses, and the bot.
+    # What a drone senses.
 
     cdef void observe(self, int world, int seat, void* out) noexcept nogil:
-        cdef Drone* drone = &self.drones[world, seat]
-        cdef float* view = <float*> out
-        cdef float* commands = &self.commands[world, seat, 0, 0]
-        cdef Axes axes = axes_of(drone.attitude)
-        cdef Sighting* sighting
+        cdef Axes axes = axes_of(self.drones[world, seat].attitude)
+        cdef Senses* senses = <Senses*> out
+        cdef SeenDrone* others = <SeenDrone*> (senses + 1)
         cdef int i
-        read_sensors(view, drone, axes, self.params[world, seat].sensor_noise)
-        memcpy(view + 16, command(commands, drone, 0), MOTORS * sizeof(float))
+        self.sense(world, seat, axes, senses)
         for i in range(self.num_neighbours):
-            sighting = &self.sightings[world, seat, i]
-            write(view + 20 + 7 * i, seen_from(axes, sighting.offset), SIGHT)
-            write(view + 23 + 7 * i, seen_from(axes, sighting.velocity), MAX_SPEED)
-            view[26 + 7 * i] = sighting.closeness
+            see_drone(&self.sightings[world, seat, i], axes, &others[i])
+
+    cdef inline void sense(self, int world, int seat, Axes axes, Senses* senses) noexcept nogil:
+        cdef Drone* drone = &self.drones[world, seat]
+        cdef Params* params = &self.params[world, seat]
+        cdef Blur blur = Blur(params.sensor_noise, drone.noise_seed)
+        cdef float* last_command = command(&self.commands[world, seat, 0, 0], drone, 0)
+        cdef int motor
+        # The last number of each is its unit of noise.
+        senses.target = sensed(seen_from(axes, minus(drone.target, drone.position)), &blur, 0.005)
+        senses.velocity = sensed(seen_from(axes, drone.velocity), &blur, 0.02)
+        senses.up = sensed(vector(axes.x.z, axes.y.z, axes.z.z), &blur, 0.01)
+        senses.spin = sensed(drone.spin, &blur, 0.05)
+        senses.felt = sensed(seen_from(axes, drone.felt), &blur, 0.2)
+        senses.height = sensed_number(drone.position.z, &blur, 0.005)
+        for motor in range(MOTORS):
+            senses.command[motor] = last_command[motor]
+        keep_within(senses, sizeof(Senses), &SENSES_LIMITS[0, 0])
 
     cdef void bot_controls(self, int world, int seat, float* controls) noexcept nogil:
         fly_to_target(self, world, seat, controls)
 
 
-# Physics.
-
-cdef inline float* command(float* commands, Drone* drone, int steps_ago) noexcept nogil:
-    return commands + MOTORS * ((drone.latest - <uint64_t> steps_ago) % <uint64_t> HISTORY)
-
-
-cdef inline void start_motors(Drone* drone, Params* params) noexcept nogil:
-    """The motors start by holding the drone's weight, if they can."""
-    cdef double thrust = min(params.mass * GRAVITY / MOTORS, params.max_thrust)
-    cdef double lags_in_step = DT / max(params.motor_lag, 1e-9)
-    cdef int motor
-    for motor in range(MOTORS):
-        drone.thrusts[motor] = thrust
-    drone.felt = times(axes_of(drone.attitude).z, GRAVITY)
-    drone.lag_left = decay(lags_in_step)
-    drone.lag_mean = (1 - drone.lag_left) / lags_in_step
+cdef inline void see_drone(Sighting* sighting, Axes axes, SeenDrone* seen) noexcept nogil:
+    seen.offset = reading(seen_from(axes, sighting.offset))
+    seen.velocity = reading(seen_from(axes, sighting.velocity))
+    seen.closeness = sighting.closeness
+    keep_within(seen, sizeof(SeenDrone), &SEEN_DRONE_LIMITS[0, 0])
 
 
-cdef inline void start_air(Drone* drone, Params* params, Rng* rng) noexcept nogil:
-    cdef double bearing
-    if params.wind:
-        bearing = uniform(rng, -M_PI, M_PI)
-        drone.wind = vector(params.wind * cosine(bearing), params.wind * sine(bearing), 0)
-    if params.gusts:
-        drone.gust = noise_vector(rng)
-    if params.sensor_noise:
-        drone.noise_seed = random_bits(rng)
+# The noise of one observation. Its stream is a copy, so observing changes nothing.
+ctypedef struct Blur:
+    double level
+    Rng rng
 
 
-cdef inline void stir_air(Drone* drone, Params* params, Rng* rng) noexcept nogil:
-    cdef double fresh = sqrt(1 - GUST_MEMORY * GUST_MEMORY)  # keeps the variance at 1
-    if params.gusts:
-        drone.gust = plus(times(drone.gust, GUST_MEMORY), times(noise_vector(rng), fresh))
-    if params.sensor_noise:
-        drone.noise_seed = random_bits(rng)
+cdef inline Reading sensed(Vector value, Blur* blur, double unit) noexcept nogil:
+    if blur.level:
+        value = plus(value, times(noise_vector(&blur.rng), unit * blur.level))
+    return reading(value)
 
 
-cdef inline void fly(Drone* drone, Params* params, const float* command) noexcept nogil:
-    """One step of a rigid body. Each rate is taken at its mean over the step."""
-    cdef double thrusts[MOTORS]
-    cdef double wanted, gap
-    cdef int motor
-    for motor in range(MOTORS):
-        wanted = params.max_thrust * (0.5 + 0.5 * <double> command[motor])
-        gap = drone.thrusts[motor] - wanted
-        thrusts[motor] = wanted + gap * drone.lag_mean
-        drone.thrusts[motor] = wanted + gap * drone.lag_left
-    cdef Vector turn = spin_up(drone, params, thrusts)
-    cdef Vector up = in_world(axes_of(drone.attitude), mean_up(turn))
-    drone.attitude = turned(drone.attitude, turn)
-    translate(drone, params, times(up, (thrusts[0] + thrusts[1]) + (thrusts[2] + thrusts[3])))
+cdef inline double sensed_number(double value, Blur* blur, double unit) noexcept nogil:
+    if blur.level:
+        value += noise(&blur.rng) * unit * blur.level
+    return value
 
 
-cdef inline Vector spin_up(Drone* drone, Params* params, const double* thrusts) noexcept nogil:
-    """Euler's equations, for a body that is the same in roll as in pitch. Gives the step's turn."""
-    cdef Vector old = drone.spin, spin
-    cdef double kick = params.arm_length * DT / params.inertia
-    cdef double roll = M_SQRT1_2 * kick * ((thrusts[2] + thrusts[3]) - (thrusts[0] + thrusts[1]))
-    cdef double pitch = M_SQRT1_2 * kick * ((thrusts[1] + thrusts[2]) - (thrusts[0] + thrusts[3]))
-    cdef double twist = (thrusts[1] + thrusts[3]) - (thrusts[0] + thrusts[2])
-    spin.z = saturate(old.z + YAW_LEVER / YAW_INERTIA * kick * twist, MAX_SPIN)
-    # Yaw trades roll for pitch, as in a gyroscope. Solving for their means adds no energy.
-    cdef double trade = (YAW_INERTIA - 1) * DT / 4 * (old.z + spin.z)
-    cdef double x = old.x + roll / 2, y = old.y + pitch / 2, twice = 2 / (1 + trade * trade)
-    spin.x = saturate(twice * (x - trade * y) - old.x, MAX_SPIN)
-    spin.y = saturate(twice * (y + trade * x) - old.y, MAX_SPIN)
-    drone.spin = spin
-    return times(plus(old, spin), DT / 2)
+cdef inline Reading reading(Vector value) noexcept nogil:
+    return Reading(value.x, value.y, value.z)
 
 
-cdef inline Vector mean_up(Vector turn) noexcept nogil:
-    """Where the motors push on average during a turn, in the frame that it starts from."""
-    cdef Vector sixth = times(turn, 1.0 / 6)
-    return vector(
-        turn.y / 2 + turn.x * sixth.z,
-        -turn.x / 2 + turn.y * sixth.z,
-        1 - (turn.x * sixth.x + turn.y * sixth.y),
-    )
-
-
-cdef inline void translate(Drone* drone, Params* params, Vector thrust) noexcept nogil:
-    """Newton's law. Drag acts on the mean velocity of the step, which is stable at any strength."""
-    cdef Vector old = drone.velocity
-    cdef Vector force = plus(thrust, times(minus(air(drone, params), old), params.drag))
-    force.z -= params.mass * GRAVITY
-    cdef Vector acceleration = times(force, 1 / (params.mass + params.drag * (DT / 2)))
-    drone.velocity = plus(old, times(acceleration, DT))
-    drone.position = plus(drone.position, times(plus(old, drone.velocity), DT / 2))
-    drone.felt = vector(acceleration.x, acceleration.y, acceleration.z + GRAVITY)
-
-
-cdef inline Vector air(Drone* drone, Params* params) noexcept nogil:
-    return plus(drone.wind, times(drone.gust, params.gusts))
-
-
-cdef inline bint came_within(Vector start, Vector move, double reach) noexcept nogil:
-    """Whether a point that began further than `reach` from zero got that near on its way."""
-    cdef double gap = dot(start, start) - reach * reach, closing = -dot(start, move)
-    if gap <= 0 or closing <= 0:
-        return False
-    cdef double when = min(closing / max(dot(move, move), 1e-300), 1.0)
-    return gap - when * (2 * closing - when * dot(move, move)) <= 0
-
-
-# Sensors.
-
-cdef inline void read_sensors(float* view, Drone* drone, Axes axes, double blur) noexcept nogil:
-    cdef Vector offset = seen_from(axes, minus(drone.target, drone.position))
-    cdef Vector velocity = seen_from(axes, drone.velocity), felt = seen_from(axes, drone.felt)
-    cdef Vector up = vector(axes.x.z, axes.y.z, axes.z.z), spin = drone.spin
-    cdef double height = drone.position.z
-    cdef Rng rng = drone.noise_seed
-    if blur:
-        offset = plus(offset, times(noise_vector(&rng), 0.005 * blur))
-        velocity = plus(velocity, times(noise_vector(&rng), 0.02 * blur))
-        up = plus(up, times(noise_vector(&rng), 0.01 * blur))
-        spin = plus(spin, times(noise_vector(&rng), 0.05 * blur))
-        felt = plus(felt, times(noise_vector(&rng), 0.2 * blur))
-        height += noise(&rng) * 0.005 * blur
-    write(view + 0, offset, MAX_OFFSET)
-    write(view + 3, velocity, MAX_SPEED)
-    write(view + 6, up, 1)
-    write(view + 9, spin, MAX_SPIN)
-    write(view + 12, felt, MAX_FELT)
-    view[15] = saturate(height, MAX_HEIGHT)
-
-
-cdef inline void write(float* view, Vector value, double limit) noexcept nogil:
-    value = saturate_each(value, limit)
-    view[0], view[1], view[2] = value.x, value.y, value.z
-
-
-cdef inline void keep_nearest(Sighting* kept, int count, Sighting sighting) noexcept nogil:
-    """Files a sighting in a list that has the nearest first."""
-    cdef int place = count - 1
-    if sighting.closeness <= kept[place].closeness:
-        return
-    while place and sighting.closeness > kept[place - 1].closeness:
-        kept[place] = kept[place - 1]
-        place -= 1
-    kept[place] = sighting
+def observation_space(num_neighbours):
+    return box_of(SENSES_LIMITS, *[SEEN_DRONE_LIMITS] * num_neighbours)
 
 
 def observation_limits(num_neighbours):
-    """The most that each entry of an observation can be. The least is its negative."""
-    own = np.repeat([MAX_OFFSET, MAX_SPEED, 1, MAX_SPIN, MAX_FELT, MAX_HEIGHT, 1], [3] * 5 + [1, 4])
-    other = np.repeat([SIGHT, MAX_SPEED, 1], [3, 3, 1])
-    return np.concatenate([own, *[other] * num_neighbours], dtype=np.float32)
+    """The most that each entry of an observation can be."""
+    return observation_space(num_neighbours).high
 
 
+include "flight.pxi"
+include "storage.pxi"
 include "bot.pxi"
 
 # Compiles the core's loop together with these rules, which is faster.

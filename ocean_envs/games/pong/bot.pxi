@@ -1,5 +1,7 @@
 # Pong's bot. It is part of rules.pyx.
 
+from ocean_envs.core.maths cimport branchless_if
+
 cdef const double BOT_ERROR = 12      # frames of flight by which a bot of skill 0 can be wrong
 cdef const double BOT_ATTACK = 0.6    # how near its paddle's end a bot of skill 1 aims to hit
 
@@ -7,7 +9,7 @@ cdef const double BOT_ATTACK = 0.6    # how near its paddle's end a bot of skill
 cdef inline int best_move(PongRules rules, int world, int seat) noexcept nogil:
     cdef double gap = rules.paddles[world, seat].bot_goal - rules.paddles[world, seat].y
     cdef double close = rules.params[world, seat].paddle_speed * rules.frame_skip / 2
-    return UP * <int> (gap > close) + DOWN * <int> (gap < -close)
+    return branchless_if(gap > close, UP, branchless_if(gap < -close, DOWN, STAY))
 
 
 cdef void judge_shot(PongRules rules, int world, int receiver) noexcept nogil:
@@ -21,11 +23,11 @@ cdef void judge_shot(PongRules rules, int world, int receiver) noexcept nogil:
     error *= uniform(rules.rng(world), -1, 1)
     cdef double attack = BOT_ATTACK * params.paddle_height / 2 * (1 if ball.vy < 0 else -1)
     rules.paddles[world, receiver].bot_goal = landing + skill * attack + (1 - skill) * error
-    rules.paddles[world, 1 - receiver].bot_goal = 0
+    rules.paddles[world, opponent(receiver)].bot_goal = 0
 
 
 cdef inline double folded(double y, double wall) noexcept nogil:
-    """Where a straight path to `y` ends after its bounces. No shot is steep enough for three."""
-    for _ in range(2):
+    """Where a straight path to `y` ends after its bounces."""
+    while fabs(y) > wall:
         y = 2 * clip(y, wall) - y
     return y

@@ -9,13 +9,13 @@ import numpy as np
 from gymnasium import spaces
 
 from ocean_envs.core import scene as s
-from ocean_envs.core.config import Config, Range, arg
+from ocean_envs.core.config import Config, Range, arg, arguments
 from ocean_envs.core.game import Arrays, Game, expect_within
 from ocean_envs.core.keys import Key, Keys
-from ocean_envs.games.pong.rules import LIMITS, Move, PongRules
+from ocean_envs.games.pong.rules import LIMITS, Move, PongRules, observation_space
 
 FACE = LIMITS["face"]
-SLOWEST = 0.005
+SLOWEST = LIMITS["slowest"]
 ROUNDING = 1e-9
 COLORS = (s.TEAL, s.ORANGE)
 
@@ -94,10 +94,7 @@ class Pong(Game[PongConfig]):
             shape = (config.frame_stack, config.resolution, config.resolution)
             self.observation_space = spaces.Box(0, 255, shape, np.uint8)
         else:
-            speed = LIMITS["speed"] * LIMITS["speed_scale"]
-            high = np.array([1, 1, speed, speed * LIMITS["slope"], 1, 1, 1, 1], np.float32)
-            low = np.concatenate([-high[:6], np.zeros(2, np.float32)])
-            self.observation_space = spaces.Box(low, high)
+            self.observation_space = observation_space()
 
     def scene(self, arrays: Arrays, world: int, seat: int) -> s.Scene:
         ball, paddles, params = (arrays[name][world] for name in ("ball", "paddles", "params"))
@@ -125,7 +122,25 @@ class Pong(Game[PongConfig]):
         expect_within(abs(ball["y"]), 0, 1 - inset, "the ball's y")
         expect_within(abs(ball["vx"]), SLOWEST, LIMITS["speed"], "the ball's vx")
         expect_within(abs(ball["vy"]), 0, abs(ball["vx"]) * LIMITS["slope"], "the ball's vy")
-        expect_within(paddles["y"], -1, 1, "the paddles")
         expect_within(paddles["points"], 0, params["points_to_win"], "points")
-        for name in arrays["frames"].dtype.names or ():
-            expect_within(arrays["frames"][name], -1, 1, "earlier frames")
+
+
+def _check_limits() -> None:
+    """What the rules assume of their constants and of the arguments' limits."""
+    high = {each.name: each.high for each in arguments(PongConfig)}
+    radius, speed, slope = high["ball_size"] / 2, LIMITS["speed"], LIMITS["slope"]
+    if speed > 2 * (FACE - radius) or speed * slope > 2 * (1 - radius):
+        raise ImportError(
+            "a frame has at most one bounce of each kind, but the largest ball could cross the "
+            "court in one: lower TOP_SPEED or a slope in rules.pyx, or the limit of ball_size"
+        )
+    if max(FACE, LIMITS["spread"] + radius, high["paddle_height"] / 2) > 1:
+        raise ImportError(
+            "the court ends at 1, and must hold FACE in rules.pyx, the largest ball at "
+            "SERVE_SPREAD and half of the largest paddle_height"
+        )
+    if SLOWEST <= 0:
+        raise ImportError("SLOWEST in rules.pyx must be over 0, or a shot might never land")
+
+
+_check_limits()

@@ -1,6 +1,7 @@
 # Pong's pixel observations. It is part of rules.pyx.
+# The frames lie oldest first. With an observation of numbers there are none.
 
-from libc.string cimport memset
+from libc.string cimport memmove, memset
 
 cdef enum Shade:
     THEIR_PADDLE = 128
@@ -8,19 +9,41 @@ cdef enum Shade:
     BALL = 255
 
 
+cdef inline void start_frames(PongRules rules, int world) noexcept nogil:
+    for _ in range(rules.num_frames):
+        add_frame(rules, world)
+
+
+cdef inline void add_frame(PongRules rules, int world) noexcept nogil:
+    cdef Frame* frames
+    if rules.num_frames:
+        frames = &rules.frames[world, 0]
+        memmove(frames, frames + 1, (rules.num_frames - 1) * sizeof(Frame))
+        retake_frame(rules, world)
+
+
+cdef inline void retake_frame(PongRules rules, int world) noexcept nogil:
+    """Makes the newest frame show where things are now."""
+    cdef Frame* frame
+    if rules.num_frames:
+        frame = &rules.frames[world, rules.num_frames - 1]
+        frame.ball_x, frame.ball_y = rules.balls[world].x, rules.balls[world].y
+        frame.left_y, frame.right_y = rules.paddles[world, LEFT].y, rules.paddles[world, RIGHT].y
+
+
 cdef void draw_frames(PongRules rules, int world, int seat, uint8_t* image) noexcept nogil:
     cdef int i, side = rules.resolution
     cdef double radius = rules.params[world, 0].ball_size / 2
     cdef double own = rules.params[world, seat].paddle_height / 2
-    cdef double theirs = rules.params[world, 1 - seat].paddle_height / 2
+    cdef double theirs = rules.params[world, opponent(seat)].paddle_height / 2
     cdef double x, y
     cdef Frame* frame
     memset(image, 0, rules.num_frames * side * side)
     for i in range(rules.num_frames):
         frame = &rules.frames[world, i]
-        y = frame.right_y if seat else frame.left_y
+        y = frame.left_y if seat == LEFT else frame.right_y
         fill_box(image, side, -1, -FACE, y + own, y - own, OWN_PADDLE)
-        y = frame.left_y if seat else frame.right_y
+        y = frame.right_y if seat == LEFT else frame.left_y
         fill_box(image, side, FACE, 1, y + theirs, y - theirs, THEIR_PADDLE)
         x, y = mirrored(frame.ball_x, seat), frame.ball_y
         fill_box(image, side, x - radius, x + radius, y + radius, y - radius, BALL)

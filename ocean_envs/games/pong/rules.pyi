@@ -1,5 +1,7 @@
 from enum import IntEnum
 
+from gymnasium import spaces
+
 from ocean_envs.core.batch import Batch
 
 LIMITS: dict[str, float]
@@ -10,3 +12,5 @@ class Move(IntEnum):
     DOWN = 2
 
 class PongRules(Batch): ...
+
+def observation_space() -> spaces.Box: ...

@@ -1,5 +1,7 @@
 # Tag's bot. It is part of rules.pyx.
 
+from libc.stdint cimport uint64_t
+
 from ocean_envs.core.rng cimport scramble
 
 cdef enum:
@@ -8,26 +10,39 @@ cdef enum:
 
 cdef const double BOT_HORIZON = 0.3     # seconds that a bot looks ahead
 
+# The ways that a bot can go: every move with a thrust, then the diagonals of continuous actions.
+cdef int32_t[::1] BOT_MOVES = np.array([move for move in Move if any(THRUSTS[move])], np.int32)
+cdef Vector[::1] BOT_THRUSTS = np.array(
+    [THRUSTS[move] for move in BOT_MOVES]
+    + [(0.7071, 0.7071), (0.7071, -0.7071), (-0.7071, -0.7071), (-0.7071, 0.7071)],
+    VECTOR,
+)
+cdef int STRAIGHT_WAYS = len(BOT_MOVES), ALL_WAYS = len(BOT_THRUSTS)
 
-cdef int best_move(TagRules rules, int world, int seat, int last) noexcept nogil:
-    """Imagines each move up to `last` for a moment, and takes the one that ends best."""
+if BOT_WATCHES > <int> MAX_NEAREST:
+    raise ImportError(f"BOT_WATCHES is over {MAX_NEAREST}, the most that a search can list")
+
+
+cdef int best_way(TagRules rules, int world, int seat, int ways) noexcept nogil:
+    """Imagines each of the first `ways` for a moment, and takes the one that ends best."""
     cdef Body* body = &rules.bodies[world, seat]
     cdef Params* params = &rules.params[world, 0]
     cdef int32_t[BOT_WATCHES] found
     cdef int32_t obstacle
-    cdef int i, move, best = COAST, team = rules.team(seat)
-    cdef int count = rules.look(world, seat, opponents(team), BOT_WATCHES if team else 1, found)
+    cdef int i, way, best = 0, team = rules.team(seat)
+    cdef int watched = BOT_WATCHES if team == PREY else 1
+    cdef int count = rules.look(world, seat, opponents(team), watched, found)
     cdef Rng whim
     if not count:
         whim = scramble(seat) + <uint64_t> rules.agents[world, seat].steps // BOT_PATIENCE
-        return 1 + below(&whim, last)
+        return below(&whim, ways)
     cdef bint sees_obstacle = rules.look(world, seat, OBSTACLE, 1, &obstacle)
     cdef double cost, lowest = 1e300, stride = speed_of(params, team) * BOT_HORIZON / 2
     cdef double reach = radius_of(params, team) + params.obstacle_radius
     cdef Vector place
-    for move in range(1, last + 1):
-        place.x = body.x + body.vx * BOT_HORIZON / 2 + MOVE_X[move] * stride
-        place.y = body.y + body.vy * BOT_HORIZON / 2 + MOVE_Y[move] * stride
+    for way in range(ways):
+        place.x = body.x + body.vx * BOT_HORIZON / 2 + BOT_THRUSTS[way].x * stride
+        place.y = body.y + body.vy * BOT_HORIZON / 2 + BOT_THRUSTS[way].y * stride
         if sees_obstacle:
             place = outside(place, rules.obstacles[world, obstacle], reach)
         if team == PREDATOR:
@@ -37,7 +52,7 @@ cdef int best_move(TagRules rules, int world, int seat, int last) noexcept nogil
             for i in range(count):
                 cost += 1 / (0.01 + gap(place, ahead(&rules.bodies[world, found[i]])))
         if cost < lowest:
-            best, lowest = move, cost
+            best, lowest = way, cost
     return best
 
 

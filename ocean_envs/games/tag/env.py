@@ -11,22 +11,22 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from ocean_envs.core import scene as s
-from ocean_envs.core.config import Config, Range, arg
+from ocean_envs.core.config import Config, Range, arg, arguments
 from ocean_envs.core.game import Arrays, Game, expect, expect_within
 from ocean_envs.core.keys import Key, Keys
-from ocean_envs.games.tag.rules import Move, TagRules
+from ocean_envs.games.tag.rules import LIMITS, THRUSTS, Move, TagRules, observation_space
 
 MAX_TEAM = 8192
-MAX_SPEED = 2  # a step is then too short to carry the smallest body past an obstacle's middle
+MAX_SPEED = 2
 MAX_CROWD = 16  # agents in a unit of area, of which the largest would cover half
 MAX_SIZE = 256
 ROUNDING = 1e-9
 VIEW = 8  # how much of a large arena is drawn
 MOVES = {
-    "up": (Move.UP, "w", (0, 1)),
-    "down": (Move.DOWN, "s", (0, -1)),
-    "left": (Move.LEFT, "a", (-1, 0)),
-    "right": (Move.RIGHT, "d", (1, 0)),
+    "up": (Move.UP, "w"),
+    "down": (Move.DOWN, "s"),
+    "left": (Move.LEFT, "a"),
+    "right": (Move.RIGHT, "d"),
 }
 
 
@@ -87,7 +87,7 @@ class Tag(Game[TagConfig]):
     config_class = TagConfig
     rules = TagRules
     max_seats = 2 * MAX_TEAM
-    fps = 10
+    fps = round(1 / LIMITS["dt"])
     play_defaults: ClassVar = {"continuous": True, "max_episode_steps": 600}
 
     @classmethod
@@ -119,12 +119,7 @@ class Tag(Game[TagConfig]):
         )
 
         place, velocity = [(-1, 1)] * 2, [(-MAX_SPEED, MAX_SPEED)] * 2
-        flag, offset = [(0, 1)], [(-config.vision, config.vision)] * 2
-        self.observation_space = _box(
-            (place + velocity + flag)
-            + (flag + offset + velocity) * (config.observed_predators + config.observed_prey)
-            + (flag + offset) * config.observed_obstacles
-        )
+        self.observation_space = observation_space(config, MAX_SPEED)
         self.state_space = _box((place + velocity) * self.num_seats + place * obstacles)
         self.action_space = _box(place) if config.continuous else spaces.Discrete(len(Move))
         self.keys = _keys(config.continuous)
@@ -159,13 +154,13 @@ class Tag(Game[TagConfig]):
     def state(self, arrays: Arrays) -> NDArray[Any]:
         """x, y, vx and vy of each predator and then each prey, then x and y of each obstacle."""
         bodies, obstacles = arrays["bodies"], arrays["obstacles"]
-        bodies = np.roll(bodies[..., None].view(float), -self.predators.start, axis=1)
-        half = self.size / 2
-        parts = [bodies[..., :4] / (half, half, 1, 1), _places(obstacles) / half]
+        bodies, half = np.roll(bodies, -self.predators.start, axis=1), self.size / 2
+        motion = np.concatenate([_places(bodies) / half, _velocities(bodies)], axis=-1)
+        parts = [motion, _places(obstacles) / half]
         return np.hstack([part.reshape(len(part), -1) for part in parts], dtype=np.float32)
 
     def key_action(self, arrays: Arrays, world: int, seat: int, held: frozenset[str]) -> Any:
-        return sum((np.array(MOVES[label][2]) for label in held), np.zeros(2))
+        return sum((np.array(THRUSTS[MOVES[label][0]]) for label in held), np.zeros(2))
 
     def scene(self, arrays: Arrays, world: int, seat: int) -> s.Scene:
         bodies, params = arrays["bodies"][world], arrays["params"][world, 0]
@@ -196,10 +191,8 @@ class Tag(Game[TagConfig]):
 
     def check_state(self, arrays: Arrays) -> None:
         bodies, obstacles, half = arrays["bodies"], arrays["obstacles"], self.size / 2
-        expect_within(_places(bodies), -half, half, "the bodies")
         half_speeds = np.hypot(bodies["vx"] / 2, bodies["vy"] / 2)  # halves cannot overflow
         expect_within(half_speeds, 0, MAX_SPEED / 2 + ROUNDING, "speed")
-        expect_within(bodies["grip"], 0, 1, "grip")
         expect(abs(_places(obstacles)) < half, "obstacles in the arena")
         side = int(self.size)
         plots = ((_places(obstacles) + half) * (side / self.size)).astype(int) @ (1, side)
@@ -225,8 +218,35 @@ def _keys(continuous: bool) -> Keys:
     def layout(names: str) -> list[Key]:
         return [
             Key(names.format(arrow=label, letter=letter), label, None if continuous else move)
-            for label, (move, letter, _) in MOVES.items()
+            for label, (move, letter) in MOVES.items()
         ]
 
     shared = [layout("{letter}"), layout("{arrow}")]
     return Keys(layout("{arrow} {letter}"), mode="held", idle=Move.COAST, shared=shared)
+
+
+def _check_limits() -> None:
+    """What the rules assume of their constants and of the arguments' limits."""
+    observation_space(TagConfig(), MAX_SPEED)  # which names any field that has no range
+    low = {each.name: each.low for each in arguments(TagConfig)}
+    high = {each.name: each.high for each in arguments(TagConfig)}
+    for name in ("observed_predators", "observed_prey", "observed_obstacles", "pack_size"):
+        if high[name] > LIMITS["nearest"]:
+            raise ImportError(f"{name} cannot go over {LIMITS['nearest']}: no search lists more")
+    if max(high["predator_speed"], high["prey_speed"]) > MAX_SPEED:
+        raise ImportError("MAX_SPEED bounds the observation, so it must cover both teams' speeds")
+    smallest = min(low["predator_radius"], low["prey_radius"]) + low["obstacle_radius"]
+    if MAX_SPEED * LIMITS["dt"] > smallest + ROUNDING:
+        raise ImportError(
+            "one step could carry a body past an obstacle's middle, and so through it: lower "
+            "MAX_SPEED, or DT in rules.pyx, or raise the smallest radii"
+        )
+    largest = max(high["predator_radius"], high["prey_radius"])
+    if 2 * largest + high["obstacle_radius"] > 0.5 + ROUNDING:
+        raise ImportError(
+            "a body must fit between an obstacle and the edge of its plot, which may be 1 wide: "
+            "keep the largest obstacle_radius and twice the largest body's within 0.5"
+        )
+
+
+_check_limits()

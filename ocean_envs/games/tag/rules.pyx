@@ -2,17 +2,17 @@
 
 cimport cython
 from libc.math cimport fabs, sqrt
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport int32_t
+from libc.string cimport memset
 
 from ocean_envs.core.batch cimport LAYOUT, Batch
 from ocean_envs.core.maths cimport clip
-from ocean_envs.core.neighbours cimport (
-    FEW_POINTS, MAX_NEAREST, NOBODY, SpatialHash, clear_hash, hash_words, insert, nearest,
-    sort_hash, within,
-)
+from ocean_envs.core.neighbours cimport MAX_NEAREST, SpatialHash
 from ocean_envs.core.rng cimport Rng, below, uniform
 
 import numpy as np
+
+from ocean_envs.core.observations import box_of, limits_of
 
 
 cpdef enum Move:
@@ -22,12 +22,26 @@ cpdef enum Move:
     DOWN
     LEFT
 
-# The kinds of thing. The first two are the teams.
+THRUSTS = {
+    Move.COAST: (0, 0),
+    Move.UP: (0, 1),
+    Move.RIGHT: (1, 0),
+    Move.DOWN: (0, -1),
+    Move.LEFT: (-1, 0),
+}
+if set(THRUSTS) != set(Move):
+    raise ImportError("every Move needs a row in THRUSTS")
+
+# The kinds of thing: the teams, and then the obstacles.
 cdef enum:
     PREDATOR
     PREY
-    OBSTACLE
-    NUM_TEAMS = OBSTACLE
+    NUM_TEAMS
+    OBSTACLE = NUM_TEAMS
+    NUM_KINDS
+
+if (NUM_TEAMS, NUM_KINDS) != (2, 3):
+    raise ImportError("a new kind needs a group in env.py, an index and slots in the observation")
 
 cdef enum:
     ESCAPE_TRIES = 8    # guesses at a safe place for a caught prey
@@ -37,13 +51,13 @@ cdef const double BOUNCE = 0.5          # the share of speed into something soli
 cdef const double STIFFNESS = 5         # speed gained in a step for each unit of overlap
 cdef const double SAFE_DISTANCE = 0.6   # from predators, where a caught prey reappears
 
-# The moves in the order of `Move`, then the diagonals, which only continuous bots use.
-cdef double[9] MOVE_X = [0, 0, 1, 0, -1, 0.7071, 0.7071, -0.7071, -0.7071]
-cdef double[9] MOVE_Y = [0, 1, 0, -1, 0, 0.7071, -0.7071, -0.7071, 0.7071]
+LIMITS = {"dt": DT, "nearest": MAX_NEAREST}  # for env.py
 
 ctypedef struct Vector:
     double x
     double y
+
+VECTOR = [("x", float), ("y", float)]  # LAYOUT would take two doubles for a complex number
 
 ctypedef struct Body:
     double x
@@ -67,9 +81,14 @@ ctypedef struct Params:
     double distance_reward
     int32_t pack_size
 
+ctypedef struct Group:
+    int first       # its seats, or its obstacles, run from `first` up to `end`
+    int end
+    int observed    # how many of it an agent sees
+
 # An observation is the first of these, then a slot for each of the nearest of each kind.
 ctypedef struct SeenSelf:
-    float wall_x, wall_y, vx, vy, team
+    float wall_x, wall_y, vx, vy, is_prey
 
 ctypedef struct SeenBody:
     float present, x, y, vx, vy
@@ -77,38 +96,46 @@ ctypedef struct SeenBody:
 ctypedef struct SeenObstacle:
     float present, x, y
 
-ctypedef struct Group:
-    int first       # its seats, or its obstacles, run from `first` up to `end`
-    int end
-    int observed    # how many of it an agent sees
-    int offset      # of its spatial hash in a world's block
+
+def observation_space(config, speed):
+    """Every field needs its range."""
+    far, flag = config.vision, (0, 1)
+    own = limits_of(<SeenSelf[:1]> LAYOUT, wall_x=1, wall_y=1, vx=speed, vy=speed, is_prey=flag)
+    body = limits_of(<SeenBody[:1]> LAYOUT, present=flag, x=far, y=far, vx=speed, vy=speed)
+    obstacle = limits_of(<SeenObstacle[:1]> LAYOUT, present=flag, x=far, y=far)
+    bodies = config.observed_predators + config.observed_prey
+    return box_of(own, *[body] * bodies, *[obstacle] * config.observed_obstacles)
+
+
+# By action, because a branch on a random action is slow.
+cdef Vector[::1] THRUST_OF = np.array([THRUSTS[move] for move in Move], VECTOR)
 
 
 @cython.final
 cdef class TagRules(Batch):
     cdef double half_size, vision
     cdef bint continuous
-    cdef Group groups[3]
+    cdef Group groups[NUM_KINDS]
     cdef Body[:, ::1] bodies
     cdef Vector[:, ::1] obstacles
     cdef Params[:, ::1] params
-    cdef uint64_t[:, ::1] hashes
-    cdef int32_t[:, ::1] found, caught
+    # For index.pxi, which finds who is near whom.
+    cdef SpatialHash[:, ::1] hashes
+    cdef Py_ssize_t hash_starts[NUM_KINDS]
+    cdef double[::1] clearances
+    cdef int32_t[:, ::1] found
 
     def allocate(self, game):
-        cdef int kind, words = 0
         self.half_size, self.vision = game.size / 2, game.config.vision
         self.continuous = game.config.continuous
-        for kind, (members, observed) in enumerate(game.groups):
-            self.groups[kind] = Group(members.start, members.stop, observed, words)
-            words += hash_words(len(members))
-        count = self.groups[OBSTACLE].end
-        self.bodies = self.per_seat("bodies", <Body[:1]> LAYOUT)
-        self.obstacles = self.per_world("obstacles", [("x", float), ("y", float)], count)
+        for kind, (members, observed) in zip((PREDATOR, PREY, OBSTACLE), game.groups, strict=True):
+            self.groups[kind] = Group(members.start, members.stop, observed)
+        arena = (-self.half_size, self.half_size)
+        bounds = {"x": arena, "y": arena, "grip": (0, 1)}
+        self.bodies = self.per_seat("bodies", <Body[:1]> LAYOUT, bounds=bounds)
+        self.obstacles = self.per_world("obstacles", VECTOR, self.groups[OBSTACLE].end)
         self.params = self.per_seat("params", <Params[:1]> LAYOUT)
-        self.hashes = self.scratch(np.uint64, words)
-        self.found = self.scratch(np.int32, max(self.num_seats, count))
-        self.caught = self.scratch(np.int32, self.num_seats)
+        allocate_index(self)
 
     cdef void reset_world(self, int world) noexcept nogil:
         # Each obstacle has a square plot to itself, with a margin through which any body fits.
@@ -125,7 +152,7 @@ cdef class TagRules(Batch):
                 obstacle.x = (plot % side + 0.5) * width - half + uniform(rng, -play, play)
                 obstacle.y = (plot // side + 0.5) * width - half + uniform(rng, -play, play)
                 placed += 1
-        self.index_obstacles(world)
+        index_obstacles(self, world)
 
     cdef void spawn(self, int world, int seat) noexcept nogil:
         cdef Body* body = &self.bodies[world, seat]
@@ -137,50 +164,34 @@ cdef class TagRules(Batch):
         self.keep_clear(world, body, radius)
 
     cdef void refresh(self, int world) noexcept nogil:
-        self.index_team(world, PREDATOR)
-        self.index_team(world, PREY)
-        self.index_obstacles(world)
+        index_bodies(self, world)
+        index_obstacles(self, world)
 
     cdef void step_world(self, int world) noexcept nogil:
         cdef int team, seat
         for team in range(<int> NUM_TEAMS):
             for seat in range(self.groups[team].first, self.groups[team].end):
                 self.move(world, seat, team)
-            self.index_team(world, team)
-        if self.may_touch(world):
-            self.meet(world)
+        index_bodies(self, world)  # searches find bodies where they were when last indexed
+        self.meet(world)
         if self.params[world, 0].distance_reward:
             for seat in range(self.num_seats):
                 self.reward_distance(world, seat)
 
-    cdef inline bint may_touch(self, int world) noexcept nogil:
-        """False only if no bodies overlap. Among a few that is usual, and quick to tell."""
-        cdef Body* bodies = &self.bodies[world, 0]
-        cdef Params* params = &self.params[world, 0]
-        cdef double x, y, reach = 2 * max(params.predator_radius, params.prey_radius)
-        cdef int seat, other
-        if self.num_seats > FEW_POINTS:
-            return True
-        for seat in range(self.num_seats):
-            for other in range(seat):
-                x, y = bodies[seat].x - bodies[other].x, bodies[seat].y - bodies[other].y
-                if x * x + y * y < reach * reach:
-                    return True
-        return False
-
     cdef void meet(self, int world) noexcept nogil:
-        cdef int team, seat, i, catches = 0
+        cdef double reach = catching_distance(&self.params[world, 0])
+        cdef int team, seat, catches = 0
         # Pushes read positions and change only velocities, so the order of seats decides nothing.
         for team in range(<int> NUM_TEAMS):
             for seat in range(self.groups[team].first, self.groups[team].end):
-                if self.collide(world, seat, team):
-                    self.caught[world, catches] = seat
-                    catches += 1
+                self.collide(world, seat, team)
+        for seat in range(self.groups[PREY].first, self.groups[PREY].end):
+            if neighbours(self, world, seat, PREDATOR, reach):
+                self.reward_catch(world, seat)
+                self.escape(world, seat)
+                catches += 1
         if catches:
-            for i in range(catches):
-                self.reward_catch(world, self.caught[world, i])
-                self.escape(world, self.caught[world, i])
-            self.index_team(world, PREY)
+            index_team(self, world, PREY)
 
     cdef inline void move(self, int world, int seat, int team) noexcept nogil:
         cdef Body* body = &self.bodies[world, seat]
@@ -202,45 +213,42 @@ cdef class TagRules(Batch):
             return Vector(0, 0)
         if self.continuous:
             return shortened(self.controls[world, seat, 0], self.controls[world, seat, 1], 1)
-        return Vector(MOVE_X[self.actions[world, seat]], MOVE_Y[self.actions[world, seat]])
+        return THRUST_OF[self.actions[world, seat]]
 
     cdef inline void keep_clear(self, int world, Body* body, double radius) noexcept nogil:
-        """Bounces a body out of any obstacle or wall that it has entered."""
+        """Bounces a body out of a wall, or the one obstacle, that it has entered."""
         cdef double reach = radius + self.params[world, 0].obstacle_radius
         cdef double limit = self.half_size - radius
-        cdef int32_t* found = &self.found[world, 0]
-        if within(self.near(world, OBSTACLE), body.x, body.y, reach, NOBODY, found):
-            bounce_off(body, self.obstacles[world, found[0]], reach)
+        if things_near(self, world, OBSTACLE, body.x, body.y, reach):
+            bounce_off(body, self.obstacles[world, self.found[world, 0]], reach)
         if fabs(body.x) > limit:
             body.x, body.vx = (limit if body.x > 0 else -limit), -BOUNCE * body.vx
         if fabs(body.y) > limit:
             body.y, body.vy = (limit if body.y > 0 else -limit), -BOUNCE * body.vy
 
-    cdef inline bint collide(self, int world, int seat, int team) noexcept nogil:
-        """Lets the bodies that overlap this one push it. True if it is a prey and is caught."""
+    cdef inline void collide(self, int world, int seat, int team) noexcept nogil:
+        """Lets the bodies that overlap this one push it."""
         cdef Body* body = &self.bodies[world, seat]
         cdef Params* params = &self.params[world, 0]
-        cdef int32_t* found = &self.found[world, 0]
-        cdef int others, i
-        cdef double reach, squeeze = 0, radius = radius_of(params, team)
-        cdef bint caught = False
+        cdef int other_team, other, i
+        cdef double touching, squeeze = 0, radius = radius_of(params, team)
         cdef Vector velocity
-        for others in range(<int> NUM_TEAMS):
-            reach = radius + radius_of(params, others)
-            for i in range(within(self.near(world, others), body.x, body.y, reach, seat, found)):
-                squeeze += push_apart(body, &self.bodies[world, found[i]], reach)
-                caught |= team == PREY and others == PREDATOR
+        for other_team in range(<int> NUM_TEAMS):
+            touching = radius + radius_of(params, other_team)
+            for i in range(neighbours(self, world, seat, other_team, touching)):
+                other = self.found[world, i]
+                squeeze += push_apart(body, &self.bodies[world, other], touching, seat > other)
         # Squeezed bodies lose their thrust, so a crowd of any size cannot crush its middle.
         if squeeze:
             body.grip = max(1 - squeeze / radius, 0.0)
             velocity = shortened(body.vx, body.vy, speed_of(params, team))
             body.vx, body.vy = velocity.x, velocity.y
-        return caught
 
     cdef void reward_catch(self, int world, int prey) noexcept nogil:
         cdef Params* params = &self.params[world, 0]
         cdef int32_t[MAX_NEAREST] pack
-        cdef int i, count = self.look(world, prey, PREDATOR, params.pack_size, pack)
+        cdef double far = max(self.vision, catching_distance(params))
+        cdef int i, count = nearest_of(self, world, prey, PREDATOR, far, params.pack_size, pack)
         self.agents[world, prey].reward += params.caught_reward
         self.agents[world, prey].score -= 1
         for i in range(count):
@@ -249,10 +257,9 @@ cdef class TagRules(Batch):
 
     cdef void escape(self, int world, int prey) noexcept nogil:
         cdef Body* body = &self.bodies[world, prey]
-        cdef SpatialHash* predators = self.near(world, PREDATOR)
         for _ in range(ESCAPE_TRIES):
             self.spawn(world, prey)
-            if not within(predators, body.x, body.y, SAFE_DISTANCE, NOBODY, &self.found[world, 0]):
+            if not things_near(self, world, PREDATOR, body.x, body.y, SAFE_DISTANCE):
                 return
 
     cdef void reward_distance(self, int world, int seat) noexcept nogil:
@@ -265,81 +272,68 @@ cdef class TagRules(Batch):
         distance *= self.params[world, 0].distance_reward
         self.agents[world, seat].reward += distance if team == PREY else -distance
 
-    cdef void observe(self, int world, int seat, void* out) noexcept nogil:
-        cdef Body* body = &self.bodies[world, seat]
-        cdef SeenSelf* own = <SeenSelf*> out
-        own.wall_x = wall_nearness(body.x, self.half_size)
-        own.wall_y = wall_nearness(body.y, self.half_size)
-        own.vx, own.vy, own.team = body.vx, body.vy, self.team(seat)
-        cdef SeenBody* predators = <SeenBody*> (own + 1)
-        cdef SeenBody* prey = predators + self.groups[PREDATOR].observed
-        self.see_team(world, seat, PREDATOR, predators)
-        self.see_team(world, seat, PREY, prey)
-        self.see_obstacles(world, seat, <SeenObstacle*> (prey + self.groups[PREY].observed))
+    # What an agent sees. Each part gives the place where the next one starts.
 
-    cdef inline void see_team(self, int world, int seat, int team, SeenBody* seen) noexcept nogil:
+    cdef void observe(self, int world, int seat, void* out) noexcept nogil:
+        out = self.see_self(world, seat, <SeenSelf*> out)
+        out = self.see_team(world, seat, PREDATOR, <SeenBody*> out)
+        out = self.see_team(world, seat, PREY, <SeenBody*> out)
+        self.see_obstacles(world, seat, <SeenObstacle*> out)
+
+    cdef inline void* see_self(self, int world, int seat, SeenSelf* seen) noexcept nogil:
+        cdef Body* body = &self.bodies[world, seat]
+        seen.wall_x = wall_nearness(body.x, self.half_size)
+        seen.wall_y = wall_nearness(body.y, self.half_size)
+        seen.vx, seen.vy, seen.is_prey = body.vx, body.vy, self.team(seat) == PREY
+        return seen + 1
+
+    cdef inline void* see_team(self, int world, int seat, int team, SeenBody* seen) noexcept nogil:
         cdef Body* body = &self.bodies[world, seat]
         cdef Body* other
         cdef int32_t[MAX_NEAREST] found
-        cdef int i, count = self.look(world, seat, team, self.groups[team].observed, found)
-        for i in range(self.groups[team].observed):
+        cdef int i, slots = self.groups[team].observed
+        cdef int count = self.look(world, seat, team, slots, found)
+        for i in range(slots):
+            memset(&seen[i], 0, sizeof(SeenBody))
             if i < count:
                 other = &self.bodies[world, found[i]]
-                seen[i] = SeenBody(1, other.x - body.x, other.y - body.y, other.vx, other.vy)
-            else:
-                seen[i] = SeenBody(0, 0, 0, 0, 0)
+                seen[i].present, seen[i].x, seen[i].y = 1, other.x - body.x, other.y - body.y
+                seen[i].vx, seen[i].vy = other.vx, other.vy
+        return seen + slots
 
-    cdef inline void see_obstacles(self, int world, int seat, SeenObstacle* seen) noexcept nogil:
+    cdef inline void* see_obstacles(self, int world, int seat, SeenObstacle* seen) noexcept nogil:
         cdef Body* body = &self.bodies[world, seat]
-        cdef Vector* obstacle
+        cdef Vector* other
         cdef int32_t[MAX_NEAREST] found
-        cdef int i, count = self.look(world, seat, OBSTACLE, self.groups[OBSTACLE].observed, found)
-        for i in range(self.groups[OBSTACLE].observed):
+        cdef int i, slots = self.groups[OBSTACLE].observed
+        cdef int count = self.look(world, seat, OBSTACLE, slots, found)
+        for i in range(slots):
+            memset(&seen[i], 0, sizeof(SeenObstacle))
             if i < count:
-                obstacle = &self.obstacles[world, found[i]]
-                seen[i] = SeenObstacle(1, obstacle.x - body.x, obstacle.y - body.y)
-            else:
-                seen[i] = SeenObstacle(0, 0, 0)
-
-    # Who is where.
-
-    cdef inline int team(self, int seat) noexcept nogil:
-        return self.groups[PREY].first <= seat < self.groups[PREY].end
+                other = &self.obstacles[world, found[i]]
+                seen[i].present, seen[i].x, seen[i].y = 1, other.x - body.x, other.y - body.y
+        return seen + slots
 
     cdef inline int look(
         self, int world, int seat, int kind, int wanted, int32_t* found
     ) noexcept nogil:
         """Lists the nearest of one kind that a seat can see, and counts them."""
-        cdef Body* body = &self.bodies[world, seat]
-        cdef int skip = NOBODY if kind == OBSTACLE else seat
-        return nearest(self.near(world, kind), body.x, body.y, self.vision, skip, wanted, found)
+        return nearest_of(self, world, seat, kind, self.vision, wanted, found)
 
-    cdef inline SpatialHash* near(self, int world, int kind) noexcept nogil:
-        return <SpatialHash*> &self.hashes[world, self.groups[kind].offset]
-
-    cdef inline void index_team(self, int world, int team) noexcept nogil:
-        cdef Group* group = &self.groups[team]
-        cdef SpatialHash* near = self.near(world, team)
-        cdef int seat
-        clear_hash(near)
-        for seat in range(group.first, group.end):
-            insert(near, seat, self.bodies[world, seat].x, self.bodies[world, seat].y)
-        sort_hash(near)
-
-    cdef void index_obstacles(self, int world) noexcept nogil:
-        cdef SpatialHash* near = self.near(world, OBSTACLE)
-        cdef int i
-        clear_hash(near)
-        for i in range(self.groups[OBSTACLE].end):
-            insert(near, i, self.obstacles[world, i].x, self.obstacles[world, i].y)
-        sort_hash(near)
+    cdef inline int team(self, int seat) noexcept nogil:
+        return PREY if self.groups[PREY].first <= seat < self.groups[PREY].end else PREDATOR
 
     cdef int bot_action(self, int world, int seat) noexcept nogil:
-        return best_move(self, world, seat, LEFT)
+        return BOT_MOVES[best_way(self, world, seat, STRAIGHT_WAYS)]
 
     cdef void bot_controls(self, int world, int seat, float* controls) noexcept nogil:
-        cdef int move = best_move(self, world, seat, 8)
-        controls[0], controls[1] = MOVE_X[move], MOVE_Y[move]
+        cdef Vector thrust = BOT_THRUSTS[best_way(self, world, seat, ALL_WAYS)]
+        controls[0], controls[1] = thrust.x, thrust.y
+
+
+cdef inline double catching_distance(Params* params) noexcept nogil:
+    """A prey is caught when a predator's centre is nearer than this to its own."""
+    return params.predator_radius + params.prey_radius
 
 
 cdef inline int opponents(int team) noexcept nogil:
@@ -376,10 +370,13 @@ cdef inline Vector direction(double x, double y, double otherwise) noexcept nogi
     return Vector(x / size, y / size) if size > 1e-9 else Vector(otherwise, 0)
 
 
-cdef double push_apart(Body* body, Body* other, double reach) noexcept nogil:
-    """Speeds `body` away from `other` like a spring, and returns their overlap."""
+cdef double push_apart(Body* body, Body* other, double reach, bint right) noexcept nogil:
+    """Speeds `body` away from `other` like a spring, and returns their overlap.
+
+    Of two in the very same place, one goes `right`.
+    """
     cdef double overlap = reach - length(body.x - other.x, body.y - other.y)
-    cdef Vector away = direction(body.x - other.x, body.y - other.y, 1 if body > other else -1)
+    cdef Vector away = direction(body.x - other.x, body.y - other.y, 1 if right else -1)
     body.vx += away.x * overlap * STIFFNESS
     body.vy += away.y * overlap * STIFFNESS
     return overlap
@@ -398,6 +395,7 @@ cdef inline double wall_nearness(double place, double half_size) noexcept nogil:
     return place - clip(place, half_size - 1)
 
 
+include "index.pxi"
 include "bot.pxi"
 
 # Compiles the core's loop together with these rules, which is faster.

@@ -1,0 +1,61 @@
+# How Drone keeps its commands and its sightings, and finds who is near. It is part of rules.pyx.
+
+from libc.string cimport memcpy, memset
+
+from ocean_envs.core.neighbours cimport clear_hash, insert, sort_hash, within
+
+
+cdef inline void clear_drone(DroneRules rules, int world, int seat) noexcept nogil:
+    """Zeroes all that a drone keeps, a new field too."""
+    memset(&rules.drones[world, seat], 0, sizeof(Drone))
+    memset(&rules.commands[world, seat, 0, 0], 0, HISTORY * MOTORS * sizeof(float))
+    forget_sightings(rules, world, seat)
+
+
+cdef inline void add_command(float* commands, Drone* drone, const float* controls) noexcept nogil:
+    drone.latest += 1
+    memcpy(command(commands, drone, 0), controls, MOTORS * sizeof(float))
+
+
+cdef inline float* command(float* commands, Drone* drone, int steps_ago) noexcept nogil:
+    """Commands lie in a ring. env.py checks at import that it is longer than any delay."""
+    cdef uint64_t step = drone.latest + HISTORY - <uint64_t> steps_ago
+    return commands + MOTORS * (step % <uint64_t> HISTORY)
+
+
+cdef inline void index_drones(DroneRules rules, int world) noexcept nogil:
+    """Files the playing drones by where they are, for `drones_near`."""
+    cdef SpatialHash* near = &rules.hashes[world, 0]
+    cdef Drone* drones = &rules.drones[world, 0]
+    cdef int seat
+    clear_hash(near)
+    for seat in range(rules.num_seats):
+        if rules.agents[world, seat].playing:
+            insert(near, seat, drones[seat].position.x, drones[seat].position.y)
+    sort_hash(near)
+
+
+cdef inline int drones_near(DroneRules rules, int world, int seat, double distance) noexcept nogil:
+    """Counts the others within `distance` over the ground, at any height.
+
+    Their seats are in `found` until the next search. It is for `meet`, which files the drones
+    first: a sensor shows what `meet` has stored, as with the sightings.
+    """
+    cdef Vector place = rules.drones[world, seat].position
+    return within(&rules.hashes[world, 0], place.x, place.y, distance, seat, &rules.found[world, 0])
+
+
+cdef inline void forget_sightings(DroneRules rules, int world, int seat) noexcept nogil:
+    if rules.num_neighbours:
+        memset(&rules.sightings[world, seat, 0], 0, rules.num_neighbours * sizeof(Sighting))
+
+
+cdef inline void keep_nearest(Sighting* kept, int count, Sighting sighting) noexcept nogil:
+    """Files a sighting in a list that has the nearest first."""
+    cdef int place = count - 1
+    if sighting.closeness <= kept[place].closeness:
+        return
+    while place and sighting.closeness > kept[place - 1].closeness:
+        kept[place] = kept[place - 1]
+        place -= 1
+    kept[place] = sighting
