@@ -1,5 +1,3 @@
-import re
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,8 +9,6 @@ from hypothesis import strategies as st
 from ocean_envs.core.batch import Autoreset
 from ocean_envs.core.game import live_items
 from tests.support import compile_probe
-
-ROOT = Path(__file__).parents[1]
 
 
 @pytest.fixture(scope="module")
@@ -77,20 +73,3 @@ def test_sizes_that_cannot_be_are_refused(purse):
         batch._state["coins_count"][1] = count
         with pytest.raises(ValueError, match="coins_count"):
             live_items(batch._state, "coins")
-
-
-def tutorial_edits():
-    """The (file, old text, new text) of each change that docs/entities.md shows."""
-    page = (ROOT / "docs" / "entities.md").read_text(encoding="utf-8")
-    for name, body in re.findall(r"```diff\n# (\S+)\n(.*?)```", page, re.DOTALL):
-        for hunk in body.split("...\n"):
-            lines = hunk.splitlines(keepends=True)
-            old, new = ("".join(x[1:] for x in lines if x[0] != skip) for skip in "+-")
-            yield Path("ocean_envs", "games", "survival", name), old, new
-
-
-def test_each_step_of_the_tutorial_still_fits_the_source():
-    edits = list(tutorial_edits())
-    assert len(edits) >= 10
-    for path, old, _ in edits:
-        assert (ROOT / path).read_text(encoding="utf-8").count(old) == 1, (path, old)

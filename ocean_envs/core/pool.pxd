@@ -14,12 +14,15 @@ ctypedef struct Pool:
     int item_size
 
 
-cdef inline Pool new_pool(Batch batch, str name, dtype, int capacity) except *:
-    """For `allocate`: makes the arrays `name` and `name_count`. Gives the first world's pool."""
+cdef inline Pool new_pool(Batch batch, str name, dtype, int capacity, bounds=None) except *:
+    """For `allocate`: makes the arrays `name` and `name_count`. Gives the first world's pool.
+
+    `bounds` are as for `per_world`, and must allow the zeros of an empty slot.
+    """
     if capacity < 1:
         raise ValueError(f"the pool {name!r} needs a capacity of 1 or more, not {capacity}")
-    items = batch.per_world(name, dtype, capacity)
-    cdef int32_t[::1] counts = batch.per_world(f"{name}_count", "int32")
+    items = batch.per_world(name, dtype, capacity, bounds=bounds)
+    cdef int32_t[::1] counts = batch.per_world(f"{name}_count", "int32", bounds=(0, capacity))
     if items is None:  # the batch is only adding up its memory
         return Pool(NULL, NULL, 0, 0)
     cdef uint8_t[:, ::1] memory = items.view("uint8")

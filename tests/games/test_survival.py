@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 import ocean_envs
 from benchmarks.random_play import survival_episodes
-from ocean_envs.games.survival import ACHIEVEMENT_NAMES, art, crafter_score
-from ocean_envs.games.survival.world import BORDER, Action, Item, Thing, Tile, daylight
+from ocean_envs.games.survival import ACHIEVEMENT_NAMES, art, crafter_score, limits, tables, world
+from ocean_envs.games.survival.world import BORDER, Action, Deed, Item, Thing, Tile, daylight
 from ocean_envs.testing import check_game
 from tests.support import assert_twin_agrees, scripted_actions, trajectory_hash, writable
 from tests.twins.survival import Twin
@@ -16,7 +16,7 @@ ID = "Ocean/Survival-v0"
 WAIT, UP, RIGHT, DOWN, LEFT, INTERACT, SLEEP = range(7)
 TILES = '"_.~^T#ciDtfX'  # in the order of `Tile`
 CREATURES = {
-    "C": ("animals", Thing.COW, (3,)),
+    "C": ("animals", Thing.COW, (3, Thing.COW, 0)),
     "Z": ("monsters", Thing.ZOMBIE, (5, Thing.ZOMBIE, 0)),
     "S": ("monsters", Thing.SKELETON, (3, Thing.SKELETON, 0)),
     ">": ("arrows", Thing.ARROW, (1,)),
@@ -31,10 +31,12 @@ class Scene:
     A digit is that seat's player, facing right. Players and creatures stand on path.
     """
 
+    id, tiles, creatures = ID, TILES, CREATURES
+
     def __init__(self, text, worlds=1, **arguments):
         lines, seats = text.split(), sum(char.isdigit() for char in text)
         arguments = {"size": 16, "monster_rate": 0, "cow_rate": 0, **arguments}
-        self.envs = gym.make_vec(ID, worlds * seats, num_agents=seats, **arguments)
+        self.envs = gym.make_vec(self.id, worlds * seats, num_agents=seats, **arguments)
         self.envs.reset(seed=0)
         self.state = state = writable(self.envs)
         for pool in ("animals", "monsters"):
@@ -47,13 +49,13 @@ class Scene:
                 if char.isdigit():
                     inside[:, y, x] = Tile.PATH, Thing.PLAYER
                     state["players"]["at"][:, int(char)] = at
-                elif char in CREATURES:
-                    pool, thing, fields = CREATURES[char]
+                elif char in self.creatures:
+                    pool, thing, fields = self.creatures[char]
                     inside[:, y, x] = Tile.PATH, thing
                     state[pool][:, state[f"{pool}_count"][0]] = at, *fields
                     state[f"{pool}_count"] += 1
                 else:
-                    inside["tile"][:, y, x] = TILES.index(char)
+                    inside["tile"][:, y, x] = self.tiles.index(char)
         state["players"]["facing"], state["clock"][:] = RIGHT - 1, 60
         self.cells, self.player = inside[0, : len(lines), : len(lines[0])], state["players"][0, 0]
         self.envs.restore(self.envs.snapshot())  # which checks that the drawing makes sense
@@ -90,9 +92,9 @@ class Scene:
 
     @property
     def text(self):
-        letters = {Thing.PLAYER: "@"} | {thing: c for c, (_, thing, _) in CREATURES.items()}
-        rows = self.cells.tolist()
-        return " ".join("".join(letters.get(on, TILES[tile]) for tile, on in row) for row in rows)
+        letters = {thing: c for c, (_, thing, _) in self.creatures.items()} | {Thing.PLAYER: "@"}
+        lines = [[letters.get(on, self.tiles[t]) for t, on in row] for row in self.cells.tolist()]
+        return " ".join(map("".join, lines))
 
     @property
     def items(self):
@@ -521,6 +523,95 @@ def test_the_scene_hints_at_what_can_be_made():
     assert status().startswith("4: make wood sword at table")
 
 
+# Changing the tables
+
+
+def change(monkeypatch, table, key, **fields):
+    monkeypatch.setitem(table, key, table[key]._replace(**fields))
+
+
+def test_a_batch_follows_the_tables_as_they_are_when_it_is_made(monkeypatch):
+    monkeypatch.setitem(tables.GROUNDS, Tile.SAND, tables.Ground(walkable=True, harm=2))
+    change(monkeypatch, tables.SOURCES, Tile.TREE, food=3, leaves=Tile.SAND)
+    change(monkeypatch, tables.SPECIES, Thing.ZOMBIE, food=1)
+    scene = Scene("0T#Z").midnight().set(food=1)
+    scene.play(INTERACT, RIGHT)
+    assert (scene.text, scene.items) == (".@#Z", {"wood": 1})
+    assert scene.player[["health", "food"]].item() == (7, 4)
+    scene = Scene("0Z").midnight().set(food=1, iron_sword=1)
+    scene.play(INTERACT)
+    assert scene.player["food"] == 2
+
+
+def test_a_creature_keeps_to_its_own_tiles_and_its_own_sight(monkeypatch):
+    change(monkeypatch, tables.SPECIES, Thing.ZOMBIE, walks_on=[Tile.WATER], sees=2)
+    for text, drift in [("0~Z~", -0.8), ("0~~Z~", 0)]:
+        scene = Scene(text, worlds=1000).midnight()
+        scene.play(WAIT)
+        moves = scene.state["monsters"]["at"]["x"][:, 0] - BORDER - text.index("Z")
+        assert moves.mean() == pytest.approx(drift, abs=0.07) and moves.any()
+
+
+@pytest.mark.parametrize(("keeps_away", "arrives"), [(12, True), (32, False)])
+def test_a_creature_can_keep_further_away_than_sight(monkeypatch, keeps_away, arrives):
+    fields = {"ground": Tile.STONE, "arrives": 1.0, "keeps_away": keeps_away}
+    change(monkeypatch, tables.SPECIES, Thing.COW, counted=[61], **fields)
+    scene = Scene("0", worlds=50, cow_rate=1)
+    scene.play(WAIT)
+    cows = np.argwhere(scene.state["cells"]["thing"] == Thing.COW)[:, 1:] - BORDER
+    assert len(cows) == 200 * arrives and (cows.sum(axis=1) > keeps_away).all()
+
+
+@pytest.mark.parametrize(
+    ("table", "key", "fields", "message"),
+    [
+        (tables.SPECIES, Thing.COW, {"sees": 9}, "COW: as it may rest beyond SIGHT"),
+        (tables.SPECIES, Thing.COW, {"behaviour": 0}, "COW needs behaviour="),
+        (tables.SPECIES, Thing.COW, {"look": None}, "COW needs a look"),
+        (tables.SPECIES, Thing.COW, {"health": 0}, "health must be a whole number from 1"),
+        (tables.SPECIES, Thing.COW, {"cooldown": 256}, "cooldown must be .* to 255"),
+        (tables.SPECIES, Thing.COW, {"walks_on": [Tile.EDGE]}, "cannot use EDGE"),
+        (tables.SPECIES, Thing.COW, {"counted": [300]}, "each step of counted"),
+        (tables.SPECIES, Thing.COW, {"room": 0.6}, "so that a new player finds a place"),
+        (tables.GROUNDS, Tile.SAND, {"share": 0.1}, "SAND needs both replaces and share"),
+        (tables.SOURCES, Tile.TREE, {"gives": Tile.STONE}, "in place of a member of Item"),
+        (tables.SOURCES, Tile.TREE, {"chance": float("nan")}, "chance must be a number"),
+        (tables.RECIPES, Action.PLACE_TABLE, {"costs": {Item.WOOD: 10}}, "the cost in WOOD"),
+        (tables.RECIPES, Action.PLACE_TABLE, {"onto": ()}, "say onto what"),
+    ],
+)
+def test_a_row_that_the_rules_cannot_follow_is_refused(monkeypatch, table, key, fields, message):
+    change(monkeypatch, table, key, **fields)
+    with pytest.raises(ValueError, match=message):
+        gym.make(ID)
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda m: m.delitem(tables.SPECIES, Thing.COW), "COW needs a row in SPECIES"),
+        (lambda m: m.delitem(art.TILES, Tile.SAND), "SAND needs a row in TILES in art.py"),
+        (lambda m: m.setitem(tables.GROUNDS, Tile.EDGE, tables.Ground(True)), "cannot use EDGE"),
+        (lambda m: m.setitem(tables.ACHIEVEMENTS, "again", (Deed.WAKE, 0)), "same deed as wake_up"),
+        (lambda m: m.setitem(art.VITALS, "mana", art.VITALS["food"]), "NUM_VITALS"),
+        (lambda m: m.setattr(world, "FULL", 256), "an item's count is a byte, FULL must be"),
+        (lambda m: m.setattr(world, "FULL", 100), "more digits than fit"),
+    ],
+)
+def test_a_limit_gives_its_reason(monkeypatch, edit, message):
+    edit(monkeypatch)
+    with pytest.raises(ValueError, match=message):
+        limits.check()
+
+
+def test_the_names_of_the_last_release_keep_their_values():
+    sizes = world.CHANNELS, world.NUM_BITS, world.NUM_COUNTS, world.IMAGE_SIDE
+    assert (*sizes, world.WALKABLE, world.OPEN) == (20, 1440, 16, 64, 0b111, 0b11111)
+    assert world.WATER is Tile.WATER and len(Tile) == world.NUM_TILES == 13
+    assert tables.SPECIES[Thing.ZOMBIE][:10] == (5, Tile.GRASS, 0.008, 0.5, 3.5, 0, 0.0038, 0.28, 5, 0)
+    assert (art.THINGS[Thing.COW][0].glyph, art.ITEMS[-1].glyph) == ("Co", "+-")
+
+
 # The whole game
 
 
@@ -602,6 +693,11 @@ def test_entities_and_cells_always_agree(seed, players, bots, size, clock, mode)
         lambda s: s["animals_count"].fill(5),
         lambda s: s["animals_count"].fill(0),
         lambda s: s["monsters"]["kind"].fill(Thing.COW),
+        lambda s: s["animals"]["kind"].fill(Thing.NOTHING),
+        lambda s: s["animals"]["at"]["x"].fill(-1),
+        lambda s: s["arrows"]["heading"].fill(4),
+        lambda s: s["cells"]["tile"][0, 9, 9:10].fill(len(Tile)),
+        lambda s: s["terrain"]["tile"].fill(Tile.EDGE),
         lambda s: s["plants"]["age"].fill(300),
         lambda s: s["clock"].fill(-1),
     ],

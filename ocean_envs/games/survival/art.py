@@ -9,7 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ocean_envs.core import scene as s
-from ocean_envs.games.survival.world import FULL, NUM_POSES, STAMP_SIDE, Thing, Tile
+from ocean_envs.games.survival.tables import SPECIES
+from ocean_envs.games.survival.world import FULL, NUM_POSES, STAMP_SIDE, Item, Thing, Tile
+
+SIDE = 8  # of every sprite
 
 # fmt: off
 INKS: dict[str, s.Color] = {
@@ -24,8 +27,14 @@ INKS: dict[str, s.Color] = {
 # fmt: on
 
 
+def fits(art: str) -> bool:
+    return [len(line) for line in art.split()] == [SIDE] * SIDE
+
+
 def drawn(ink: str, glyph: str, art: str, **inks: s.Color) -> s.Tile:
     """Eight lines of eight inks. ``ink`` and ``glyph`` stand for it where it is too small."""
+    if not fits(art):
+        raise ValueError(f"a sprite needs {SIDE} lines of {SIDE} inks, not {art!r}")
     colors = INKS | inks
     return s.Tile(colors[ink], glyph, sprite=s.Sprite(art, colors))
 
@@ -84,29 +93,32 @@ def player_poses(shirt: s.Color = INKS["c"]) -> list[s.Tile]:
     return [drawn("c", glyph, art, c=shirt) for glyph, art in _FACES.items()]
 
 
-_COW = "........ .....B.B eekeekek ekkeeeee eeeekenn eeekke.. e.n..e.. k....k.."
-_ZOMBIE = "..zzzz.. ..xzzx.. ..zkkz.. zzuuuuzz ..uuuu.. ..uuuu.. ..k..k.. ..k..z.."
-_SKELETON = "..eeee.. ..keek.b ..eeee.b ...oo..b .eeeeeeb ...oo..b ..eeee.. ..e..e.."
 _RIPE = "..xx.... .fxxfxx. xxfffxx. xxffff.. ...fxx.. ...fxx.. ..BBB... ........"
-#: The poses of each thing, the first of which serves if it has no others.
-THINGS = {
+#: The poses of each thing that is no creature. A creature's look is in its row.
+POSES = {
     Thing.PLAYER: player_poses(),
-    Thing.COW: [drawn("e", "Co", _COW)],
-    Thing.ZOMBIE: [drawn("u", "Zo", _ZOMBIE)],
-    Thing.SKELETON: [drawn("e", "Sk", _SKELETON)],
     Thing.ARROW: [drawn("e", glyph, art) for glyph, art in _ARROWS.items()],
     Thing.PLANT: [drawn("f", ",,", _SPROUT)],
     Thing.RIPE_PLANT: [drawn("x", "%%", _RIPE)],
 }
 
-ITEMS = [
-    drawn("G", ",,", _SPROUT.replace("f", "G")),
-    drawn("b", "==", "........ ........ .bbbbbs. bBBbbsBs bbbBBsBs .bbbbbs. ........ ........"),
-    *(drawn(ink, "()", _LUMP.replace("*", ink)) for ink in "oKi"),
-    drawn("d", "<>", "........ ..dddd.. .deeddW. ddeddddW .ddddWW. ..ddWW.. ...WW... ........"),
-    *(drawn(ink, "-)", _PICKAXE.replace("*", ink)) for ink in "bri"),
-    *(drawn(ink, "+-", _SWORD.replace("*", ink)) for ink in "bri"),
-]
+_LOG = "........ ........ .bbbbbs. bBBbbsBs bbbBBsBs .bbbbbs. ........ ........"
+_GEM = "........ ..dddd.. .deeddW. ddeddddW .ddddWW. ..ddWW.. ...WW... ........"
+ICONS = {
+    Item.SAPLING: drawn("G", ",,", _SPROUT.replace("f", "G")),
+    Item.WOOD: drawn("b", "==", _LOG),
+    Item.ROCK: drawn("o", "()", _LUMP.replace("*", "o")),
+    Item.COAL: drawn("K", "()", _LUMP.replace("*", "K")),
+    Item.IRON: drawn("i", "()", _LUMP.replace("*", "i")),
+    Item.DIAMOND: drawn("d", "<>", _GEM),
+    Item.WOOD_PICKAXE: drawn("b", "-)", _PICKAXE.replace("*", "b")),
+    Item.STONE_PICKAXE: drawn("r", "-)", _PICKAXE.replace("*", "r")),
+    Item.IRON_PICKAXE: drawn("i", "-)", _PICKAXE.replace("*", "i")),
+    Item.WOOD_SWORD: drawn("b", "+-", _SWORD.replace("*", "b")),
+    Item.STONE_SWORD: drawn("r", "+-", _SWORD.replace("*", "r")),
+    Item.IRON_SWORD: drawn("i", "+-", _SWORD.replace("*", "i")),
+}
+
 _HEART = ".xx.xx.. xexxxxx. xxxxxxx. xxxxxxx. .xxxxx.. ..xxx... ...x.... ........"
 _MEAT = "...ccc.. ..ccicc. ..ccccc. ..ccccc. ..eccc.. eee..... .e...... ........"
 _DROP = "...W.... ...W.... ..WWW... .WWWWW.. .WeWWW.. .WWWWw.. ..Www... ........"
@@ -118,40 +130,68 @@ VITALS = {
     "energy": drawn("y", "!!", _BOLT),
 }
 
-# The digits from 1 to 9 as five lines of three pixels. Each line is an octal digit.
-_DIGITS = ["26227", "71747", "71317", "55711", "74717", "74757", "71122", "75757", "75717"]
+
+def things() -> dict[Thing, list[s.Tile]]:
+    """The poses of everything that can stand on a tile."""
+    return {kind: [row.look] for kind, row in SPECIES.items() if row.look} | POSES
 
 
-def _paint(tile: s.Tile, canvas: NDArray[Any]) -> None:
-    assert tile.sprite is not None
-    for y, line in enumerate(tile.sprite.art.split()):
-        for x, ink in enumerate(line):
-            if ink != ".":
-                canvas[..., y, x, :] = tile.sprite.colors[ink]
+# The small pictures from which pixel observations are put together.
+
+Stamps = NDArray[np.uint8]
+# The digits from 0 to 9 as five lines of three pixels. Each line is an octal digit.
+_DIGITS = ["75557", "26227", "71747", "71317", "55711", "74717", "74757", "71122", "75757", "75717"]
 
 
-def _shrunk(images: NDArray[Any]) -> NDArray[np.uint8]:
-    """From 8 pixels a side to STAMP_SIDE, by area, and in whole numbers to be portable."""
-    overlap = np.eye(8, dtype=int).repeat(STAMP_SIDE, 0).reshape(STAMP_SIDE, 8, 8).sum(1)
-    return ((overlap @ (overlap @ images).swapaxes(-2, -3)).swapaxes(-2, -3) // 64).astype(np.uint8)
+def pictures() -> tuple[Stamps, Stamps]:
+    """The stamps of cells by [tile, thing, pose], and of counts by [index, amount]."""
+    poses = tuple(tuple(things().get(thing, ())) for thing in Thing)
+    cells = _cells(tuple(TILES[tile] for tile in Tile), poses)
+    return cells, _counts(*(ICONS[item] for item in Item), *VITALS.values())
+
+
+def numeral(amount: int) -> NDArray[np.bool_]:
+    """Its lit pixels, with a gap between digits."""
+    lines = np.array([[int(line) for line in _DIGITS[int(digit)]] for digit in str(amount)])
+    lit = lines[..., None] >> np.array([3, 2, 1, 0]) & 1
+    return np.hstack(list(lit))[:, 1:].astype(bool)
 
 
 @functools.cache
-def pictures() -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
-    """The stamps of pixel observations: cells by [tile, thing, pose], counts by [index, amount]."""
-    cells = np.zeros((len(Tile), len(Thing), NUM_POSES, 8, 8, 3), int)
-    for tile, look in TILES.items():
+def _cells(tiles: tuple[s.Tile, ...], standing: tuple[tuple[s.Tile, ...], ...]) -> Stamps:
+    cells = np.zeros((len(tiles), len(standing), NUM_POSES, SIDE, SIDE, 3), int)
+    for tile, look in enumerate(tiles):
         _paint(look, cells[tile])
-    for thing, poses in THINGS.items():
+    for thing, poses in enumerate(standing):
         for pose, look in enumerate(poses):
             _paint(look, cells[:, thing, pose])
-    icons = np.zeros((len(ITEMS) + len(VITALS), FULL + 1, 8, 8, 3), int)
-    for index, look in enumerate([*ITEMS, *VITALS.values()]):
+    return _shrunk(cells)
+
+
+@functools.cache
+def _counts(*looks: s.Tile) -> Stamps:
+    icons = np.zeros((len(looks), FULL + 1, SIDE, SIDE, 3), int)
+    for index, look in enumerate(looks):
         _paint(look, icons[index, 1:])
     counts = _shrunk(icons)
-    for amount, digit in enumerate(_DIGITS, 1):
-        lit = np.array([[int(line) >> shift & 1 for shift in (2, 1, 0)] for line in digit], bool)
-        counts[:, amount, -5:, -3:] = np.where(
-            lit[..., None], 255, counts[:, amount, -5:, -3:] // 3
-        )
-    return _shrunk(cells), counts
+    for amount in range(1, FULL + 1):
+        lit = numeral(amount)
+        corner = counts[:, amount, -lit.shape[0] :, -lit.shape[1] :]
+        corner[:] = np.where(lit[..., None], 255, corner // 3)
+    return counts
+
+
+def _paint(look: s.Tile, canvas: NDArray[Any]) -> None:
+    assert look.sprite is not None
+    for y, line in enumerate(look.sprite.art.split()):
+        for x, ink in enumerate(line):
+            if ink != ".":
+                canvas[..., y, x, :] = look.sprite.colors[ink]
+
+
+def _shrunk(images: NDArray[Any]) -> Stamps:
+    """From SIDE pixels a side to STAMP_SIDE, by area, and in whole numbers to be portable."""
+    spread = np.eye(SIDE, dtype=int).repeat(STAMP_SIDE, 0)
+    overlap = spread.reshape(STAMP_SIDE, SIDE, SIDE).sum(1)
+    summed = (overlap @ (overlap @ images).swapaxes(-2, -3)).swapaxes(-2, -3)
+    return (summed // SIDE**2).astype(np.uint8)

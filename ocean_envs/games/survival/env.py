@@ -17,9 +17,9 @@ from ocean_envs.core.game import Arrays, Game, expect, expect_within, live_items
 from ocean_envs.core.keys import Key, Keys, arrows
 from ocean_envs.games.survival import art
 from ocean_envs.games.survival import world as w
-from ocean_envs.games.survival.rules import SurvivalRules
+from ocean_envs.games.survival.rules import GRID_SHAPE, IMAGE_SHAPE, SurvivalRules
 from ocean_envs.games.survival.score import score_of_rates
-from ocean_envs.games.survival.tables import ACHIEVEMENTS, RECIPES
+from ocean_envs.games.survival.tables import ACHIEVEMENTS, RECIPES, SPECIES
 from ocean_envs.games.survival.world import Action, Item, Thing, Tile
 
 LONE_SIDE = 64
@@ -27,7 +27,7 @@ CELLS_PER_NEWCOMER = 1024
 MIN_SIDE = 16
 MIN_CELLS_PER_PLAYER = 16
 POOLS = ("animals", "monsters", "arrows", "plants")
-CRAFTING_KEYS = dict(zip(RECIPES, "etfg123456", strict=False))
+CRAFTING_KEYS = {action: recipe.key for action, recipe in RECIPES.items() if recipe.key}
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,8 @@ class Survival(Game[SurvivalConfig]):
     diamond. The reward is 1 for the first unlock of each of 22 achievements, plus 0.1 times the
     change in health. The score is the number unlocked.
 
-    The players of one world share its resources. They act in a new random order in each step.
+    The players of one world share its resources. They act one after another, in a new random
+    order in each step.
     """
 
     title = "Survival"
@@ -81,7 +82,7 @@ class Survival(Game[SurvivalConfig]):
             *arrows(Action.MOVE_UP, Action.MOVE_DOWN, Action.MOVE_LEFT, Action.MOVE_RIGHT),
             Key("space", "interact", Action.INTERACT),
             Key("tab", "sleep", Action.SLEEP),
-            *(Key(key, _words(a.name).split(" ", 1)[1], a) for a, key in CRAFTING_KEYS.items()),
+            *(Key(key, _words(a.name).split(" ", 1)[-1], a) for a, key in CRAFTING_KEYS.items()),
         ],
         mode="held",
         idle=Action.WAIT,
@@ -98,12 +99,14 @@ class Survival(Game[SurvivalConfig]):
     def setup(self) -> None:
         area = LONE_SIDE**2 + CELLS_PER_NEWCOMER * (self.num_seats - 1)
         self.side = self.config.size or 8 * (math.isqrt(area - 1) // 8 + 1)
+        if self.side > w.MAX_SIDE:
+            raise ValueError(f"a map of size {self.side} needs a higher MAX_SIDE in world.pxd")
         if self.num_seats > (room := self.side**2 // MIN_CELLS_PER_PLAYER):
             raise ValueError(f"a map of size {self.side} seats {room}, not {self.num_seats:,}")
         high, shape = {
-            "flat": (1, (w.NUM_BITS,)),
-            "grid": (1, (w.VIEW_HEIGHT + 1, w.VIEW_WIDTH, w.CHANNELS)),
-            "pixels": (255, (w.IMAGE_SIDE, w.IMAGE_SIDE, 3)),
+            "flat": (1, (math.prod(GRID_SHAPE),)),
+            "grid": (1, GRID_SHAPE),
+            "pixels": (255, IMAGE_SHAPE),
         }[self.config.obs_type]
         self.observation_space = spaces.Box(0, high, shape, np.uint8)
         self.action_space = spaces.Discrete(len(Action))
@@ -114,11 +117,11 @@ class Survival(Game[SurvivalConfig]):
         x, y = player["at"].item()
         shapes: list[s.Shape] = [
             s.Pieces(np.argwhere(cells["thing"] == thing)[:, ::-1], poses[0])
-            for thing, poses in art.THINGS.items()
+            for thing, poses in art.things().items()
             if len(poses) == 1
         ]
         for at, heading in arrays["arrows"][world, : arrays["arrows_count"][world]].tolist():
-            shapes.append(s.Pieces(at, art.THINGS[Thing.ARROW][heading]))
+            shapes.append(s.Pieces(at, art.POSES[Thing.ARROW][heading]))
         for index in np.flatnonzero(players["health"]).tolist():
             poses = art.player_poses(s.agent_color(index % 16)) if index else art.player_poses()
             pose = -1 if players["asleep"][index] else players["facing"][index]
@@ -140,48 +143,42 @@ class Survival(Game[SurvivalConfig]):
         )
 
     def check_state(self, arrays: Arrays) -> None:
-        cells, players = arrays["cells"], arrays["players"]
+        """The rules stop only at the edge of the map."""
         inside = np.pad(np.ones((self.side, self.side), bool), w.BORDER)
-        expect(np.where(inside, cells["tile"] < Tile.EDGE, cells["tile"] == Tile.EDGE), "a map")
-        terrain = arrays["terrain"]["tile"][:, w.BORDER : -w.BORDER, w.BORDER : -w.BORDER]
-        expect_within(terrain, 0, Tile.EDGE - 1, "terrain")
-        expect_within(arrays["clock"], 0, w.DAY - 1, "clock")
-        expect_within(arrays["achievements"], 0, 1, "achievements")
-        for name in (*art.VITALS, "last_health", "inventory"):
-            expect_within(players[name], 0, w.FULL, name)
-        expect_within(players["facing"], 0, 3, "facing")
-        expect_within(players["asleep"], 0, 1, "asleep")
-        expect_within(arrays["arrows"]["heading"], 0, 3, "heading")
-        expect_within(arrays["plants"]["age"], 0, w.RIPENING, "age")
+        expect((arrays["cells"]["tile"] != Tile.EDGE) == inside, "a map")
+        if self.num_seats > 1:
+            expect((arrays["terrain"]["tile"] != Tile.EDGE) == inside, "a map in terrain")
         self._check_places(arrays)
 
     def _check_places(self, arrays: Arrays) -> None:
         """The rules search for the entity that a cell names, so the two must agree."""
-        cells, players = arrays["cells"], arrays["players"]
         live = {name: live_items(arrays, name) for name in POOLS}
-        live["players"] = np.ones(players.shape, bool)
-        for name, mask in live.items():
-            at = arrays[name]["at"][mask]
-            expect_within(np.stack([at["x"], at["y"]]), w.BORDER, w.BORDER + self.side - 1, name)
-        live["players"] = players["health"] > 0
+        live["players"] = arrays["players"]["health"] > 0
         seated = arrays["agents"]["playing"] | arrays["agents"]["leaving"]
         expect(seated[live["players"]], "only players in an episode to be alive")
-        kinds = arrays["monsters"]["kind"][live["monsters"]]
-        expect(np.isin(kinds, (Thing.ZOMBIE, Thing.SKELETON)), "zombies and skeletons")
         ripe = arrays["plants"]["age"][live["plants"]] == w.RIPENING
         things: dict[str, Any] = {
             "players": Thing.PLAYER,
-            "animals": Thing.COW,
             "arrows": Thing.ARROW,
+            "plants": np.where(ripe, Thing.RIPE_PLANT, Thing.PLANT),
         }
-        things |= {"monsters": kinds, "plants": Thing.PLANT + ripe}
-        expected = np.zeros_like(cells["thing"])
+        for name, hostile in (("animals", False), ("monsters", True)):
+            things[name] = arrays[name]["kind"][live[name]]
+            kinds = [kind for kind, row in SPECIES.items() if row.hostile == hostile]
+            expect(np.isin(things[name], kinds), f"only {name} among the {name}")
+        expected = np.zeros_like(arrays["cells"]["thing"])
         for name, thing in things.items():
             at = arrays[name]["at"][live[name]]
+            expect_within(np.stack([at["x"], at["y"]]), w.BORDER, w.BORDER + self.side - 1, name)
             expected[live[name].nonzero()[0], at["y"], at["x"]] = thing
-        expect(cells["thing"] == expected, "each entity to stand in its cell")
+        expect(arrays["cells"]["thing"] == expected, "each entity to stand in its cell")
         total = sum(mask.sum() for mask in live.values())
         expect(np.count_nonzero(expected) == total, "entities that do not overlap")
+
+    def migrate(self, fields: dict[str, NDArray[Any]], version: int) -> None:
+        if "animals.kind" not in fields:  # every animal was a cow
+            live = np.arange(fields["animals.health"].shape[-1]) < fields["animals_count"][:, None]
+            fields["animals.kind"] = live * Thing.COW.value
 
 
 def _hint(player: Any, unlocked: NDArray[Any]) -> str:
@@ -199,13 +196,13 @@ def _hint(player: Any, unlocked: NDArray[Any]) -> str:
 
 
 def _panel(player: Any, unlocked: NDArray[Any]) -> list[s.PanelItem]:
-    slots = zip(Item, art.ITEMS, player["inventory"].tolist(), strict=True)
+    slots = zip(Item, player["inventory"].tolist(), strict=True)
     names = np.array([_words(name) for name in ACHIEVEMENTS])
     done, to_do = names[unlocked != 0].tolist(), names[unlocked == 0].tolist()
     return [
         *(s.Meter(name, player[name], w.FULL, icon.color) for name, icon in art.VITALS.items()),
         s.Heading("inventory"),
-        s.Icons([(_words(item.name), icon, amount) for item, icon, amount in slots]),
+        s.Icons([(_words(item.name), art.ICONS[item], amount) for item, amount in slots]),
         s.Heading(f"unlocked {len(done)} of {len(ACHIEVEMENTS)}"),
         *(s.Entry(name, "+", s.GREEN) for name in done[-6:]),
         *(s.Entry(name, color=s.GREY) for name in to_do[: 10 - len(done[-6:])]),

@@ -1,3 +1,6 @@
 from ocean_envs.core.batch import Batch
 
+GRID_SHAPE: tuple[int, int, int]
+IMAGE_SHAPE: tuple[int, int, int]
+
 class SurvivalRules(Batch): ...

@@ -1,31 +1,34 @@
-"""Survival's memory, and the order in which its systems run. env.py tells the rules in prose."""
+"""The order of a step, and then Survival's memory. env.py tells the rules in prose.
+
+The rules themselves are in players.pxd, creatures.pxi, things.pxd, population.pxd and terrain.pxd,
+and their numbers in tables.py.
+"""
 
 cimport cython
-from libc.stdint cimport int16_t, int32_t, uint8_t
+from libc.stdint cimport INT16_MAX, int16_t, int32_t, uint8_t
 from libc.string cimport memcpy, memset
 
 from ocean_envs.core.batch cimport LAYOUT, Batch
-from ocean_envs.core.grid cimport CACHE_LINE, prefetch
 from ocean_envs.core.pool cimport Pool, clear, new_pool, pool_of
-from ocean_envs.core.rng cimport Rng, below, side_stream
+from ocean_envs.core.rng cimport Rng, below, chance, side_stream
 from ocean_envs.games.survival.bot cimport choose_action
-from ocean_envs.games.survival.creatures cimport (
-    fly_arrows, grow_plants, hurt, list_watchers, move_animals, move_monsters, populate,
-    take_census,
-)
 from ocean_envs.games.survival.players cimport act, arrive, live
-from ocean_envs.games.survival.sight cimport write_bits, write_pixels
+from ocean_envs.games.survival.population cimport populate, take_censuses
+from ocean_envs.games.survival.sight cimport (
+    CHANNELS, IMAGE_HEIGHT, IMAGE_WIDTH, Codes, grid_lines, make_codes, write_bits, write_pixels,
+)
+from ocean_envs.games.survival.storage cimport (
+    ZONES_WATCHED, count_zones_across, list_watchers, load_ahead, move_creatures,
+)
 from ocean_envs.games.survival.terrain cimport generate
+from ocean_envs.games.survival.things cimport *
 from ocean_envs.games.survival.world cimport *
 
 import numpy as np
 
-from ocean_envs.games.survival import art, tables
+from ocean_envs.games.survival import art, limits, tables
 
-cdef enum:
-    # Steps from one count of the creatures to the next.
-    ZOMBIE_CENSUS = 10
-    SLOW_CENSUS = 50
+include "creatures.pxi"
 
 
 cdef void run_systems(World* world, const int32_t* actions) noexcept nogil:
@@ -39,16 +42,12 @@ cdef void run_systems(World* world, const int32_t* actions) noexcept nogil:
         if world.players[seat].health:
             live(world, &world.players[seat])
     list_watchers(world)
-    move_animals(world)
+    if not chance(world.rng, 0.5):  # on half of the steps, all animals rest
+        move_creatures(world, world.animals)
     fly_arrows(world)
-    move_monsters(world)
+    move_creatures(world, world.monsters)
     grow_plants(world)
-    if world.clock[0] % ZOMBIE_CENSUS == 0:
-        take_census(world, ZOMBIE, world.monsters)
-    elif world.clock[0] % SLOW_CENSUS == 15:  # on steps of their own, to spread the work
-        take_census(world, COW, world.animals)
-    elif world.clock[0] % SLOW_CENSUS == 35:
-        take_census(world, SKELETON, world.monsters)
+    take_censuses(world)
     for seat in range(world.num_seats):
         if world.agents[seat].playing:
             reward_health(&world.agents[seat], &world.players[seat], &world.params[seat])
@@ -70,48 +69,65 @@ cdef inline void reward_health(Agent* agent, Player* player, Params* params) noe
     player.last_health = player.health
 
 
+limits.check()
+GRID_SHAPE = (grid_lines(), VIEW_WIDTH, CHANNELS)
+IMAGE_SHAPE = (IMAGE_HEIGHT, IMAGE_WIDTH, 3)
+
+
 @cython.final
 cdef class SurvivalRules(Batch):
     cdef int side, stride, zones_across, regions_across, num_achievements
     cdef bint pixels
     cdef Tables tables
+    cdef Codes codes
     cdef const uint8_t[::1] cell_pictures, icon_pictures
     cdef int32_t[::1] clock
     cdef Cell[:, ::1] cells, terrain
-    cdef uint8_t[:, ::1] census
     cdef uint8_t[:, :, ::1] achievements
     cdef Params[:, ::1] params
     cdef Player[:, ::1] players
     cdef Pool animals, monsters, arrows, plants
-    cdef int16_t[:, ::1] turns, zones
+    cdef int16_t[:, ::1] turns, zones, census
     cdef int32_t[:, ::1] awake
     cdef Watcher[:, ::1] watchers
 
     def allocate(self, game):
-        area = game.side**2
-        self.side, self.stride = game.side, game.side + 2 * BORDER
-        self.zones_across = self.stride // SIGHT + 2
+        limits.check()
+        if ZONES_WATCHED * self.num_seats > INT16_MAX:
+            raise ValueError(f"the 16 bits of a Watcher cannot link {self.num_seats:,} seats")
+        area, stride = game.side**2, game.side + 2 * BORDER
+        self.side, self.stride = game.side, stride
+        self.zones_across = count_zones_across(self.stride)
         self.regions_across = (self.side + REGION - 1) // REGION
         self.tables, self.num_achievements = tables.as_struct(), len(tables.ACHIEVEMENTS)
+        make_codes(&self.codes)
         self.pixels = game.config.obs_type == "pixels"
         if self.pixels:
             self.cell_pictures, self.icon_pictures = (a.ravel() for a in art.pictures())
-        self.clock = self.per_world("clock", np.int32)
-        self.cells = self.per_cell("cells", <Cell[:1]> LAYOUT, self.stride, self.stride)
-        kept = self.stride if self.num_seats > 1 else 1
-        self.terrain = self.per_cell("terrain", <Cell[:1]> LAYOUT, kept, kept)
+        self.clock = self.per_world("clock", np.int32, bounds=(0, DAY - 1))
+        bounds = {"tile": (0, NUM_TILES - 1)}
+        self.cells = self.per_cell("cells", <Cell[:1]> LAYOUT, stride, stride, bounds=bounds)
+        kept = stride if self.num_seats > 1 else 1
+        self.terrain = self.per_cell("terrain", <Cell[:1]> LAYOUT, kept, kept, bounds=bounds)
         self.params = self.per_seat("params", <Params[:1]> LAYOUT)
-        self.players = self.per_seat("players", <Player[:1]> LAYOUT)
-        self.achievements = self.report("achievements", np.uint8, self.num_achievements)
-        self.animals = new_pool(self, "animals", <Animal[:1]> LAYOUT, area // 64)
-        self.monsters = new_pool(self, "monsters", <Monster[:1]> LAYOUT, area // 32)
-        self.arrows = new_pool(self, "arrows", <Arrow[:1]> LAYOUT, area // 256)
-        self.plants = new_pool(self, "plants", <Plant[:1]> LAYOUT, area // 64)
+        bounds = dict.fromkeys([*art.VITALS, "last_health", "inventory"], (0, FULL))
+        bounds |= {"at": (BORDER, BORDER + game.side - 1), "facing": (0, 3), "asleep": (0, 1)}
+        self.players = self.per_seat("players", <Player[:1]> LAYOUT, bounds=bounds)
+        self.achievements = self.report(
+            "achievements", np.uint8, self.num_achievements, bounds=(0, 1)
+        )
+        animals, monsters = tables.capacity(area, False), tables.capacity(area, True)
+        self.animals = new_pool(self, "animals", <Creature[:1]> LAYOUT, animals)
+        self.monsters = new_pool(self, "monsters", <Creature[:1]> LAYOUT, monsters)
+        self.arrows = new_pool(self, "arrows", <Arrow[:1]> LAYOUT, area // 256, {"heading": (0, 3)})
+        self.plants = new_pool(
+            self, "plants", <Plant[:1]> LAYOUT, area // 64, {"age": (0, RIPENING)}
+        )
         self.turns = self.scratch(np.int16, self.num_seats)
         self.zones = self.scratch(np.int16, self.zones_across * self.zones_across)
-        self.watchers = self.scratch(<Watcher[:1]> LAYOUT, 9 * self.num_seats)
+        self.watchers = self.scratch(<Watcher[:1]> LAYOUT, ZONES_WATCHED * self.num_seats)
         self.awake = self.scratch(np.int32, max(self.animals.capacity, self.monsters.capacity))
-        self.census = self.scratch(np.uint8, self.regions_across * self.regions_across)
+        self.census = self.scratch(np.int16, self.regions_across * self.regions_across)
 
     cdef inline World world(self, int index) noexcept nogil:
         return World(
@@ -127,16 +143,14 @@ cdef class SurvivalRules(Batch):
             turns=&self.turns[index, 0], zones=&self.zones[index, 0],
             watchers=&self.watchers[index, 0], awake=&self.awake[index, 0],
             census=&self.census[index, 0],
+            watchers_listed=False, creatures_moving=False, unburied=False,
         )
 
     cdef void reset_world(self, int index) noexcept nogil:
         cdef World world = self.world(index)
-        cdef Py_ssize_t place, area = world.stride * world.stride
-        for place in range(area):
-            world.cells[place].tile, world.cells[place].thing = EDGE, NOTHING
-        generate(cell(&world, Position(BORDER, BORDER)), world.rng, world.side, world.stride)
+        generate(&world)
         if world.num_seats > 1:
-            memcpy(world.terrain, world.cells, area * sizeof(Cell))
+            memcpy(world.terrain, world.cells, world.stride * world.stride * sizeof(Cell))
         world.clock[0] = 0
         memset(world.players, 0, world.num_seats * sizeof(Player))
         clear(world.animals)
@@ -152,8 +166,7 @@ cdef class SurvivalRules(Batch):
 
     cdef void remove(self, int index, int seat) noexcept nogil:
         cdef World world = self.world(index)
-        if world.players[seat].health:
-            hurt(&world, &world.players[seat], FULL)
+        hurt(&world, &world.players[seat], FATAL)
 
     cdef void step_world(self, int index) noexcept nogil:
         cdef World world = self.world(index)
@@ -167,20 +180,11 @@ cdef class SurvivalRules(Batch):
                 &world, player, &self.cell_pictures[0], &self.icon_pictures[0], <uint8_t*> out
             )
         else:
-            write_bits(&world, player, <uint8_t*> out)
+            write_bits(&world, player, &self.codes, out)
 
     cdef void prefetch_seat(self, int index, int seat) noexcept nogil:
         cdef World world = self.world(index)
-        cdef Cell* centre = cell(&world, world.players[seat].at)
-        cdef int line
-        for line in range(-BORDER, BORDER + 1):
-            prefetch(centre + line * world.stride - BORDER)
-            prefetch(centre + line * world.stride + BORDER)
-        for line in range(4):
-            prefetch(world.animals.items + line * CACHE_LINE)
-            prefetch(world.monsters.items + line * CACHE_LINE)
-        prefetch(world.plants.items)
-        prefetch(world.awake)
+        load_ahead(&world, &world.players[seat])
 
     cdef int bot_action(self, int index, int seat) noexcept nogil:
         cdef World world = self.world(index)

@@ -3,58 +3,111 @@
 from libc.stdint cimport uint8_t
 from libc.string cimport memcpy, memset
 
-from ocean_envs.core.grid cimport CACHE_LINE, prefetch
-from ocean_envs.games.survival.creatures cimport entity_at, player_at
+from ocean_envs.games.survival.storage cimport arrow_at, load_bytes_ahead, player_at
 from ocean_envs.games.survival.world cimport *
 
 cdef enum:
+    CHANNELS = NUM_TILES + NUM_THINGS - 1   # NOTHING has none
     STAMP_SIZE = STAMP_SIDE * STAMP_SIDE * 3
+    # Stamps of the view, then of the counts, and a spare pixel that makes it 64 by 64.
+    IMAGE_WIDTH = VIEW_WIDTH * STAMP_SIDE + 1
+    IMAGE_HEIGHT = (VIEW_HEIGHT + (NUM_COUNTS + VIEW_WIDTH - 1) // VIEW_WIDTH) * STAMP_SIDE + 1
     DARKEST = 80                # of 256: the brightness of pixels at midnight and in sleep
+
+# One channel is set for the tile, and one for the thing if there is any.
+ctypedef struct CellBits:
+    uint8_t channels[<int> CHANNELS]
+
+# As many ones as the amount, so that the first of an item matters as much as any tile.
+ctypedef struct Amount:
+    uint8_t ones[<int> FULL]
+
+# What follows the view. Each byte is 0 or 1, and the observation space grows to fit.
+ctypedef struct Status:
+    CellBits faced
+    Amount counts[<int> NUM_COUNTS]
+    uint8_t facing[4]
+    Amount daylight
+    uint8_t asleep, near_table, near_furnace
+
+ctypedef struct Observation:
+    CellBits view[<int> VIEW_HEIGHT][<int> VIEW_WIDTH]
+    Status status
+
+# Each cell and amount ready made, as to copy one is quicker than to set its bytes.
+ctypedef struct Codes:
+    CellBits cells[<int> NUM_TILES][<int> NUM_THINGS]
+    Amount amounts[<int> FULL + 1]
+    Status blank
 
 
 cdef inline void list_counts(Player* player, uint8_t* counts) noexcept nogil:
+    """The items, and then the vitals in the order of art.VITALS."""
+    cdef uint8_t* vitals = counts + NUM_ITEMS
+    cdef int index
     memcpy(counts, player.inventory, NUM_ITEMS)
-    counts += NUM_ITEMS
-    counts[0], counts[1] = player.health, player.food
-    counts[2], counts[3] = player.drink, player.energy
+    memset(vitals, 0, NUM_VITALS)
+    vitals[0], vitals[1] = player.health, player.food
+    vitals[2], vitals[3] = player.drink, player.energy
+    for index in range(NUM_COUNTS):
+        counts[index] = min(counts[index], <uint8_t> FULL)  # they index tables
 
 
-cdef inline uint8_t* write_cell(uint8_t* out, Cell seen) noexcept nogil:
-    """One channel for the tile and one for the thing, if there is any."""
-    # Room for 16 tiles and 8 things, in one instruction each. What spills is written over next.
-    cdef const char* one = b"\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\1\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0"
-    memcpy(out, one + 15 - seen.tile, 16)
-    memcpy(out + NUM_TILES, one + 16 - seen.thing, 8)
-    return out + CHANNELS
+# Bits.
 
-
-cdef inline uint8_t* write_count(uint8_t* out, int amount) noexcept nogil:
-    """As many ones as the amount, so that the first of an item matters as much as any tile."""
-    memcpy(out, &(<const char*> b"\1\1\1\1\1\1\1\1\1\0\0\0\0\0\0\0\0\0")[FULL - amount], FULL)
-    return out + FULL
-
-
-cdef inline void write_bits(World* world, Player* player, uint8_t* out) noexcept nogil:
-    cdef Py_ssize_t x, y, stride = world.stride
-    cdef int near = tiles_near(world, player.at)
-    cdef Cell* corner = cell(world, player.at) - VIEW_HEIGHT // 2 * stride - VIEW_WIDTH // 2
+cdef inline void write_status(
+    World* world, Player* player, const Codes* codes, Status* status
+) noexcept nogil:
+    cdef Kinds near = tiles_near(world, player.at)
+    cdef Cell faced = cell(world, ahead_of(player))[0]
     cdef uint8_t counts[<int> NUM_COUNTS]
-    cdef uint8_t* end = out + NUM_BITS
+    cdef int index
     list_counts(player, counts)
-    for y in range(VIEW_HEIGHT):
-        for x in range(1 + VIEW_WIDTH * CHANNELS // CACHE_LINE):
-            prefetch(out + NUM_BITS + x * CACHE_LINE)  # the next observation, a little at a time
-        for x in range(VIEW_WIDTH):
-            out = write_cell(out, corner[y * stride + x])
-    out = write_cell(out, cell(world, beside(player.at, player.facing))[0])
-    for x in range(NUM_COUNTS):
-        out = write_count(out, counts[x])
-    for x in range(4):
-        out[x] = player.facing == x
-    out = write_count(out + 4, <int> (FULL * light_at(world.clock[0]) + 0.5))
-    out[0], out[1], out[2] = player.asleep, among(TABLE, near), among(FURNACE, near)
-    memset(out + 3, 0, end - out - 3)  # nothing is left until more channels widen the grid
+    status[0] = codes.blank
+    status.faced = codes.cells[faced.tile][faced.thing]
+    for index in range(NUM_COUNTS):
+        status.counts[index] = codes.amounts[counts[index]]
+    status.facing[player.facing] = True
+    status.daylight = codes.amounts[<int> (FULL * light_at(world.clock[0]) + 0.5)]
+    status.asleep = player.asleep
+    status.near_table = among(TABLE, near)
+    status.near_furnace = among(FURNACE, near)
 
+
+cdef inline void write_bits(
+    World* world, Player* player, const Codes* codes, void* out
+) noexcept nogil:
+    cdef Observation* seen = <Observation*> out
+    cdef Py_ssize_t x, y, stride = world.stride, size = grid_lines() * VIEW_WIDTH * CHANNELS
+    cdef Cell* line = cell(world, player.at) - VIEW_HEIGHT // 2 * stride - VIEW_WIDTH // 2
+    for y in range(VIEW_HEIGHT):
+        # The same line of the next observation.
+        load_bytes_ahead(seen.view[y][0].channels + size, VIEW_WIDTH * CHANNELS)
+        for x in range(VIEW_WIDTH):
+            seen.view[y][x] = codes.cells[line[x].tile][line[x].thing]
+        line += stride
+    write_status(world, player, codes, &seen.status)
+    memset(seen + 1, 0, size - sizeof(Observation))
+
+
+cdef inline int grid_lines() noexcept nogil:
+    """An observation is filled up with zeros to whole lines of cells, so it can be a grid."""
+    return (sizeof(Observation) - 1) // (VIEW_WIDTH * CHANNELS) + 1
+
+
+cdef inline void make_codes(Codes* codes) noexcept nogil:
+    cdef int tile, thing, amount
+    memset(codes, 0, sizeof(Codes))
+    for tile in range(NUM_TILES):
+        for thing in range(NUM_THINGS):
+            codes.cells[tile][thing].channels[tile] = True
+            if thing != NOTHING:
+                codes.cells[tile][thing].channels[NUM_TILES + thing - 1] = True
+    for amount in range(FULL + 1):
+        memset(codes.amounts[amount].ones, True, amount)
+
+
+# Pixels.
 
 cdef inline int pose_at(World* world, Position at) noexcept nogil:
     cdef Player* player
@@ -62,15 +115,15 @@ cdef inline int pose_at(World* world, Position at) noexcept nogil:
         player = player_at(world, at)
         return NUM_POSES - 1 if player.asleep else player.facing
     if cell(world, at).thing == ARROW:
-        return (<Arrow*> entity_at(world.arrows, at)).heading
+        return arrow_at(world, at).heading
     return 0
 
 
 cdef inline void stamp(uint8_t* out, int slot, const uint8_t* picture) noexcept nogil:
     cdef int line
-    out += (slot // VIEW_WIDTH * IMAGE_SIDE + slot % VIEW_WIDTH) * STAMP_SIDE * 3
+    out += (slot // VIEW_WIDTH * IMAGE_WIDTH + slot % VIEW_WIDTH) * STAMP_SIDE * 3
     for line in range(STAMP_SIDE):
-        memcpy(out + line * IMAGE_SIDE * 3, picture + line * STAMP_SIDE * 3, STAMP_SIDE * 3)
+        memcpy(out + line * IMAGE_WIDTH * 3, picture + line * STAMP_SIDE * 3, STAMP_SIDE * 3)
 
 
 cdef inline void write_pixels(
@@ -81,7 +134,7 @@ cdef inline void write_pixels(
     cdef Position at
     cdef uint8_t counts[<int> NUM_COUNTS]
     list_counts(player, counts)
-    memset(out, 0, IMAGE_SIDE * IMAGE_SIDE * 3)
+    memset(out, 0, IMAGE_HEIGHT * IMAGE_WIDTH * 3)
     for index in range(in_view):
         at.x = player.at.x + index % VIEW_WIDTH - VIEW_WIDTH // 2
         at.y = player.at.y + index // VIEW_WIDTH - VIEW_HEIGHT // 2
@@ -89,7 +142,7 @@ cdef inline void write_pixels(
         stamp(out, index, cells + (picture * NUM_POSES + pose_at(world, at)) * STAMP_SIZE)
     cdef double light = 0 if player.asleep else light_at(world.clock[0])
     cdef uint8_t brightness = <int> (DARKEST + (255 - DARKEST) * light)
-    for index in range(VIEW_HEIGHT * STAMP_SIDE * IMAGE_SIDE * 3):
+    for index in range(VIEW_HEIGHT * STAMP_SIDE * IMAGE_WIDTH * 3):
         out[index] = out[index] * brightness >> 8
     for index in range(NUM_COUNTS):
         picture = index * (FULL + 1) + counts[index]

@@ -20,19 +20,25 @@ Action = IntEnum(
     start=0,
 )
 Deed = IntEnum("Deed", "GATHER BEAT CRAFT WAKE", start=0)
+Layer = IntEnum(
+    "Layer", "PEAKS CRAGS LAKES SHORES CAVES RICHES TUNNELS_ACROSS TUNNELS_DOWN", start=0
+)
 
-NONE: int
 FULL: int
 DAY: int
 RIPENING: int
 VIEW_WIDTH: int
 VIEW_HEIGHT: int
-BORDER: int
-MAX_SIDE: int
-CHANNELS: int
-NUM_BITS: int
+SIGHT: int
+REGION: int
+NUM_VITALS: int
+NONE: int
+FATAL: int
 NUM_POSES: int
-IMAGE_SIDE: int
 STAMP_SIDE: int
+SET_SIZE: int
+MAX_SIDE: int
+MAX_SPAN: int
+BORDER: int
 
 def daylight(clock: int) -> float: ...
