@@ -124,6 +124,15 @@ class Game(Generic[ConfigT]):
         shapes, ``agents`` and ``params``, and that every float is finite.
         """
 
+    def array_lengths(self, arrays: Arrays) -> dict[str, int]:
+        """Optional: by name, the lengths that these arguments and the worlds in ``arrays`` need.
+
+        It is for arrays of the shape (world, length) that ``configure`` can outgrow. The core adds
+        zeros at their ends, and sets the rules' public attribute of the same name to the longer
+        array. Snapshots leave out what lies past the length. :meth:`check_state` must refuse less.
+        """
+        return {}
+
     def migrate(self, fields: dict[str, NDArray[Any]], version: int) -> None:
         """Optional: changes ``fields`` of an older snapshot into what the rules keep today.
 

@@ -17,6 +17,7 @@ from ocean_envs.core.rng cimport scramble
 import numpy as np
 
 from ocean_envs.core.batch import dtype_of
+from ocean_envs.core.step.memory_limit import check_memory
 
 PARAM_KINDS = {np.dtype("i4"): _INT32, np.dtype("f4"): _FLOAT32, np.dtype("f8"): _FLOAT64}
 cdef object ndarray = np.ndarray
@@ -79,6 +80,28 @@ cdef class Engine:
                     _restart(batch, world)
                 elif count:
                     _respawn(batch, world, count)
+
+    def grow(self, lengths, dict views):
+        """Lengthens the arrays that are shorter than this, and renews their read-only `views`."""
+        cdef Batch batch = self.batch
+        short = {name: self.state[name] for name in lengths}
+        short = {name: old for name, old in short.items() if old.shape[1] < lengths[name]}
+        if not short:
+            return
+        added = sum([
+            len(old) * lengths[name] * old.itemsize - old.nbytes for name, old in short.items()
+        ])
+        check_memory(batch._bytes_needed + added, "with worlds of that size, this batch")
+        longer = {
+            name: np.pad(old, [(0, 0), (0, lengths[name] - old.shape[1])])
+            for name, old in short.items()
+        }
+        # No Python code runs from here on, so Ctrl-C cannot leave it half done.
+        for name, array in longer.items():
+            setattr(batch, name, array)
+            self.state[name], views[name] = array, array.view()
+            views[name].flags.writeable = False
+        batch._bytes_needed += added
 
     def take_actions(self, actions):
         """Stores one action a row, from an aligned, contiguous int64 or float32 array.

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ocean_envs.core.config import arguments, describe
 from ocean_envs.core.game import Game, expect, expect_within
 from ocean_envs.core.step.fields import flatten
-from ocean_envs.runtime import snapshot
+from ocean_envs.runtime import growth, snapshot
 from ocean_envs.runtime.engine import Engine
 from ocean_envs.runtime.params import Params
 
@@ -42,7 +42,7 @@ def game_of(
 def arrays_of(
     header: dict[str, Any], body: memoryview, game: Game[Any], params: Params, engine: Engine
 ) -> Fields:
-    """The snapshot's state, checked, in arrays like the engine's."""
+    """The snapshot's state, checked, in arrays like the engine's, or longer if they grow."""
     arrays, version = snapshot.decode(header, body), header.get("state_version", 1)
     expect(type(version) is int and version >= 1, "a state_version")
     if version > game.state_version:
@@ -53,7 +53,9 @@ def arrays_of(
     if version != game.state_version or header["arrays"] != snapshot.layout(engine.state):
         expect(all(name in arrays for name in _CORE_ARRAYS), " and ".join(_CORE_ARRAYS))
         lowest = {f"params.{name}": low for name, (low, *_) in params.draws(game).items()}
-        arrays = _by_name(_migrated(game, arrays, version), engine.state, lowest | engine.defaults)
+        fields = _migrated(game, arrays, version)
+        like = growth.make_alike(game, fields, engine.state)
+        arrays = _by_name(fields, like, lowest | engine.defaults)
     _check(arrays, engine.bounds)
     params.check(arrays)
     game.check_state(arrays)

@@ -23,7 +23,7 @@ from numpy.typing import NDArray
 from ocean_envs.core.batch import Autoreset, Batch
 from ocean_envs.core.config import whole_number
 from ocean_envs.core.game import Arrays, Game
-from ocean_envs.runtime import faults, restoring, snapshot
+from ocean_envs.runtime import faults, growth, restoring, snapshot
 from ocean_envs.runtime.actions import as_actions, give_actions
 from ocean_envs.runtime.engine import Engine
 from ocean_envs.runtime.limits import MAX_SEATS, MAX_THREADS
@@ -79,7 +79,8 @@ class Simulation:
         self.engine = Engine(self.batch)
         self.has_bot = self.engine.has_bot
         self.time_limit = time_limit
-        self._arrays = MappingProxyType({k: _read_only(v) for k, v in self.engine.state.items()})
+        self._views = {name: _read_only(array) for name, array in self.engine.state.items()}
+        self._arrays = MappingProxyType(self._views)
         self.params = Params(entry, game, self._arrays)
         self._adopt(game)
         self.threads = ThreadPool(self.batch, num_threads)
@@ -194,7 +195,7 @@ class Simulation:
             if self._phase != _CLOSED:
                 self._phase = _CLOSED
                 self._stop_threads()
-                del self.batch, self.engine, self.threads, self._arrays
+                del self.batch, self.engine, self.threads, self._arrays, self._views
 
     # Settings
 
@@ -203,6 +204,7 @@ class Simulation:
             self._adopt(self.params.changed(self.game, changes))
 
     def _adopt(self, game: Game[Any]) -> None:
+        self.engine.grow(game.array_lengths(self._arrays), self._views)
         self.engine.set_draws(self.params.draws(game))
         self.game = game
 
@@ -215,13 +217,14 @@ class Simulation:
             header = self._identity() | {"config": config, "extra": extra}
             if self.game.state_version != 1:
                 header["state_version"] = self.game.state_version
-            return snapshot.encode(header, self._arrays)
+            return snapshot.encode(header, growth.trimmed(self.game, self._arrays))
 
     def restore(self, data: Any) -> None:
         with self._alone("restore", _NEW, _READY):
             header, body = snapshot.split(data)
             game = restoring.game_of(header, self._identity(), self.game, self.params)
             arrays = restoring.arrays_of(header, body, game, self.params, self.engine)
+            self.engine.grow(growth.lengths(game, arrays), self._views)
 
             self._phase = _NEW  # so an interrupted copy is never stepped
             for name, array in arrays.items():

@@ -1,4 +1,7 @@
+import copy
+import gzip
 import re
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -9,8 +12,15 @@ from hypothesis import strategies as st
 import ocean_envs
 from ocean_envs import cli
 from ocean_envs.games.maze.rules import Tile
+from ocean_envs.runtime import snapshot
 from ocean_envs.testing import check_game
-from tests.support import assert_twin_agrees, scripted_actions, trajectory_hash, writable
+from tests.support import (
+    assert_twin_agrees,
+    play_on,
+    scripted_actions,
+    trajectory_hash,
+    writable,
+)
 from tests.twins.maze import Twin, flood
 
 ID = "Ocean/Maze-v0"
@@ -195,6 +205,72 @@ def test_configure_takes_effect_from_the_next_episode_and_leaves_no_trace():
     assert envs.snapshot() == make(size=9, max_episode_steps=1).snapshot()
 
 
+def test_small_mazes_take_little_memory():
+    assert sum(array.nbytes for array in make(size=5).arrays.values()) < 700
+    gym.make_vec(ID, 300_000, size=5).close()
+
+
+@pytest.mark.parametrize("arguments", [{}, {"num_agents": 2, "num_threads": 2, "race": True}])
+def test_larger_mazes_can_be_asked_for_in_mid_episode(arguments):
+    grown = make(6, size=5, max_episode_steps=9, copy=False, **arguments)
+    roomy = gym.make_vec(ID, 6, size=63, max_episode_steps=9, **arguments)
+    roomy.configure(size=5)
+    roomy.reset(seed=0)
+    arrays, walkers = grown.arrays, grown.arrays["walkers"]
+    for size in (5, (7, 21), 63, 9):
+        for envs in (grown, roomy):
+            envs.configure(size=size)
+        assert play_on(grown, 13) == play_on(roomy, 13)
+        assert grown.snapshot() == roomy.snapshot()
+    assert (arrays["tiles"] == roomy.arrays["tiles"]).all() and not arrays["tiles"].flags.writeable
+    assert (walkers == roomy.arrays["walkers"]).all()
+
+
+@pytest.mark.parametrize(("playing", "coming"), [(41, 7), (7, 41)])
+@pytest.mark.parametrize("made_with", [5, 63])
+def test_snapshots_and_copies_hold_the_mazes_in_play_and_those_to_come(playing, coming, made_with):
+    envs, other = (make(3, size=size, max_episode_steps=9) for size in (playing, made_with))
+    envs.configure(size=coming)
+    other.restore(envs.snapshot())
+    assert other.snapshot() == envs.snapshot()
+    assert len({play_on(each, 25) for each in (copy.deepcopy(envs), other, envs)}) == 1
+
+
+def test_growth_past_the_memory_limit_is_refused_and_changes_nothing(monkeypatch):
+    large, envs = make(1000, size=63).snapshot(), make(1000, size=5)
+    before = envs.snapshot()
+    monkeypatch.setenv("OCEAN_MEMORY_LIMIT_GIB", "0.005")
+    for call in (lambda: envs.configure(size=63), lambda: envs.restore(large)):
+        with pytest.raises(ValueError, match="with worlds of that size, this batch needs"):
+            call()
+        assert envs.snapshot() == before
+    play_on(envs, 3)
+
+
+@pytest.mark.parametrize("name", ["tiles", "distances"])
+@pytest.mark.parametrize("part", [np.s_[:, :200], np.s_[:1], np.s_[:, 0]])
+def test_a_snapshot_with_too_few_cells_is_refused(name, part):
+    large = make(2, size=31)
+    header, _ = snapshot.split(large.snapshot())
+    forged = snapshot.encode(header, {**large.arrays, name: large.arrays[name][part]})
+    with pytest.raises(ValueError, match="damaged"):
+        make(2, size=5).restore(forged)
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "digest"),
+    [
+        ("mixed", {"size": 5}, "MIXED"),
+        ("layout", {"layout": LAYOUT}, "LAYOUT_"),
+    ],
+)
+def test_snapshots_with_small_and_large_tiles_resume_exactly(name, arguments, digest):
+    """The first has mazes in both arrays, and the largest are wider than its `size`."""
+    envs = gym.make_vec(ID, 8, num_agents=2, max_episode_steps=20, **arguments)
+    envs.restore(gzip.decompress(Path(__file__).with_name(f"maze-{name}.snapshot.gz").read_bytes()))
+    assert play_on(envs, 60) == digest
+
+
 def test_walkers_never_overlap_in_a_full_maze():
     envs, stream = make(18, num_agents=6, size=(5, 7), max_episode_steps=9), [0]
     for _ in range(150):
@@ -237,6 +313,24 @@ def test_a_layout_reads_the_same_however_it_was_saved(text):
 
 
 @pytest.mark.parametrize(
+    ("text", "dotted"),
+    [
+        ("S#G\n   \n###", "S#G ... ###"),
+        ("\n  S#G\r\n     \r\n       \r\n  ###\r\n  ", "S#G ... ... ###"),
+        ("   \nS#G", "... S#G"),
+        ("S#G\n   \n   \n", "S#G ... ..."),
+        ("S\n \nG", "S . G"),
+        ("S.G\n\n...\n  \n", "S.G ..."),
+        ("  S.G\n  \n  ...", "S.G ..."),
+        ("   \n###\nS.G\n###\n   ", "### S.G ###"),
+    ],
+)
+def test_a_row_of_spaces_is_floor_and_a_blank_line_is_not(text, dotted):
+    expected = tiles(make(layout=dotted.replace(" ", "\n")))
+    assert tiles(make(layout=text)).tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize(
     ("text", "message"),
     [
         (" \n", "line 1, column 1: it is empty"),
@@ -244,6 +338,9 @@ def test_a_layout_reads_the_same_however_it_was_saved(text):
         ("\ufeffS\tG", r"line 1, column 2: '\\t' is not"),
         ("S.G\n..", "line 2, column 3: this row has 2 cells, but the first has 3"),
         ("S.G\n....", "line 2, column 4: this row has 4 cells"),
+        ("S.G\n  \n...", "line 2, column 3: this row has 2 cells.* leave blank lines empty"),
+        ("S.G\n\t\n...", r"line 2, column 1: '\\t' is not"),
+        ("S. \n..G", "line 2, column 3: this row has 3 cells.* Write . for floor at a row's end"),
         ("  S.G\n   ..", "line 2, column 3: this row is indented"),
         ("S..\n...\n", "line 2, column 3: it ends without a goal"),
         ("..#G\n.S#.", "line 2, column 2: no path"),
@@ -328,8 +425,9 @@ def test_bad_arguments(arguments, message):
         ("walkers", "cell", 0),
         ("walkers", "cell", 10**6),
         ("walkers", "inside", 0),
-        ("small_tiles", (0, 0), Tile.FLOOR),
-        ("small_tiles", (0, -1), 255),
+        ("walkers", "ground", Tile.WALKER),
+        ("tiles", (0, 0), Tile.FLOOR),
+        ("tiles", (0, -1), 255),
     ],
 )
 def test_a_damaged_snapshot_is_refused(arguments, name, field, value):

@@ -9,6 +9,10 @@ ctypedef struct Board:
     uint64_t bottom
 
 
+cdef inline Board empty_board() noexcept nogil:
+    return Board(0, 0)
+
+
 cdef inline Board from_rows(uint64_t a, uint64_t b, uint64_t c, uint64_t d) noexcept nogil:
     return Board(a | b << 32, c | d << 32)
 
@@ -64,6 +68,15 @@ cdef inline Board with_tile(Board board, int n, int tile) noexcept nogil:
         board.top + tile * zeros(board.top | (counts.top ^ wanted)),
         board.bottom + tile * zeros(board.bottom | (counts.bottom ^ wanted)),
     )
+
+
+cdef inline uint64_t headroom_above(int tile) noexcept nogil:
+    """What lifts a lane to 128 or more just if it holds a larger tile."""
+    return in_every_lane(127 - tile)
+
+
+cdef inline bint exceeds(Board board, uint64_t headroom) noexcept nogil:
+    return (board.top + headroom | board.bottom + headroom) & in_every_lane(128) != 0
 
 
 cdef inline Board empties_so_far(Board board) noexcept nogil:

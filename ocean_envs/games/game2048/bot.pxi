@@ -21,8 +21,10 @@ cdef int best_move(const Moves* moves) noexcept nogil:
 
 cdef int mean_worth(Board board) noexcept nogil:
     cdef int place, total = 0, count = count_empty(board)
+    if not count:
+        return best_worth(board)
     for place in range(count):
-        total += best_worth(with_tile(board, place, 1))
+        total += best_worth(with_tile(board, place, TWO))
     return total // count
 
 
@@ -48,14 +50,15 @@ cdef int line_worth(const uint8_t* tiles) noexcept nogil:
     """How much the bot likes a line: few tiles, small ones, and in order."""
     cdef int i, change, rises = 0, falls = 0, worth = 0
     cdef int weights[SIDE]
+    cdef uint8_t after[SIDE]
     for i in range(SIDE):
-        weights[i] = tiles[i] * tiles[i] * tiles[i]
+        weights[i], after[i] = tiles[i] * tiles[i] * tiles[i], EMPTY
         worth += 6 * (tiles[i] == EMPTY) - weights[i] // 4
     for i in range(1, SIDE):
         change = weights[i] - weights[i - 1]
         rises += max(change, 0)
         falls += max(-change, 0)
-    return worth - min(rises, falls) + 15 * (slide(tiles, TO_START).points > 0)
+    return worth - min(rises, falls) + 15 * (slide(tiles, after) > 0)
 
 
 cdef void fill_worth() noexcept nogil:

@@ -69,9 +69,8 @@ class Game2048(Game[Game2048Config]):
         )
 
     def check_state(self, arrays: Arrays) -> None:
-        # Building a tile takes one more cell for each doubling, so the largest is at most MAX_TILE,
-        # the next at most one less, and so on. Every move keeps this true.
-        largest_first = np.sort(arrays["board"].reshape(-1, 16))[:, ::-1]
-        expect(largest_first <= MAX_TILE - np.arange(16), "tiles that 16 cells can build")
+        # Each doubling takes one more cell, so the fullest board holds 2**17, 2**16, ... and 4.
+        totals = (1 << arrays["board"].astype(np.int64)).sum(axis=(1, 2))
+        expect(totals < 2 ** (max(MAX_TILE, 17) + 1), "tiles that 16 cells can build")
         limit = arrays["params"]["max_illegal_moves"][:, 0] - arrays["agents"]["playing"][:, 0]
         expect_within(arrays["illegal_moves"], 0, limit, "illegal_moves")

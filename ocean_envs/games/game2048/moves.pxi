@@ -2,9 +2,21 @@
 # There are few enough lines to `slide` all of them at import, so a move is four look-ups with no
 # branch to mispredict. A change to `slide` needs none here.
 
+from libc.stdint cimport int8_t, uint32_t, uint64_t
 from libc.string cimport memcmp
 
-from ocean_envs.games.game2048.board cimport from_rows, number_columns, number_rows, transposed
+from ocean_envs.core.batch cimport Batch
+from ocean_envs.core.grid cimport prefetch
+from ocean_envs.games.game2048.board cimport (
+    exceeds, from_rows, headroom_above, number_columns, number_rows, transposed
+)
+
+if SIDE != 4:
+    raise ImportError("SIDE must be 4: board.pxd holds a board in two numbers of eight cells each")
+if not 1 <= MAX_TILE <= 26:
+    raise ImportError("MAX_TILE must be from 1 to 26, so that the points of a move fit in 32 bits")
+if EMPTY != 0:
+    raise ImportError("EMPTY must be 0: board.pxd finds empty cells by that")
 
 cdef enum:
     KINDS = MAX_TILE + 1
@@ -13,6 +25,15 @@ cdef enum:
 cdef enum:
     ROWS = 0
     COLUMNS = 1
+
+# The two ways that a row or a column can slide.
+cdef enum:
+    TO_START = 0        # left or up
+    TO_END = 1
+
+ctypedef struct Slid:
+    uint32_t line
+    int32_t points
 
 # For up, right, down and left.
 cdef uint8_t[4] AXIS = [COLUMNS, ROWS, COLUMNS, ROWS]
@@ -35,7 +56,24 @@ cdef inline void spell_line(int number, uint8_t* tiles) noexcept nogil:
         tiles[i], number = number % KINDS, number // KINDS
 
 
-cdef void fill_tables() noexcept nogil:
+cdef Slid slide_either_way(const uint8_t* tiles, int way) except *:
+    cdef uint8_t before[SIDE]
+    cdef uint8_t after[SIDE]
+    cdef int i
+    for i in range(SIDE):
+        before[i], after[i] = tiles[SIDE - 1 - i if way == TO_END else i], EMPTY
+    cdef Slid slid = Slid(line=0, points=slide(before, after))
+    for i in range(SIDE):
+        if after[i] > MAX_TILE:
+            raise ImportError(
+                f"slide makes {list(after[:SIDE])} of {list(before[:SIDE])}, "
+                f"but no tile may be above MAX_TILE, which is {KINDS - 1}"
+            )
+        (<uint8_t*> &slid.line)[SIDE - 1 - i if way == TO_END else i] = after[i]
+    return slid
+
+
+cdef fill_tables():
     cdef uint8_t tiles[SIDE]
     cdef int way, number, rows, columns, direction
     for direction in range(4):
@@ -48,7 +86,7 @@ cdef void fill_tables() noexcept nogil:
     for number in range(NUM_LINES):
         spell_line(number, tiles)
         for way in range(2):
-            SLID[way][number] = slide(tiles, way)
+            SLID[way][number] = slide_either_way(tiles, way)
             WAYS[number] |= (memcmp(&SLID[way][number].line, tiles, SIDE) != 0) << way
 
 
@@ -79,3 +117,61 @@ cdef inline Board moved(const Moves* moves, int direction, int* points) noexcept
     cdef const Slid* d = look_up(moves, direction, 3)
     points[0] = a.points + b.points + c.points + d.points
     return transposed(from_rows(a.line, b.line, c.line, d.line), AXIS[direction] == COLUMNS)
+
+
+cdef class Game2048Board(Batch):
+    """Keeps each board, and with it its moves and its largest tile."""
+
+    cdef uint8_t[:, ::1] cells
+    cdef int32_t[:, ::1] max_tiles
+    cdef Moves[::1] moves
+    cdef uint64_t[::1] headroom     # tells at a glance whether a board has a larger tile
+
+    def allocate_board(self):
+        self.cells = self.per_cell("board", np.uint8, SIDE, SIDE, bounds=(0, KINDS - 1))
+        self.max_tiles = self.report("max_tile", np.int32)
+        self.moves = self.scratch(<Moves[:1]> LAYOUT)
+        self.headroom = self.scratch(np.uint64)
+
+    cdef inline bint is_legal(self, int world, int direction) noexcept nogil:
+        return self.moves[world].legal[direction]
+
+    cdef inline Board after_move(self, int world, int direction, int* points) noexcept nogil:
+        return moved(&self.moves[world], direction, points)
+
+    cdef inline bint set_board(self, int world, Board board) noexcept nogil:
+        """False if no move is legal on it."""
+        memcpy(&self.cells[world, 0], &board, sizeof(Board))
+        if exceeds(board, self.headroom[world]):
+            self.note_max_tile(world)
+        return find_moves(board, &self.moves[world])
+
+    cdef inline void set_first_board(self, int world, Board board) noexcept nogil:
+        """The core calls `refresh` after a spawn, and that does the rest."""
+        memcpy(&self.cells[world, 0], &board, sizeof(Board))
+        self.max_tiles[world, 0] = 0
+
+    cdef inline void note_max_tile(self, int world) noexcept nogil:
+        cdef int cell
+        cdef uint8_t largest = EMPTY
+        for cell in range(CELLS):
+            largest = max(largest, self.cells[world, cell])
+        self.max_tiles[world, 0] = max(self.max_tiles[world, 0], face_value(largest))
+        self.headroom[world] = headroom_above(largest)
+
+    @cython.final
+    cdef void refresh(self, int world) noexcept nogil:
+        cdef Board board
+        memcpy(&board, &self.cells[world, 0], sizeof(Board))
+        find_moves(board, &self.moves[world])
+        self.note_max_tile(world)
+
+    @cython.final
+    cdef void legal_actions(self, int world, int seat, int8_t* mask) noexcept nogil:
+        memcpy(mask, self.moves[world].legal, 4)
+
+    @cython.final
+    cdef void prefetch_seat(self, int world, int seat) noexcept nogil:
+        cdef int line
+        for line in range(SIDE):
+            prefetch(look_up(&self.moves[world], self.actions[world, 0], line))

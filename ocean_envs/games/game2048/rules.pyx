@@ -1,13 +1,12 @@
-"""The rules of 2048. env.py tells them in prose."""
+"""The rules of 2048. env.py tells them in prose, and moves.pxi makes them quick."""
 
 cimport cython
-from libc.stdint cimport int8_t, int32_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memcpy
 
-from ocean_envs.core.batch cimport LAYOUT, Agent, Batch
-from ocean_envs.core.grid cimport prefetch
+from ocean_envs.core.batch cimport LAYOUT, Agent
 from ocean_envs.core.rng cimport below, chance
-from ocean_envs.games.game2048.board cimport Board, count_empty, with_tile
+from ocean_envs.games.game2048.board cimport Board, count_empty, empty_board, with_tile
 
 import numpy as np
 
@@ -18,18 +17,15 @@ cpdef enum Limit:
 
 cdef enum:
     EMPTY = 0
+    TWO = 1
+    FOUR = 2
+
+cdef enum:
     SIDE = 4
     CELLS = SIDE * SIDE
+    FIRST_TILES = 2
 
-# The two ways that a row or a column can slide.
-cdef enum:
-    TO_START = 0        # left or up
-    TO_END = 1
-
-ctypedef struct Slid:
-    uint32_t line
-    int32_t points
-
+# Each field is filled from the argument of the same name in env.py.
 ctypedef struct Params:
     double point_reward
     double move_reward
@@ -38,103 +34,79 @@ ctypedef struct Params:
     int32_t max_illegal_moves
 
 
-cdef Slid slide(const uint8_t* tiles, int way) noexcept nogil:
-    """The rule of the game: what a move makes of one row or column."""
-    cdef Slid slid = Slid(line=EMPTY, points=0)
-    cdef uint8_t* after = <uint8_t*> &slid.line
-    cdef int i, tile
-    cdef int edge = SIDE - 1 if way == TO_END else 0, step = -1 if way == TO_END else 1
-    cdef int free = edge, waiting = EMPTY   # the last tile placed, if it has not merged
+cdef int slide(const uint8_t* before, uint8_t* after) noexcept nogil:
+    """Slides a row or a column towards its first cell, and returns the points.
+
+    `after` starts empty. This runs at import for every line there can be, and not in a step.
+    """
+    cdef int i, tile, points = 0, placed = 0
+    cdef int waiting = EMPTY    # the last tile placed, if it has not merged
     for i in range(SIDE):
-        tile = tiles[edge + i * step]
+        tile = before[i]
         if tile == EMPTY:
             continue
-        if tile == waiting:
-            after[free - step] = tile + 1
-            slid.points += 1 << (tile + 1)
+        if tile == waiting and tile < MAX_TILE:
+            after[placed - 1] = tile + 1
+            points += face_value(tile + 1)
             waiting = EMPTY
         else:
-            after[free] = waiting = tile
-            free += step
-    return slid
+            after[placed] = waiting = tile
+            placed += 1
+    return points
 
 
-include "moves.pxi"  # `Moves`, `find_moves` and `moved`: tables made from `slide`
+cdef inline int face_value(int tile) noexcept nogil:
+    return 1 << tile
+
+
+include "moves.pxi"
 
 
 @cython.final
-cdef class Game2048Rules(Batch):
-    cdef uint8_t[:, ::1] cells
-    cdef Moves[::1] moves
+cdef class Game2048Rules(Game2048Board):
     cdef int32_t[::1] illegal_moves     # in a row
-    cdef int32_t[:, ::1] max_tiles
     cdef Params[:, ::1] params
-
-    def allocate(self, game):
-        self.cells = self.per_cell("board", np.uint8, SIDE, SIDE)
-        self.moves = self.scratch(<Moves[:1]> LAYOUT)
-        self.illegal_moves = self.per_world("illegal_moves", np.int32)
-        self.max_tiles = self.report("max_tile", np.int32)
-        self.params = self.per_seat("params", <Params[:1]> LAYOUT)
-
-    cdef void reset_world(self, int world) noexcept nogil:
-        self.illegal_moves[world] = 0
-
-    cdef void spawn(self, int world, int seat) noexcept nogil:
-        cdef Board board = self.add_tile(world, self.add_tile(world, Board(EMPTY, EMPTY)))
-        memcpy(&self.cells[world, 0], &board, CELLS)
-
-    cdef void refresh(self, int world) noexcept nogil:
-        cdef Board board
-        memcpy(&board, &self.cells[world, 0], CELLS)
-        find_moves(board, &self.moves[world])
-        self.note_max_tile(world)
 
     cdef void step_world(self, int world) noexcept nogil:
         cdef Params* params = &self.params[world, 0]
         cdef Agent* agent = &self.agents[world, 0]
-        cdef Moves* moves = &self.moves[world]
         cdef int points, direction = self.actions[world, 0]
-        if not moves.legal[direction]:
+        if not self.is_legal(world, direction):
             agent.reward += params.illegal_reward
             self.illegal_moves[world] += 1
             agent.terminated = self.illegal_moves[world] >= params.max_illegal_moves
             return
-        cdef Board board = self.add_tile(world, moved(moves, direction, &points))
-        memcpy(&self.cells[world, 0], &board, CELLS)
+        cdef Board board = self.after_move(world, direction, &points)
+        board = self.add_tile(world, board)
+        cdef bint can_move = self.set_board(world, board)
         self.illegal_moves[world] = 0
         agent.reward += params.move_reward + points * params.point_reward
         agent.score += points
-        agent.terminated = not find_moves(board, moves)
-        if max(points, 4) > self.max_tiles[world, 0]:   # or no new tile can be larger
-            self.note_max_tile(world)
+        agent.terminated = not can_move
 
     cdef inline Board add_tile(self, int world, Board board) noexcept nogil:
-        """Puts a 2 or a 4 on a random empty cell."""
+        """Puts a 2 or a 4 on a random empty cell, if there is one."""
         cdef int place = below(self.rng(world), count_empty(board))
-        cdef bint four = chance(self.rng(world), self.params[world, 0].four_chance)
-        return with_tile(board, place, 1 + four)
+        cdef int tile = FOUR if chance(self.rng(world), self.params[world, 0].four_chance) else TWO
+        return with_tile(board, place, min(tile, MAX_TILE))
 
-    cdef void note_max_tile(self, int world) noexcept nogil:
-        cdef int cell
-        cdef uint8_t largest = EMPTY
-        for cell in range(CELLS):
-            largest = max(largest, self.cells[world, cell])
-        self.max_tiles[world, 0] = 1 << largest
+    cdef void spawn(self, int world, int seat) noexcept nogil:
+        cdef Board board = empty_board()
+        for _ in range(FIRST_TILES):
+            board = self.add_tile(world, board)
+        self.set_first_board(world, board)
+        self.illegal_moves[world] = 0
 
     cdef void observe(self, int world, int seat, void* out) noexcept nogil:
         memcpy(out, &self.cells[world, 0], CELLS)
 
-    cdef void legal_actions(self, int world, int seat, int8_t* mask) noexcept nogil:
-        memcpy(mask, self.moves[world].legal, 4)
-
-    cdef void prefetch_seat(self, int world, int seat) noexcept nogil:
-        cdef int line
-        for line in range(SIDE):
-            prefetch(look_up(&self.moves[world], self.actions[world, 0], line))
-
     cdef int bot_action(self, int world, int seat) noexcept nogil:
         return best_move(&self.moves[world])
+
+    def allocate(self, game):
+        self.allocate_board()
+        self.illegal_moves = self.per_world("illegal_moves", np.int32)
+        self.params = self.per_seat("params", <Params[:1]> LAYOUT)
 
 
 include "bot.pxi"

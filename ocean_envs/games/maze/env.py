@@ -14,11 +14,10 @@ from ocean_envs.core.config import Config, IntRange, Range, arg
 from ocean_envs.core.game import Arrays, Game, expect, expect_within
 from ocean_envs.core.keys import Keys, arrows
 from ocean_envs.games.maze.layout import read_layout
-from ocean_envs.games.maze.rules import Limit, MazeRules, Tile
+from ocean_envs.games.maze.rules import WALKERS, Limit, MazeRules, Tile, cells_needed
 
 MIN_SIZE, DEFAULT_SIZE, MAX_SIZE = 5, 15, int(Limit.MAX_SIZE)
-LAST_TILE = int(Tile.WALKER) + 3
-OVERREAD = 16  # bytes past a line of a view that its wide copies may read
+LAST_TILE = int(max(Tile))
 UNSEEN_LIGHT = 0.45
 FLOOR = s.Tile(s.NIGHT)
 PALETTE: dict[int, s.Tile] = {
@@ -26,8 +25,8 @@ PALETTE: dict[int, s.Tile] = {
     Tile.FLOOR: FLOOR,
     Tile.GOAL: s.Tile(s.YELLOW, "()", "dot", ground=FLOOR),
 } | {
-    Tile.WALKER + direction: s.Tile(s.GREY, glyph, "block", ground=FLOOR)
-    for direction, glyph in enumerate(("/\\", "=>", "\\/", "<="))
+    tile: s.Tile(s.GREY, glyph, "block", ground=FLOOR)
+    for tile, glyph in zip(WALKERS, ("/\\", "=>", "\\/", "<="), strict=True)
 }
 OWN_WALKER = s.Tile(s.TEAL, "@@", "block", ground=FLOOR)
 
@@ -87,23 +86,20 @@ class Maze(Game[MazeConfig]):
         config, vision = self.config, self.config.vision
         self.layout = None if config.layout is None else read_layout(config.layout)
         if self.layout is None:
-            # There is memory for the largest maze, so that `configure` can ask for any.
-            self.small_width = DEFAULT_SIZE
-            self.small_cells = self._num_cells(DEFAULT_SIZE, DEFAULT_SIZE)
-            self.large_cells = self._num_cells(MAX_SIZE, MAX_SIZE)
-            smallest = int(np.min(config.size))
+            smallest, largest = int(np.min(config.size)), int(np.max(config.size))
+            width = height = largest if largest % 2 else largest - 1
             rooms = ((smallest - 1) // 2) ** 2
             room, place = 2 * (rooms - 1), f"a maze of size {smallest}"
         else:
-            height, self.small_width = self.layout.tiles.shape
-            self.small_cells, self.large_cells = self._num_cells(self.small_width, height), 0
+            height, width = self.layout.tiles.shape
             room, place = len(self.layout.spawns), "this layout"
         if self.num_seats > room:
             raise ValueError(f"{self.num_seats:,} walkers do not fit: {place} holds {room:,}")
+        self.num_cells = cells_needed(width, height, vision)
 
         view = 2 * vision + 1
         shape = (view, view) if config.obs_type == "grid" else (view * view,)
-        self.observation_space = spaces.Box(int(Tile.WALL), LAST_TILE, shape, np.uint8)
+        self.observation_space = spaces.Box(int(min(Tile)), LAST_TILE, shape, np.uint8)
         self.action_space = spaces.Discrete(4)
 
     # A maze's lines are packed into its world's cells, with `vision` walls around each.
@@ -111,18 +107,17 @@ class Maze(Game[MazeConfig]):
     def tiles(self, arrays: Arrays, world: int) -> NDArray[np.uint8]:
         """The whole of one world's maze, as a ``(height, width)`` view."""
         width, height = arrays["mazes"][["width", "height"]][world].tolist()
-        return self._unpack(arrays[self._homes(width)[0]][world], width, height)
+        return self._unpack(arrays["tiles"][world], width, height)
 
     def distances(self, arrays: Arrays, world: int) -> NDArray[np.uint16]:
         """The moves from each of those tiles to the goal, and 0 where there is no way."""
         height, width = self.tiles(arrays, world).shape
         return self._unpack(arrays["distances"][world], width, height)
 
-    def pack(self, board: NDArray[Any]) -> NDArray[Any]:
-        """A world's cells with ``board`` in them."""
+    def pack(self, board: NDArray[Any], around: Any = 0) -> NDArray[Any]:
+        """The cells that hold ``board``, with ``around`` in those between its lines."""
         height, width = board.shape
-        size = self.small_cells if width <= self.small_width else self.large_cells
-        cells = np.zeros(size, board.dtype)
+        cells = np.full(cells_needed(width, height, self.config.vision), around, board.dtype)
         self._unpack(cells, width, height)[:] = board
         return cells
 
@@ -131,13 +126,15 @@ class Maze(Game[MazeConfig]):
         x, y = (places + self.config.vision).T
         return (y * (width + self.config.vision) + x).astype(np.int32)
 
-    def _homes(self, width: int) -> tuple[str, ...]:
-        """The array that holds a maze of this width, and the one that does not."""
-        return ("small_tiles", "large_tiles")[:: 1 if width <= self.small_width else -1]
+    def array_lengths(self, arrays: Arrays) -> dict[str, int]:
+        return dict.fromkeys(("tiles", "distances"), self._cells_for(arrays["mazes"]["width"]))
 
-    def _num_cells(self, width: int, height: int) -> int:
-        vision = self.config.vision
-        return (height + 2 * vision) * (width + vision) + vision + OVERREAD
+    def _cells_for(self, widths: NDArray[Any]) -> int:
+        """Enough for the mazes to come, and for those in play, which may be larger."""
+        if self.layout is not None:
+            return self.num_cells
+        widest = int(np.clip(widths.max(), 0, MAX_SIZE))
+        return max(self.num_cells, cells_needed(widest, widest, self.config.vision))
 
     def _unpack(self, cells: NDArray[Any], width: int, height: int) -> NDArray[Any]:
         vision = self.config.vision
@@ -165,33 +162,41 @@ class Maze(Game[MazeConfig]):
             pixels=(576, 608),
         )
 
+    def migrate(self, fields: dict[str, NDArray[Any]], version: int) -> None:
+        if "small_tiles" not in fields:
+            return
+        # Each maze was in one of two arrays, and the other held zeros.
+        cells = self._cells_for(fields["mazes.width"])
+        fields["distances"] = fields["distances"][:, :cells]
+        fields["tiles"] = np.zeros(fields["distances"].shape, np.uint8)
+        for name in ("small_tiles", "large_tiles"):
+            part = fields.pop(name)[:, :cells]
+            fields["tiles"][:, : part.shape[1]] |= part
+
     def check_state(self, arrays: Arrays) -> None:
         mazes, walkers, agents = arrays["mazes"], arrays["walkers"], arrays["agents"]
         expect_within(walkers["inside"], 0, agents["playing"] | agents["leaving"], "inside")
-        shapes = np.unique(np.stack([mazes["width"], mazes["height"]], axis=1), axis=0)
-        for width, height in shapes.tolist():
+        shapes = np.unique(np.stack([mazes["width"], mazes["height"]], axis=1), axis=0).tolist()
+        for width, height in shapes:
+            if self.layout is None:
+                expect(MIN_SIZE <= width == height <= MAX_SIZE, "a maze of an allowed size")
+            else:
+                expect((height, width) == self.layout.tiles.shape, "a maze of the layout's size")
+        for name, length in self.array_lengths(arrays).items():
+            expect(arrays[name].shape[1] >= length, f"{name} for the whole of each maze")
+        for width, height in shapes:
             chosen = (mazes["width"] == width) & (mazes["height"] == height)
-            home, spare = self._homes(width)
-            expect(~(chosen & arrays[spare].any(axis=1)), "one maze in a world")
-            self._check_mazes(arrays[home][chosen], walkers[chosen], width, height)
+            within = self.pack(np.ones((height, width), bool), False)
+            _check_mazes(arrays["tiles"][chosen], walkers[chosen], within)
 
-    def _check_mazes(
-        self, tiles: NDArray[Any], walkers: NDArray[Any], width: int, height: int
-    ) -> None:
-        expect_within(tiles, Tile.WALL, LAST_TILE, "tiles")
-        expect_within(walkers["cell"], 0, tiles.shape[1] - 1, "walkers' cells")
-        ground = np.where(tiles >= Tile.WALKER, np.uint8(Tile.FLOOR), tiles)
-        if self.layout is None:
-            expect(MIN_SIZE <= width == height <= MAX_SIZE, "a maze of an allowed size")
-            within = self.pack(np.ones((height, width), bool))
-            expect(within | (ground == Tile.WALL), "walls round the maze")
-            expect((ground == Tile.FLOOR).sum(axis=1) >= self.num_seats, "floor for every walker")
-        else:
-            expect((height, width) == self.layout.tiles.shape, "a maze of the layout's size")
-            expect(ground == self.pack(self.layout.tiles), "the layout's walls and goals")
-        worlds = np.broadcast_to(np.arange(len(tiles))[:, None], walkers.shape)
-        expect(ground[worlds, walkers["cell"]] != Tile.WALL, "walkers in the maze")
-        inside = walkers["inside"] != 0
-        crowds = np.zeros(tiles.shape, np.int32)
-        np.add.at(crowds, (worlds[inside], walkers["cell"][inside]), 1)
-        expect(crowds == (tiles >= Tile.WALKER), "one walker on each walker's tile")
+
+def _check_mazes(cells: NDArray[Any], walkers: NDArray[Any], within: NDArray[Any]) -> None:
+    tiles, unused = np.hsplit(cells, [len(within)])
+    expect(within | (tiles == Tile.WALL), "walls round the maze")
+    expect(unused == 0, "nothing after the maze")
+    expect_within(walkers["cell"], 0, len(within) - 1, "walkers' cells")
+    expect(within[walkers["cell"]], "walkers in the maze")
+    worlds, seats = np.nonzero(walkers["inside"])
+    crowds = np.zeros(tiles.shape, np.int32)
+    np.add.at(crowds, (worlds, walkers["cell"][worlds, seats]), 1)
+    expect(crowds == np.isin(tiles, WALKERS), "one walker on each walker's tile")

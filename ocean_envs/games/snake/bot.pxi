@@ -19,12 +19,13 @@ cdef int best_move(SnakeRules rules, int world, int seat) noexcept nogil:
 
 
 cdef int danger(SnakeRules rules, const uint8_t* target) noexcept nogil:
-    cdef int side, exits = 0, heads = 0
-    if target[0] > EMPTY:
+    cdef int side, tile, exits = 0, heads = 0
+    if kills(tile_at(target, 0)):
         return 100_000
     for side in range(4):
-        exits += target[rules.offsets[side]] <= EMPTY
-        heads += target[rules.offsets[side]] == HEAD
+        tile = tile_at(target, rules.offsets[side])
+        exits += not kills(tile)
+        heads += tile == HEAD
     return 10_000 * (exits == 0) + 1_000 * (heads > 1) + 2 * (exits == 1)
 
 
@@ -35,6 +36,6 @@ cdef int distance(SnakeRules rules, const uint8_t* head, int direction) noexcept
     for moves in range(1, 2 * vision + 1):
         for ahead in range(max(moves - vision, 1), min(moves, vision) + 1):
             aside = (moves - ahead) * sideways
-            if min(head[ahead * forward - aside], head[ahead * forward + aside]) < EMPTY:
+            if is_edible(head[ahead * forward - aside]) or is_edible(head[ahead * forward + aside]):
                 return moves
     return 2 * vision + 1

@@ -84,7 +84,7 @@ class Snake(Game[SnakeConfig]):
 
         view = 2 * config.vision + 1
         shape = (view, view) if config.obs_type == "grid" else (view * view,)
-        self.observation_space = spaces.Box(int(Tile.FOOD), int(Tile.WALL), shape, np.uint8)
+        self.observation_space = spaces.Box(int(min(Tile)), int(max(Tile)), shape, np.uint8)
         self.action_space = spaces.Discrete(4)
 
     def scene(self, arrays: Arrays, world: int, seat: int) -> s.Scene:
@@ -117,14 +117,12 @@ class Snake(Game[SnakeConfig]):
         tiles, snakes, border = arrays["tiles"], arrays["snakes"], self.config.vision
         inside = np.zeros(tiles.shape[1:], bool)
         inside[border:-border, border:-border] = True
-        expect((tiles == Tile.WALL) != inside, "walls round the board")
-        expect_within(arrays["food_owed"], 0, self.num_food, "food_owed")
-        expect_within(snakes["heading"], 0, 3, "heading")
+        expect((tiles == Tile.WALL) | inside, "walls round the board")
         expect_within(snakes["length"], 0, arrays["params"]["max_length"], "length")
         for end in (snakes["head"], snakes["tail"]):
-            expect_within(end, 0, inside.size - 1, "a snake's ends")
             expect(inside.ravel()[end], "snakes on the board")
-        expect(snakes["length"].sum() == (inside & (tiles >= Tile.BODY)).sum(), "no stray segments")
+        taken = (tiles == Tile.HEAD) | (tiles % LINK == Tile.BODY)
+        expect(snakes["length"].sum() == taken.sum(), "no stray segments")
         owners, cells = segments(snakes, tiles)
         is_head = cells == (snakes["head"] + _first_cells(tiles)).ravel()[owners]
         found = tiles.ravel()[cells]
