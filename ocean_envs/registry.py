@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import gymnasium
 
-from ocean_envs.core.config import describe, suggest
+from ocean_envs.core.config import Argument, describe, suggest
 from ocean_envs.runtime.registration import Registration
 
 if TYPE_CHECKING:
@@ -22,23 +22,33 @@ ENTRY_POINT_GROUP = "ocean_envs.games"
 _games: dict[str, Registration] = {}
 
 
-def register(id: str, game: str | type[Game[Any]], *, max_episode_steps: int) -> None:
+def register(
+    id: str,
+    game: str | type[Game[Any]],
+    *,
+    max_episode_steps: int,
+    reward_threshold: float | None = None,
+) -> None:
     """Makes a game available under every API.
 
     ``game`` is a :class:`~ocean_envs.core.game.Game` subclass at the top level of a module, or
     ``"module:Class"`` to import it at first use. ``max_episode_steps`` is -1 for no limit.
+    ``reward_threshold`` is the mean return at which the game counts as solved, for its ``spec``.
     """
     source = game if isinstance(game, str) else f"{game.__module__}:{game.__qualname__}"
     if ":" not in source or "<locals>" in source:
         raise ValueError(f"{source} must name a class at the top level of a module: 'module:Class'")
     entry = Registration(id, source, max_episode_steps)
-    if _games.get(id) == entry:
+    threshold = Argument("reward_threshold", float, optional=True).clean(reward_threshold)
+    if _games.get(id) == entry and id in gymnasium.registry:
+        gymnasium.registry[id].reward_threshold = threshold
         return
     gymnasium.register(
         id,
         entry_point="ocean_envs.adapters.gymnasium:OceanEnv",
         vector_entry_point="ocean_envs.adapters.gymnasium:OceanVectorEnv",
         max_episode_steps=None if max_episode_steps == -1 else max_episode_steps,
+        reward_threshold=threshold,
         kwargs={"game": entry},
     )
     _games[id] = entry

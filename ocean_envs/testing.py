@@ -268,7 +268,8 @@ def _sync_vector_env(subject: _Subject) -> bool:
             **subject.arguments,
         )
         problem = f"the batch differs from SyncVectorEnv under {mode.name}"
-        _expect(_same(native.reset(seed=5), sync.reset(seed=5)), problem)
+        (start, our_info), (their_start, their_info) = native.reset(seed=5), sync.reset(seed=5)
+        _expect(_same(start, their_start) and _agrees(our_info, their_info), problem)
         for _ in range(subject.steps):
             actions = subject.actions(native, rng)
             (*ours, our_info), (*theirs, their_info) = native.step(actions), sync.step(actions)

@@ -1,8 +1,10 @@
 """What each library expects beyond its own checker."""
 
+import ast
 import subprocess
 import sys
 from collections import defaultdict
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -37,6 +39,15 @@ env.render()
 assert not {"torch", "pygame", "PIL", "stable_baselines3", "Cython"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("name", ["view", "rows", "gymnasium", "pettingzoo", "sb3"])
+def test_an_adapter_uses_no_private_member_but_its_own(name):
+    source = (Path(ocean_envs.__file__).parent / "adapters" / f"{name}.py").read_text()
+    used = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Attribute)]
+    private = [node for node in used if node.attr.startswith("_") and not node.attr.endswith("__")]
+    assert {ast.unparse(node.value) for node in private} == {"self"}
+    assert "batch" not in {node.attr for node in used}
 
 
 def test_a_missing_extra_names_its_install_command(monkeypatch):

@@ -44,9 +44,13 @@ def test_calls_before_reset_and_after_close(api):
     env.reset()
     env.close()
     env.close()
-    for call in [*calls, env.reset, lambda: env.arrays, lambda: env.configure(food_reward=1)]:
-        with pytest.raises(ClosedEnvironmentError, match="closed"):
+    for call in [*calls, lambda: env.arrays, lambda: env.restore(b"")]:
+        with pytest.raises(ClosedEnvironmentError, match=r"closed\. reset opens it again"):
             call()
+    env.configure(food_reward=2)
+    env.reset()
+    assert (env.arrays["params"]["food_reward"] == 2).all()
+    env.step(action)
 
 
 @pytest.mark.parametrize("api", MAKERS)

@@ -84,6 +84,18 @@ def test_workers_that_copy_one_unseeded_environment_play_different_games(method)
     assert (first != second).all()
 
 
+@pytest.mark.skipif("fork" not in METHODS, reason="needs fork")
+def test_workers_reopen_the_environment_that_their_parent_closed():
+    env = gym.make("Ocean/CartPole-v0")
+    env.reset()
+    envs = gym.vector.AsyncVectorEnv([lambda: env] * 2, context="fork")
+    try:
+        first, second = envs.reset()[0]
+    finally:
+        envs.close(terminate=True)
+    assert (first != second).all()
+
+
 def test_a_game_defined_in_the_main_script_can_be_spawned(tmp_path):
     script = tmp_path / "walk.py"
     main = """

@@ -1,8 +1,13 @@
 """Threads and asynchronous steps: the same results, and misuse that cannot corrupt."""
 
+import _thread
+import contextlib
+import functools
 import gc
+import itertools
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
@@ -11,7 +16,7 @@ import time
 import gymnasium as gym
 import numpy as np
 import pytest
-from gymnasium.error import AlreadyPendingCallError, NoAsyncCallError
+from gymnasium.error import AlreadyPendingCallError, NoAsyncCallError, ResetNeeded
 
 import ocean_envs
 
@@ -33,7 +38,7 @@ def play(envs, steps=40):
 
 def our_threads():
     gc.collect()
-    return sum(thread.name == "ocean" for thread in threading.enumerate())
+    return _thread._count()
 
 
 @pytest.mark.parametrize("num_threads", [2, 3, 7, 100])
@@ -141,6 +146,112 @@ assert finish(threaded) == finish(alone)
 if child:
     assert os.waitpid(child, 0)[1] == 0
 threaded.step_async(actions)  # and exit with a step in flight
+"""
+    subprocess.run([sys.executable, "-c", code], check=True, timeout=120)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_child_forked_while_another_thread_steps_can_close_and_reset():
+    code = """
+import os, signal, threading, time, gymnasium as gym, numpy as np, ocean_envs
+actions = np.ones(4096, int)
+def play(envs):
+    envs.reset(seed=0)
+    return envs.step(actions)[0].tobytes()
+def step_on():
+    while not done:
+        envs.step(actions)
+for num_threads in (1, 2):
+    envs, done = gym.make_vec("Ocean/Snake-v0", 4096, num_threads=num_threads), False
+    expected = play(envs)
+    thread = threading.Thread(target=step_on, daemon=True)
+    thread.start()
+    for attempt in range(4):
+        time.sleep(0.01)
+        if not (child := os.fork()):
+            signal.alarm(30)
+            if attempt % 2:
+                envs.close()
+            os._exit(play(envs) != expected)
+        assert os.waitpid(child, 0)[1] == 0
+    assert thread.is_alive()
+    done = True
+    thread.join()
+"""
+    subprocess.run([sys.executable, "-c", code], check=True, timeout=120)
+
+
+def interrupt(call, moment):
+    """Raises Ctrl-C at one of the moments when Python looks for it. False if there are fewer."""
+    moments = itertools.count()
+
+    def watch(frame, event, argument):
+        if event in ("call", "c_return") and next(moments) == moment:
+            raise KeyboardInterrupt
+
+    gc.disable()  # so that it never lands in a finalizer
+    try:
+        sys.setprofile(watch)
+        call()
+    except KeyboardInterrupt:
+        return True
+    finally:
+        sys.setprofile(None)
+        gc.enable()
+    return False
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda envs: envs.step([0] * 4),
+        lambda envs: (envs.step_async([0] * 4), envs.step_wait()),
+        lambda envs: envs.reset(seed=1),
+        lambda envs: envs.bot_actions(),
+        lambda envs: setattr(envs, "max_episode_steps", 9),
+    ],
+    ids=["step", "step_async", "reset", "bot_actions", "setting"],
+)
+def test_ctrl_c_at_any_moment_leaves_a_batch_that_another_thread_can_use_and_close(call):
+    def use_and_close():
+        with contextlib.suppress(NoAsyncCallError, ResetNeeded):
+            envs.step_wait()
+        envs.max_episode_steps = 1000
+        envs.reset(seed=0)
+        results.append(play(envs, 2))
+        envs.close()
+
+    expected, before = play(batch(4), 2), our_threads()
+    for moment in itertools.count():
+        envs, results = batch(4, num_threads=2), []
+        if not interrupt(functools.partial(call, envs), moment):
+            break
+        thread = threading.Thread(target=use_and_close, daemon=True)
+        thread.start()
+        thread.join(30)
+        assert (results, thread.is_alive()) == ([expected], False)
+    envs.close()
+    assert moment > 3
+    assert our_threads() == before
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer's signal")
+def test_real_signals_in_a_tight_loop_leak_no_lock_and_no_thread():
+    code = """
+import _thread, signal, gymnasium as gym, numpy as np, ocean_envs
+from concurrent.futures import ThreadPoolExecutor
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+actions, elsewhere = np.zeros(2, int), ThreadPoolExecutor(1)
+envs = gym.make_vec("Ocean/CartPole-v0", 2)
+for attempt in range(300):
+    envs.reset()
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 1e-5 + attempt * 1e-6)
+        while True:
+            envs.step(actions) if attempt % 2 else (envs.step_async(actions), envs.step_wait())
+    except KeyboardInterrupt:
+        elsewhere.submit(envs.close).result(30)
+    assert _thread._count() == 1
 """
     subprocess.run([sys.executable, "-c", code], check=True, timeout=120)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from operator import itemgetter
 from typing import Any
 
@@ -12,12 +11,15 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from ocean_envs.adapters.view import RENDER_MODES, View, exclusive
+from ocean_envs.adapters import made_wrappers
+from ocean_envs.adapters.rows import Rows
+from ocean_envs.adapters.view import RENDER_MODES, View, check_options
 from ocean_envs.core.batch import Autoreset
 from ocean_envs.core.config import Argument, describe
 from ocean_envs.runtime.actions import as_actions
+from ocean_envs.runtime.calls import exclusive
+from ocean_envs.runtime.plan import Plan
 from ocean_envs.runtime.seeds import clean_seed
-from ocean_envs.runtime.simulation import Plan
 
 Info = dict[str, Any]
 Array = NDArray[Any]
@@ -28,7 +30,7 @@ _AUTORESET = {
     AutoresetMode.DISABLED: Autoreset.NEVER,
 }
 # Reading a member of an enum is slow enough to show in a small batch's step.
-_SAME_STEP, _DISABLED = AutoresetMode.SAME_STEP, AutoresetMode.DISABLED
+_SAME_STEP, _NEVER = Autoreset.SAME_STEP, Autoreset.NEVER
 _STEP_RESULTS = itemgetter("rewards", "terminated", "truncated")
 
 
@@ -50,9 +52,8 @@ class OceanEnv(View, gymnasium.Env[Array, Any]):
 
     @exclusive
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
-        seed = None if seed is None else clean_seed(seed)
-        self._simulation.reset(seed)
-        super().reset(seed=seed)
+        check_options(options)
+        self._reset(None if seed is None else clean_seed(seed))
         return self._start()
 
     @exclusive
@@ -97,17 +98,23 @@ class OceanEnv(View, gymnasium.Env[Array, Any]):
     @exclusive
     def restore(self, snapshot: bytes) -> tuple[Array, Info]:
         """Goes back to a snapshot, and returns what ``reset`` would."""
-        self._simulation.restore(snapshot)
+        self._restore(snapshot)
+        made_wrappers.resume(self, int(self.arrays["agents"]["steps"][0, 0]))
         return self._start()
 
+    def _time_limit(self) -> int | None:
+        own = self._simulation.time_limit
+        return made_wrappers.time_limit(self) if own == -1 else own
+
     def _start(self) -> tuple[Array, Info]:
-        masked = self.game.has_action_mask
-        info = {"action_mask": self.action_masks().view(np.int8)} if masked else {}
+        info = self._simulation.engine.totals(0)  # Minari wants the keys that a step gives
+        if self.game.has_action_mask:
+            info["action_mask"] = self.action_masks().view(np.int8)
         self._show()
         return self._simulation.engine.observations[0], info
 
 
-class OceanVectorEnv(View, VectorEnv):
+class OceanVectorEnv(Rows, VectorEnv):
     """A batch of worlds, with one row for each learning agent."""
 
     def __init__(
@@ -120,26 +127,44 @@ class OceanVectorEnv(View, VectorEnv):
         num_threads: int = 1,
         **arguments: Any,
     ) -> None:
-        self.autoreset_mode = _clean_mode(autoreset_mode)
-        self.copy = Argument("copy", bool).clean(copy)
+        mode, copy = _clean_mode(autoreset_mode), Argument("copy", bool).clean(copy)
         if num_envs is None:
             raise TypeError("num_envs must be a whole number, not None")
-        plan = Plan(_AUTORESET[self.autoreset_mode], num_envs, num_threads, self.copy)
+        plan = Plan(_AUTORESET[mode], num_envs, num_threads, copy)
         self._open(game, plan, render_mode, arguments)
-        self.metadata["autoreset_mode"] = self.autoreset_mode
+        self.metadata["autoreset_mode"] = mode
         self.num_envs = self._simulation.num_rows
         self.single_observation_space = self.game.observation_space
         self.single_action_space = self.game.action_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
+    @property
+    def autoreset_mode(self) -> AutoresetMode:
+        ours = self._simulation.plan.autoreset
+        return next(mode for mode in AutoresetMode if _AUTORESET[mode] is ours)
+
+    @autoreset_mode.setter
+    def autoreset_mode(self, mode: AutoresetMode | str) -> None:
+        if _clean_mode(mode) is not self.autoreset_mode:
+            self.configure(autoreset_mode=mode)  # which says why it cannot
+
+    @property
+    def copy(self) -> bool:
+        """Whether results are new arrays, and not the buffers that the next step overwrites."""
+        return self._simulation.plan.copy
+
+    @copy.setter
+    def copy(self, copy: bool) -> None:
+        self._simulation.set_copy(Argument("copy", bool).clean(copy))
+
     @exclusive
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Array, Info]:
-        if options is not None and not isinstance(options, Mapping):
-            raise TypeError(f"options must be a dict or None, not {describe(options)}")
-        self._simulation.reset(seed, (options or {}).get("reset_mask"))
-        if isinstance(seed, int | np.integer):
-            super().reset(seed=int(seed))
+        check_options(options, ["reset_mask"])
+        try:
+            self._reset(seed, (options or {}).get("reset_mask"))
+        finally:
+            self.closed = self._simulation.closed
         return self._start()
 
     @exclusive
@@ -158,15 +183,35 @@ class OceanVectorEnv(View, VectorEnv):
         self._simulation.wait()
         return self._results()
 
-    def render(self) -> tuple[Any, ...]:
-        return tuple(self._render_all())
+    def render(self) -> tuple[Any, ...] | None:
+        frames = self._render_all()
+        return None if self.render_mode is None else tuple(frames)
 
     def close_extras(self, **kwargs: Any) -> None:
         self._close()
 
-    def bot_actions(self) -> Array:
-        """The action that the scripted bot would take in each row."""
-        return self._simulation.bot_actions()
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """As in ``SyncVectorEnv``: a method's result, or an attribute, for each row."""
+        rows = range(self.num_envs)
+        if name.endswith("_wrapper_attr") or callable(getattr(self, name, None)):
+            return tuple(self._call(name, rows, *args, **kwargs))
+        return tuple(self._get(name, rows))
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """As in ``SyncVectorEnv``, a list or a tuple has a value for each row. They must agree."""
+        if isinstance(values, list | tuple):
+            if len(values) != self.num_envs or not all(
+                np.array_equal(value, values[0]) for value in values
+            ):
+                raise ValueError(
+                    f"{name} applies to the whole batch: give one value, or the same for each of "
+                    f"the {self.num_envs} rows. For a range, call configure."
+                )
+            values = values[0]
+        self._set(name, values, range(self.num_envs))
 
     @property
     def state_space(self) -> gymnasium.spaces.Box | None:
@@ -181,13 +226,14 @@ class OceanVectorEnv(View, VectorEnv):
     @exclusive
     def restore(self, snapshot: bytes) -> tuple[Array, Info]:
         """Goes back to a snapshot, and returns what ``reset`` would."""
-        self._simulation.restore(snapshot)
+        self._restore(snapshot)
         return self._start()
 
     def _send(self, actions: Any, background: bool) -> None:
-        if self.autoreset_mode is _DISABLED:
-            self._simulation.expect_all_playing("call reset with options={'reset_mask': ended}")
-        self._simulation.step(actions, background)
+        simulation = self._simulation
+        if simulation.plan.autoreset is _NEVER:
+            simulation.expect_all_playing("call reset with options={'reset_mask': ended}")
+        simulation.step(actions, background)
 
     def _start(self) -> tuple[Array, Info]:
         self._show()
@@ -195,10 +241,10 @@ class OceanVectorEnv(View, VectorEnv):
         return self._simulation.engine.observations, info
 
     def _mask_info(self) -> Info:
-        mask = self._simulation.engine.outputs["action_mask"]
+        mask, copy = self._simulation.engine.outputs["action_mask"], self._simulation.plan.copy
         everyone = np.empty(self.num_envs, bool)
         everyone.fill(True)  # np.ones takes twice as long
-        return {"action_mask": mask.copy() if self.copy else mask, "_action_mask": everyone}
+        return {"action_mask": mask.copy() if copy else mask, "_action_mask": everyone}
 
     def _results(self) -> tuple[Array, Array, Array, Array, Info]:
         simulation = self._simulation
@@ -210,15 +256,15 @@ class OceanVectorEnv(View, VectorEnv):
         if self.render_mode == "human":
             self._show()
         rewards, terminated, truncated = _STEP_RESULTS(outputs)
-        if self.copy:
+        if simulation.plan.copy:
             return engine.observations, rewards.copy(), terminated.copy(), truncated.copy(), info
         return engine.observations, rewards, terminated, truncated, info
 
     def _add_endings(self, info: Info) -> None:
-        engine, copy = self._simulation.engine, self.copy
-        outputs, last = engine.outputs, engine.endings
+        engine, plan = self._simulation.engine, self._simulation.plan
+        outputs, last, copy = engine.outputs, engine.endings, plan.copy
         ended = outputs["ended"]
-        if self.autoreset_mode is _SAME_STEP:
+        if plan.autoreset is _SAME_STEP:
             if self.game.has_action_mask:
                 last = last | {"action_mask": outputs["final_mask"]}
             final = outputs["final_obs"]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,14 +13,16 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 from pettingzoo import AECEnv, ParallelEnv
 
-from ocean_envs.adapters.view import View, exclusive
+from ocean_envs.adapters.view import View, check_options
 from ocean_envs.core.config import describe, suggest
 from ocean_envs.core.game import expect
 from ocean_envs.runtime import snapshot as snapshot_format
 from ocean_envs.runtime.actions import as_actions, check_values
+from ocean_envs.runtime.calls import exclusive
 from ocean_envs.runtime.engine import info_of, named_results, take_named_actions
+from ocean_envs.runtime.plan import Plan
+from ocean_envs.runtime.saving import take_snapshot
 from ocean_envs.runtime.seeds import clean_seed
-from ocean_envs.runtime.simulation import Plan
 
 ByAgent = dict[str, Any]
 Step = tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]
@@ -27,6 +30,8 @@ Step = tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]
 
 class _World(View):
     """What the two APIs share: named agents in one world, who leave when their episodes end."""
+
+    state_space: spaces.Box  # in games that have one
 
     def _open_world(self, game: Any, render_mode: Any, arguments: dict[str, Any]) -> None:
         if "max_cycles" in arguments:
@@ -41,7 +46,6 @@ class _World(View):
         # The agents still playing, as name to seat. Wrappers are free to change `agents`.
         self._playing: dict[str, int] = {}
         self._action_spaces: ByAgent = {}
-        self._last_seed: int | None = None
         if self.game.state_space is not None:
             self.state_space = self.game.state_space
         self._observation_space = self.game.observation_space
@@ -55,10 +59,15 @@ class _World(View):
     def max_cycles(self, steps: int) -> None:
         self._simulation.time_limit = steps
 
+    max_episode_steps = max_cycles
+
     @functools.cached_property
-    def np_random(self) -> np.random.Generator:
-        """A stream for wrappers, such as SuperSuit's, that ``reset`` seeds. No game draws on it."""
-        return np.random.default_rng(self._last_seed)
+    def observation_spaces(self) -> ByAgent:
+        return dict.fromkeys(self.possible_agents, self._observation_space)
+
+    @functools.cached_property
+    def action_spaces(self) -> ByAgent:
+        return {agent: self.action_space(agent) for agent in self.possible_agents}
 
     def observation_space(self, agent: str) -> spaces.Box:
         self._seat(agent)
@@ -100,12 +109,10 @@ class _World(View):
     def _followed(self) -> int:
         return next(iter(self._playing.values()), 0)
 
-    def _reset(self, seed: Any) -> None:
-        seed = None if seed is None else clean_seed(seed)
-        self._simulation.reset(seed)
-        if seed is not None:
-            self._last_seed = seed
-            vars(self).pop("np_random", None)
+    def _reset_world(self, seed: Any, options: Any) -> None:
+        if not (isinstance(options, Mapping) and list(options) == ["options"]):
+            check_options(options)  # PettingZoo's own tests pass that one to every game
+        self._reset(None if seed is None else clean_seed(seed))
 
     def _begin(self) -> tuple[ByAgent, ByAgent]:
         """The observations and infos after a reset or a restore."""
@@ -167,7 +174,7 @@ class OceanParallelEnv(_World, ParallelEnv):
 
     @exclusive
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[ByAgent, ByAgent]:
-        self._reset(seed)
+        self._reset_world(seed, options)
         return self._begin()
 
     @exclusive
@@ -184,7 +191,7 @@ class OceanParallelEnv(_World, ParallelEnv):
     @exclusive
     def restore(self, snapshot: bytes) -> tuple[ByAgent, ByAgent]:
         """Goes back to a snapshot, and returns what ``reset`` would."""
-        self._simulation.restore(snapshot)
+        self._restore(snapshot)
         return self._begin()
 
 
@@ -203,8 +210,12 @@ class OceanAECEnv(_World, AECEnv):
 
     @exclusive
     def reset(self, seed: int | None = None, options: Any = None) -> None:
-        self._reset(seed)
+        self._reset_world(seed, options)
         self._begin_cycle({}, {}, {})
+
+    def agent_iter(self, max_iter: int = 2**63) -> Any:
+        self._simulation.expect_ready("agent_iter")
+        return super().agent_iter(max_iter)
 
     def observe(self, agent: str) -> NDArray[Any]:
         with self._simulation.reading("observe"):
@@ -212,6 +223,10 @@ class OceanAECEnv(_World, AECEnv):
 
     @exclusive
     def step(self, action: Any) -> None:
+        if not self.agents and action is None:
+            self._simulation.expect_ready("step")
+            warnings.warn("every agent's episode has ended: call reset", stacklevel=2)
+            return
         self._expect_agents()
         agent = self.agent_selection
         if agent not in self._playing:
@@ -243,7 +258,7 @@ class OceanAECEnv(_World, AECEnv):
             },
             "rewards": self._cumulative_rewards,
         }
-        return self._simulation.snapshot(turn)
+        return take_snapshot(self._simulation, self._time_limit(), turn)
 
     @exclusive
     def restore(self, snapshot: bytes) -> None:
@@ -257,7 +272,7 @@ class OceanAECEnv(_World, AECEnv):
                 rewards = {name: float(reward) for name, reward in turn["rewards"].items()}
         except (TypeError, ValueError, KeyError, AttributeError, OverflowError):
             expect(False, "the turn of an environment like this one")
-        self._simulation.restore(snapshot)
+        self._restore(snapshot)
         self._begin_cycle(chosen, ended, rewards)
 
     def _clean(self, action: Any) -> NDArray[Any]:

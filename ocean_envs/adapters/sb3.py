@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
@@ -12,19 +13,24 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
-from ocean_envs.adapters.view import View, exclusive
+from ocean_envs.adapters.rows import Rows
+from ocean_envs.adapters.view import check_options
 from ocean_envs.core.batch import Autoreset
-from ocean_envs.runtime.simulation import Plan
+from ocean_envs.runtime.calls import IN_FLIGHT, exclusive
+from ocean_envs.runtime.plan import Plan
 
 Array = NDArray[Any]
 
 
-class OceanVecEnv(View, VecEnv):
+class OceanVecEnv(Rows, VecEnv):
     """Steps every row in one call, and reports episodes as ``Monitor`` does.
 
     Every array that it returns is new, because SB3 keeps them and changes them in place.
     Observations are floats, unless they are images.
     """
+
+    num_envs: int
+    reset_infos: list[dict[str, Any]]
 
     def __init__(
         self,
@@ -47,10 +53,15 @@ class OceanVecEnv(View, VecEnv):
 
     @exclusive
     def reset(self) -> Array:
-        # `seed(s)` stores s, s + 1, ... for the rows, and world w takes s + w.
-        self._simulation.reset(self._seeds[: self._simulation.num_worlds])
-        self._reset_seeds()
+        options = self._options
         self._reset_options()
+        for each in filter(None, options):
+            check_options(each)
+        if self._simulation.calls.phase == IN_FLIGHT:  # SB3's reset cancels a step
+            self._simulation.wait()
+        # `seed(s)` stores s, s + 1, ... for the rows, and world w takes s + w.
+        self._reset(self._seeds[: self._simulation.num_worlds])
+        self._reset_seeds()
         return self._start()
 
     @exclusive
@@ -78,42 +89,22 @@ class OceanVecEnv(View, VecEnv):
             return self._render_one()
         return super().render(mode)
 
-    def action_masks(self) -> NDArray[np.bool_]:
-        """Which actions are legal now in each row."""
-        return self._simulation.action_masks()
-
-    def bot_actions(self) -> Array:
-        """The action that the scripted bot would take in each row."""
-        return self._simulation.bot_actions()
-
     @exclusive
     def restore(self, snapshot: bytes) -> Array:
         """Goes back to a snapshot, and returns what ``reset`` would."""
-        self._simulation.restore(snapshot)
+        self._restore(snapshot)
         return self._start()
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self, attr_name)] * len(self._rows(indices))
+        return self._get(attr_name, self._rows(indices))
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        self._expect_all_rows(indices, attr_name)
-        if hasattr(self.game.config, attr_name):
-            self.configure(**{attr_name: value})
-        else:
-            setattr(self, attr_name, value)
+        self._set(attr_name, value, self._rows(indices))
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
-        """Calls a method once for the whole batch, and gives each row its part of the result."""
-        method = getattr(self, method_name)
-        if method_name in ("action_masks", "bot_actions"):
-            result = method(*args, **kwargs)
-            return list(result if indices is None else result[self._rows(indices)])
-        if method_name == "render":
-            return self._frames(self._rows(indices), len(self._rows(indices)))
-        self._expect_all_rows(indices, method_name)
-        return [method(*args, **kwargs)] * self.num_envs
+        return self._call(method_name, self._rows(indices), *args, **kwargs)
 
     def env_is_wrapped(
         self, wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]], indices: Any = None
@@ -121,13 +112,9 @@ class OceanVecEnv(View, VecEnv):
         # SB3 asks this to learn whether the infos carry `episode`, and they do.
         return [wrapper_class is Monitor] * len(self._rows(indices))
 
-    def _rows(self, indices: VecEnvIndices) -> list[int]:
+    def _rows(self, indices: VecEnvIndices) -> Sequence[int]:
         rows = range(self._simulation.num_rows)
-        return list(rows) if indices is None else [rows[i] for i in self._get_indices(indices)]
-
-    def _expect_all_rows(self, indices: VecEnvIndices, name: str) -> None:
-        if len(set(self._rows(indices))) != self.num_envs:
-            raise ValueError(f"{name} applies to the whole batch, not to some of its rows")
+        return rows if indices is None else [rows[i] for i in self._get_indices(indices)]
 
     def _start(self) -> Array:
         self.reset_infos = self._with_masks([{} for _ in range(self.num_envs)])
@@ -161,6 +148,8 @@ class OceanVecEnv(View, VecEnv):
                 info = infos[row]
                 info.update(zip(columns, values, strict=True))
                 info["episode"] = {"r": values[0], "l": values[1], "t": seconds}
+                if "action_mask" in info:
+                    self.reset_infos[row] = {"action_mask": info["action_mask"]}
         self._show()
         rewards = outputs["rewards"].astype(np.float32)
         return self._cast(engine.observations), rewards, outputs["ended"].copy(), infos

@@ -2,39 +2,39 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+import math
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from gymnasium.error import AlreadyPendingCallError, ClosedEnvironmentError, ResetNeeded
 
-from ocean_envs.core.config import Argument
+from ocean_envs.adapters.arguments import expose
+from ocean_envs.core.config import Argument, describe, suggest
 from ocean_envs.core.game import Arrays, Game
 from ocean_envs.core.scene import RENDER_MODES
 from ocean_envs.runtime.limits import check_memory
+from ocean_envs.runtime.plan import Plan
 from ocean_envs.runtime.registration import Registration
-from ocean_envs.runtime.simulation import Plan, Simulation, in_use
+from ocean_envs.runtime.saving import restore_snapshot, take_snapshot
+from ocean_envs.runtime.seeds import UNKNOWN
+from ocean_envs.runtime.simulation import Simulation
 
 if TYPE_CHECKING:
     from ocean_envs.renderers import Viewer
 
-_Method = TypeVar("_Method", bound=Callable[..., Any])
+_RENDER_FPS = Argument('metadata["render_fps"]', float, low=0, high=math.inf)
 
 
-def exclusive(method: _Method) -> _Method:
-    """Refuses other threads from the start of a call until its results have been gathered."""
-
-    @functools.wraps(method)
-    def guarded(self: View, *args: Any, **kwargs: Any) -> Any:
-        lock = self._simulation.lock
-        if not lock.acquire(False):
-            raise in_use(method.__name__)
-        try:
-            return method(self, *args, **kwargs)
-        finally:
-            lock.release()
-
-    return cast(_Method, guarded)
+def check_options(options: Any, known: Sequence[str] = ()) -> None:
+    """Warns of the options of a ``reset`` that it will not read."""
+    if options is not None and not isinstance(options, Mapping):
+        raise TypeError(f"options must be a dict or None, not {describe(options)}")
+    for name in options or ():
+        if name not in known:
+            hint = suggest(str(name), known) if known else "To change the game, call configure."
+            warnings.warn(f"reset ignores the option {describe(name)}. {hint}", stacklevel=3)
 
 
 class View:
@@ -42,6 +42,7 @@ class View:
 
     metadata: dict[str, Any]
     render_mode: str | None
+    _np_random: np.random.Generator | None = None
 
     def _open(self, game: Any, plan: Plan, render_mode: Any, arguments: dict[str, Any]) -> None:
         modes = Argument("render_mode", str, choices=RENDER_MODES, optional=True)
@@ -49,6 +50,7 @@ class View:
         self._simulation = Simulation(Registration(*game), plan, arguments)
         self._viewer: Viewer | None = None
         self.metadata = {"render_modes": list(RENDER_MODES), "render_fps": self.game.fps}
+        expose(type(self), self.game.config)
 
     @property
     def game(self) -> Game[Any]:
@@ -65,13 +67,53 @@ class View:
         """Whether the game has a scripted bot, for ``bot_actions`` and ``num_bots``."""
         return self._simulation.has_bot
 
+    @property
+    def num_bots(self) -> int:
+        """The scripted agents in each world."""
+        return self.game.num_bots
+
+    @num_bots.setter
+    def num_bots(self, count: int) -> None:
+        if count != self.num_bots:
+            self.configure(num_bots=count)  # which says why it cannot
+
+    @property
+    def np_random_seed(self) -> Any:
+        """The seed with which ``reset`` replays this run, or -1 if there is none."""
+        return self._simulation.streams.seed
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """A generator for wrappers, seeded with the game. Assigning one seeds the game from it."""
+        if self._np_random is None:
+            seed = self._simulation.streams.seed_of(0)
+            self._np_random = np.random.default_rng(None if seed == UNKNOWN else seed)
+        return self._np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        self._simulation.seed_from(generator)
+        self._np_random = generator
+
     def configure(self, **params: Any) -> None:
         """Changes rewards, difficulty or ranges from each row's next episode on."""
         self._simulation.configure(params)
 
     def snapshot(self) -> bytes:
         """The whole state, random streams included, for ``restore``."""
-        return self._simulation.snapshot()
+        return take_snapshot(self._simulation, self._time_limit())
+
+    def _restore(self, snapshot: bytes) -> None:
+        restore_snapshot(self._simulation, snapshot, self._time_limit())
+
+    def _time_limit(self) -> int | None:
+        return self._simulation.time_limit
+
+    def _reset(self, seed: Any, rows: Any = None) -> None:
+        if self._simulation.reset(seed, rows):
+            first = self._simulation.streams.seed_of(0)
+            if first != UNKNOWN:
+                self._np_random = np.random.default_rng(first)
 
     def _repr_png_(self) -> bytes | None:
         """What a notebook shows, in any render mode. With no state to draw it shows text."""
@@ -88,33 +130,44 @@ class View:
         """The seat in the first world that a single picture shows."""
         return 0
 
-    def _frames(self, rows: Iterable[int], count: int = 1) -> list[Any]:
-        """What the viewer makes of each of ``count`` rows."""
+    def _frames(self, rows: Sequence[int]) -> list[Any]:
+        """What the viewer makes of each row."""
+        count = len(rows)
         if self.render_mode is None:
-            raise ValueError(f"to render, make the environment with a render_mode: {RENDER_MODES}")
+            message = f"to render, make the environment with a render_mode: {RENDER_MODES}"
+            warnings.warn(message, stacklevel=4)
+            return [None] * count
         frames: list[Any] = []
         with self._simulation.reading("render") as arrays:
-            if self._viewer is None:
-                from ocean_envs.renderers import Viewer
-
-                self._viewer = Viewer(self.render_mode, self.game.title, self.game.fps)
+            viewer = self._current_viewer(self.render_mode)
             for row in rows:
                 scene = self.game.scene(arrays, *divmod(row, self.game.num_agents))
-                frames.append(self._viewer.render(scene))
+                frames.append(viewer.render(scene))
+                if frames[0] is None:  # a window, which shows the first row alone
+                    return frames * count
                 if len(frames) == 1 < count:
                     size = getattr(frames[0], "nbytes", None) or len(frames[0])
                     check_memory(size * count, f"a frame for each of {count:,} rows")
         return frames
 
+    def _current_viewer(self, mode: str) -> Viewer:
+        """Users assign ``render_mode`` and ``metadata["render_fps"]`` at any time."""
+        if self._viewer is None or self._viewer.mode != mode:
+            from ocean_envs.renderers import Viewer
+
+            viewer = Viewer(mode, self.game.title, self.game.fps)
+            self._close_viewer()
+            self._viewer = viewer
+        if mode == "human":
+            fps = _RENDER_FPS.clean(self.metadata.get("render_fps", self.game.fps))
+            self._viewer.fps = fps or math.inf  # as pygame's clock reads 0
+        return self._viewer
+
     def _render_one(self, row: int = 0) -> Any:
         return self._frames([row])[0]
 
     def _render_all(self) -> list[Any]:
-        """One frame a row. The window shows the first row alone."""
-        count = self._simulation.num_rows
-        if self.render_mode == "human":
-            return self._frames([0]) * count
-        return self._frames(range(count), count)
+        return self._frames(range(self._simulation.num_rows))
 
     def _show(self, row: int = 0) -> None:
         if self.render_mode == "human":
@@ -123,9 +176,20 @@ class View:
     def _close(self) -> None:
         if hasattr(self, "_simulation"):  # Gymnasium also closes what failed to construct
             self._simulation.close()
-            if self._viewer is not None:
-                self._viewer.close()
-                self._viewer = None
+            self._close_viewer()
+
+    def _close_viewer(self) -> None:
+        if self._viewer is not None:
+            self._viewer.close()
+            self._viewer = None
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_viewer": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        expose(type(self), self.game.config)
+        # Earlier releases kept the seed in the adapter, and PettingZoo's made its generator late.
+        seed = vars(self).pop("_np_random_seed", None), vars(self).pop("_last_seed", None)
+        self._simulation.streams.recall_seed(seed[0] if seed[1] is None else seed[1])
+        self._np_random = vars(self).pop("np_random", self._np_random)

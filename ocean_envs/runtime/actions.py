@@ -1,4 +1,4 @@
-"""Checks a caller's actions and hands them to a batch."""
+"""Checks a caller's actions and reset masks, and hands actions to a batch."""
 
 from __future__ import annotations
 
@@ -28,6 +28,18 @@ def as_actions(actions: Any, space: spaces.Space[Any], rows: tuple[int, ...]) ->
     if actions.shape != shape:
         raise ValueError(f"actions must have the shape {shape}, not {actions.shape}")
     return actions
+
+
+def as_reset_mask(rows: Any, count: int) -> NDArray[np.bool_]:
+    """Which of ``count`` rows to reset. ``None`` is all of them."""
+    if rows is None:
+        return np.ones(count, bool)
+    mask = np.array(rows)
+    if mask.dtype != bool:
+        raise TypeError(f"reset_mask must hold booleans, not {mask.dtype}")
+    if mask.shape != (count,):
+        raise ValueError(f"reset_mask must have the shape ({count},), not {mask.shape}")
+    return mask
 
 
 def check_values(actions: NDArray[Any], space: spaces.Space[Any]) -> None:

@@ -57,13 +57,6 @@ cdef class Engine:
         batch._draws = table
         batch._num_draws = len(draws)
 
-    def seed(self, const uint64_t[::1] seeds, const uint8_t[::1] chosen):
-        cdef Batch batch = self.batch
-        cdef int world
-        for world in range(batch.num_worlds):
-            if chosen[world]:
-                batch.streams[world] = scramble(seeds[world])
-
     def reset(self, const uint8_t[:, ::1] chosen):
         """Starts a new episode in each chosen row."""
         cdef Batch batch = self.batch
@@ -194,6 +187,13 @@ cdef class Engine:
             with gil:
                 PyErr_CheckSignals()
         return 0
+
+
+def seed_streams(uint64_t[::1] streams, const uint64_t[::1] seeds, const uint8_t[::1] chosen):
+    cdef Py_ssize_t world
+    for world in range(streams.shape[0]):
+        if chosen[world]:
+            streams[world] = scramble(seeds[world])
 
 
 include "by_name.pxi"

@@ -19,6 +19,7 @@ from cpython.time cimport perf_counter
 
 from ocean_envs.core.batch cimport Batch
 
+import _thread
 import os
 import threading
 import weakref
@@ -35,7 +36,7 @@ cdef enum:
 ctypedef struct Worker:
     PyThread_type_lock go
     PyThread_type_lock done
-    bint quit
+    bint running, quit
     int first       # what is left of its share
     int last
 
@@ -66,15 +67,13 @@ cdef class ThreadPool:
     cdef double seconds[3]      # how long each job last took, as if on one thread
     cdef double step_seconds    # and the whole step
     cdef public double min_share
-    cdef bint in_flight
-    cdef dict threads
+    cdef readonly bint in_flight
     cdef readonly object lock
     cdef object __weakref__
 
     def __cinit__(self, Batch batch not None, int size):
         self.batch = batch
         self.min_share = MIN_SHARE_SECONDS
-        self.threads = {}
         self.lock = threading.RLock()
         # Python hooks hold the GIL, so more threads would only take turns.
         size = 1 if batch._in_python else size
@@ -92,6 +91,8 @@ cdef class ThreadPool:
                 raise MemoryError
             PyThread_acquire_lock(self.workers[i].go, WAIT_LOCK)
             PyThread_acquire_lock(self.workers[i].done, WAIT_LOCK)
+        with forking:
+            pools.add(self)
 
     def __dealloc__(self):
         for i in range(self.size):
@@ -132,16 +133,19 @@ cdef class ThreadPool:
 
     def stop(self):
         """Lets a running step finish and ends the threads. The next step starts new ones."""
+        cdef int i
         with self.lock:
             self.finish()
-            while self.threads:
-                i, thread = self.threads.popitem()
-                self.workers[<int> i].quit = True
-                PyThread_release_lock(self.workers[<int> i].go)
-                thread.join()
+            for i in range(self.size):
+                if self.workers[i].running:
+                    self.workers[i].running, self.workers[i].quit = False, True
+                    PyThread_release_lock(self.workers[i].go)
+                    with nogil:
+                        wait_for(self.workers[i].done, 0)
 
     def run_worker(self, int index):
         cdef Worker* worker = &self.workers[index]
+        PyThread_release_lock(worker.done)
         with nogil:
             while True:
                 # The background leader does not poll: its caller has other use for the core.
@@ -153,15 +157,19 @@ cdef class ThreadPool:
                 else:
                     self.run_step()
                 PyThread_release_lock(worker.done)
+        # With the GIL, so `stop` goes on only when this thread has let go of the pool.
+        PyThread_release_lock(worker.done)
 
     cdef start_threads(self, int first):
+        # Not threading.Thread: Ctrl-C in its `start` leaves us unsure whether the thread runs.
+        cdef int i
         for i in range(first, self.size):
-            if i not in self.threads:
+            if not self.workers[i].running:
                 self.workers[i].quit = False
-                thread = threading.Thread(target=self.run_worker, args=(i,), name="ocean", daemon=True)
-                thread.start()
-                self.threads[i] = thread
-                pools.add(self)
+                _thread.start_new_thread(self.run_worker, (i,))
+                self.workers[i].running = True
+                with nogil:
+                    wait_for(self.workers[i].done, 0)
 
     cdef bint is_small(self) noexcept nogil:
         return self.size == 1 or self.step_seconds < 2 * self.min_share
@@ -230,19 +238,22 @@ cdef class ThreadPool:
 
 
 pools = weakref.WeakSet()
-paused = []
+forking = threading.RLock()     # keeps a new pool from missing the pause
+held = []
 
 
 def pause_all():
+    forking.acquire()
+    held.append(forking)
     for pool in list(pools):
         pool.lock.acquire()
-        paused.append(pool)
+        held.append(pool.lock)
         pool.stop()
 
 
 def resume_all():
-    while paused:
-        paused.pop().lock.release()
+    while held:
+        held.pop().release()
 
 
 if hasattr(os, "register_at_fork"):

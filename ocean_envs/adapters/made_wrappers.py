@@ -1,0 +1,48 @@
+"""Reaches the wrappers that ``gym.make`` puts around an environment, for its snapshots.
+
+They hold the time limit, their own count of steps, and whether there has been a reset. Gymnasium
+gives an environment no link to them, and ``make_vec`` refuses an id that is registered with a
+wrapper of ours. So the garbage collector is asked for them, once.
+"""
+
+from __future__ import annotations
+
+import gc
+import weakref
+from typing import Any
+
+from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
+
+_KINDS = (PassiveEnvChecker, OrderEnforcing, TimeLimit)
+_found: weakref.WeakKeyDictionary[Any, weakref.WeakSet[Any]] = weakref.WeakKeyDictionary()
+
+
+def time_limit(env: Any) -> int | None:
+    """The wrappers' limit, -1 if they have none, and ``None`` if there are no wrappers."""
+    wrappers = _around(env)
+    limits = [each._max_episode_steps for each in wrappers if type(each) is TimeLimit]
+    return min(limits, default=-1) if wrappers else None
+
+
+def resume(env: Any, steps: int) -> None:
+    """Leaves the wrappers as a reset and ``steps`` steps would have."""
+    for wrapper in _around(env):
+        if type(wrapper) is TimeLimit:
+            wrapper._elapsed_steps = steps
+        elif type(wrapper) is OrderEnforcing:
+            wrapper._has_reset = True
+        elif not wrapper.checked_reset:  # it would compare the first step with the reset
+            wrapper.checked_step = wrapper.checked_data_reuse = True
+
+
+def _around(env: Any) -> list[Any]:
+    if env not in _found:
+        _found[env] = weakref.WeakSet()
+        # An instance refers to its class. One search serves all the environments that exist.
+        for wrapper in gc.get_referrers(*_KINDS):
+            inner = wrapper
+            while type(inner) in _KINDS:
+                inner = getattr(inner, "env", None)
+            if inner is not wrapper and type(inner) is type(env):
+                _found.setdefault(inner, weakref.WeakSet()).add(wrapper)
+    return list(_found[env])

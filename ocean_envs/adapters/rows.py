@@ -1,0 +1,93 @@
+"""What the two vector APIs share: each row stands for one environment of the library's own."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+
+from ocean_envs.adapters.arguments import is_argument
+from ocean_envs.adapters.view import View
+
+_ONE_A_ROW = ("action_masks", "bot_actions")
+
+
+class Rows(View):
+    """A batch that answers for its rows. What changes anything applies to all of them."""
+
+    @property
+    def max_episode_steps(self) -> int:
+        """The time limit, or -1 for none."""
+        return self._simulation.time_limit
+
+    @max_episode_steps.setter
+    def max_episode_steps(self, steps: int) -> None:
+        self._simulation.time_limit = steps
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """Which actions are legal now in each row."""
+        return self._simulation.action_masks()
+
+    def bot_actions(self) -> NDArray[Any]:
+        """The action that the scripted bot would take in each row."""
+        return self._simulation.bot_actions()
+
+    def _get(self, name: str, rows: Sequence[int]) -> list[Any]:
+        if name == "np_random_seed":
+            return [self._simulation.streams.seed_of(row // self.game.num_agents) for row in rows]
+        if name == "spec":
+            return [self._row_spec()] * len(rows)
+        if name in ("observation_space", "action_space") and hasattr(self, f"single_{name}"):
+            name = f"single_{name}"
+        owner = self.game.config if is_argument(self.game.config, name) else self
+        return [getattr(owner, name)] * len(rows)
+
+    def _set(self, name: str, value: Any, rows: Sequence[int]) -> None:
+        self._expect_all(rows, name)
+        if is_argument(self.game.config, name):
+            self.configure(**{name: value})
+        else:
+            setattr(self, name, value)
+
+    def _call(self, method: str, rows: Sequence[int], /, *args: Any, **kwargs: Any) -> list[Any]:
+        """Calls a method once for the whole batch, and gives each row its part of the result."""
+        if method in ("get_wrapper_attr", "has_wrapper_attr", "set_wrapper_attr"):
+            return getattr(self, f"_{method}")(rows, *args, **kwargs)
+        function = getattr(self, method)
+        if method in _ONE_A_ROW:
+            result = function(*args, **kwargs)
+            return list(result if isinstance(rows, range) else result[rows])
+        if method == "render":
+            return self._frames(rows)
+        self._expect_all(rows, method)
+        return [function(*args, **kwargs)] * len(rows)
+
+    def _get_wrapper_attr(self, rows: Sequence[int], name: str) -> list[Any]:
+        return self._get(name, rows)
+
+    def _has_wrapper_attr(self, rows: Sequence[int], name: str) -> list[bool]:
+        return [name == "spec" or hasattr(self, name)] * len(rows)
+
+    def _set_wrapper_attr(
+        self, rows: Sequence[int], name: str, value: Any, *, force: bool = True
+    ) -> list[bool]:
+        if done := force or hasattr(self, name):
+            self._set(name, value, rows)
+        return [done] * len(rows)
+
+    def _expect_all(self, rows: Sequence[int], name: str) -> None:
+        if len(set(rows)) != self._simulation.num_rows:
+            raise ValueError(f"{name} applies to the whole batch, not to some of its rows")
+
+    def _row_spec(self) -> gymnasium.envs.registration.EnvSpec | None:
+        """What ``gym.make`` needs for one agent's game, if the id is registered here."""
+        spec, limit = gymnasium.registry.get(self._simulation.entry.id), self.max_episode_steps
+        if spec is None:
+            return None
+        kwargs = spec.kwargs | dataclasses.asdict(self.game.config) | {"num_bots": self.num_bots}
+        steps = None if limit == -1 else limit
+        return dataclasses.replace(spec, max_episode_steps=steps, kwargs=kwargs)
