@@ -24,6 +24,13 @@ nav:
       - RL libraries: libraries.md
       - Sweeps: sweeps.md
   - Making your own:
+      - Cookbook:
+          - Changing a rule: cookbook/index.md
+          - Snake: cookbook/snake.md
+          - Maze: cookbook/maze.md
+          - Tag: cookbook/tag.md
+          - Drone: cookbook/drone.md
+          - Survival: cookbook/survival.md
       - Writing a game: writing-a-game.md
       - Entities and components: entities.md
   - Figures: figures.md

@@ -13,11 +13,11 @@ ctypedef struct Mark:
 ctypedef struct State:
     uint8_t track[3][8]
     Mark marks[3]
-    Mood mood
+    int mood
     double place
     float pace
     int length
-    bint backwards
+    int backwards
     int lane
     double prize
     uint8_t steps

@@ -312,14 +312,15 @@ def test_a_batch_warns_of_a_render_with_no_mode_and_resets_after_close(make):
     with pytest.warns(UserWarning, match="render_mode"):
         assert envs.render() in (None, (None,) * ROWS)
     envs.close(), envs.close()
-    assert envs.closed
     envs.reset()
     assert envs.step(np.zeros(ROWS, int))[1].tolist() == [1] * ROWS
 
 
 def test_a_reopened_batch_closes_again():
     envs = VECTORS["ours"]()
-    envs.close(), envs.reset()
+    envs.close()
+    assert envs.closed
+    envs.reset()
     assert not envs.closed
     envs.close()
     with pytest.raises(gym.error.ClosedEnvironmentError):

@@ -75,7 +75,9 @@ def reopen(monkeypatch):
             assert edited.snapshot() == before
             raise
         assert edited.arrays["rng"].tolist() == envs.arrays["rng"].tolist()
-        return {name: array[:, 0].tolist() for name, array in edited.arrays.items() if array.ndim > 1}
+        return {
+            name: array[:, 0].tolist() for name, array in edited.arrays.items() if array.ndim > 1
+        }
 
     return reopened
 
@@ -177,7 +179,13 @@ def test_a_wrong_declaration_fails_when_the_game_is_made(reopen, declared, cause
 
 @pytest.mark.parametrize(
     "entry",
-    [["x", [-1], [["", "|u1"]]], ["x", [1], [["", "|O8"]]], ["x", [2**70], [["", "|u1"]]], ["x"], 3],
+    [
+        ["x", [-1], [["", "|u1"]]],
+        ["x", [1], [["", "|O8"]]],
+        ["x", [2**70], [["", "|u1"]]],
+        ["x"],
+        3,
+    ],
 )
 def test_a_forged_list_of_arrays_is_refused(entry):
     with pytest.raises(ValueError, match="damaged"):

@@ -147,7 +147,9 @@ def own_game(tmp_path, monkeypatch):
         code = f"from {name}.parts import Walk\n{name} = 1\n{lines.replace('NAME', name)}"
         (tmp_path / name / "env.py").write_text(code)
         monkeypatch.syspath_prepend(tmp_path)
-        monkeypatch.setitem(registry._games, "Own-v0", Registration("Own-v0", f"{name}.env:Walk", 9))
+        monkeypatch.setitem(
+            registry._games, "Own-v0", Registration("Own-v0", f"{name}.env:Walk", 9)
+        )
         return name
 
     return make

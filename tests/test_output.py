@@ -9,10 +9,10 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 import pytest
+from ocean_envs.renderers import rgb
 from PIL import ImageFile
 
 from ocean_envs import cli
-from ocean_envs.renderers import rgb
 from ocean_envs.runtime.files import check_writable, replacing, write_whole
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, pipes and modes")
@@ -26,7 +26,6 @@ IN_PLACE = {
     "examples/local_ray.py": "a temporary folder",
     "benchmarks/released.py": "a temporary folder",
     "benchmarks/peers/launcher.py": "a marker that is cut short only causes a new install",
-    "benchmarks/peers/worker.py": "a pipe",
     "scripts/try_libraries.py": "a marker that is cut short only causes a new install",
 }
 

@@ -14,7 +14,11 @@ from tests.support import play_on
 KEPT = Path(__file__).with_name("released-games")
 WORDS = {"name": "old_game", "title": "OldGame", "id": "old_game/OldGame-v0"}
 # What the first release played.
-DIGESTS = {"OldGame": "?", "Dodge": "?", "TypedDodge": "?"}
+DIGESTS = {
+    "OldGame": "fb24b6024d20d488",
+    "Dodge": "95d9c5da4cc73bc0",
+    "TypedDodge": "95d9c5da4cc73bc0",
+}
 
 
 def write_project(project):

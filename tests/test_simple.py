@@ -121,7 +121,7 @@ def test_it_is_played_on_the_digits(monkeypatch):
 
 
 def test_what_needs_a_bot_is_refused():
-    with pytest.raises(ValueError, match="Catcher seats at most 1, but .* num_bots is 1"):
+    with pytest.raises(ValueError, match=r"Catcher seats at most 1, but .* num_bots is 1"):
         gym.make(CATCHER, num_bots=1)
     env = ocean_envs.parallel_env(CATCHER)
     env.reset()

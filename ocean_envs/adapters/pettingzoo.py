@@ -18,7 +18,7 @@ from ocean_envs.core.config import describe, suggest
 from ocean_envs.core.game import expect
 from ocean_envs.runtime import snapshot as snapshot_format
 from ocean_envs.runtime.actions import as_actions, check_values
-from ocean_envs.runtime.calls import exclusive
+from ocean_envs.runtime.calls import NEW, READY, exclusive
 from ocean_envs.runtime.engine import info_of, named_results, take_named_actions
 from ocean_envs.runtime.plan import Plan
 from ocean_envs.runtime.saving import take_snapshot
@@ -263,6 +263,7 @@ class OceanAECEnv(_World, AECEnv):
     @exclusive
     def restore(self, snapshot: bytes) -> None:
         """Goes back to a snapshot."""
+        self._simulation.calls.expect("restore", NEW, READY)
         turn = snapshot_format.split(snapshot)[0].get("extra")
         chosen, ended, rewards = {}, {}, {}
         try:

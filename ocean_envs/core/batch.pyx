@@ -62,7 +62,7 @@ cdef class Batch:
         """
 
     cdef void step_world(self, int world) noexcept nogil:
-        """Moves every playing agent at once, adds rewards and sets `terminated`."""
+        """Moves every playing agent, adds rewards and sets `terminated`."""
         with gil:
             call_python(self, "step_world", (world,))
 

@@ -260,8 +260,8 @@ def test_a_snapshot_with_too_few_cells_is_refused(name, part):
 @pytest.mark.parametrize(
     ("name", "arguments", "digest"),
     [
-        ("mixed", {"size": 5}, "MIXED"),
-        ("layout", {"layout": LAYOUT}, "LAYOUT_"),
+        ("mixed", {"size": 5}, "7c04865122d0789e"),
+        ("layout", {"layout": LAYOUT}, "f5792e4c8b5c72d6"),
     ],
 )
 def test_snapshots_with_small_and_large_tiles_resume_exactly(name, arguments, digest):

@@ -144,7 +144,13 @@ def test_the_summary_names_the_fastest_peer_that_does_like_work():
 
 def test_parts_of_the_page_are_measured_apart_and_kept(tmp_path, monkeypatch):
     def measure(part, rate):
-        case = Case(part, SNAKE, fixed_rate(rate), [(replace(fixed_rate(1e6), label="peer", kind="peer"), Target(2))], rows=16)
+        case = Case(
+            part,
+            SNAKE,
+            fixed_rate(rate),
+            [(replace(fixed_rate(1e6), label="peer", kind="peer"), Target(2))],
+            rows=16,
+        )
         monkeypatch.setattr(speed, "all_cases", lambda: [case])
         return render(part)
 

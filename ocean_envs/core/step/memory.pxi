@@ -9,7 +9,7 @@ from ocean_envs.core.step.memory_limit import check_memory
 
 
 cdef measure_and_allocate(Batch batch, game):
-    batch._measuring = True
+    batch._measuring, batch._bytes_needed = True, 0
     allocate_all(batch, game)
     check_memory(batch._bytes_needed, "this batch")
     batch._measuring = False
@@ -31,8 +31,7 @@ cdef zeros(Batch batch, dtype, tuple shape):
 
 
 cdef allocate_all(Batch batch, game):
-    batch._state, batch._reports, batch._bytes_needed = {}, {}, 0
-    batch._bounds, batch._defaults = {}, {}
+    batch._state, batch._reports, batch._bounds, batch._defaults = {}, {}, {}, {}
     rows = batch.num_worlds * batch.num_agents
     space = game.observation_space
     final_rows = rows if batch._autoreset == SAME_STEP else 0
@@ -50,8 +49,8 @@ cdef allocate_all(Batch batch, game):
         "episode_length": zeros(batch, np.int64, (rows,)),
         "score": zeros(batch, np.float64, (rows,)),
     }
-    # Gymnasium's batched space holds two bounds and two flags for each entry of each row.
-    batch._bytes_needed += 2 * rows * (space.low.nbytes + space.low.size)
+    if batch._measuring:  # Gymnasium's batched space has two bounds and two flags for each entry
+        batch._bytes_needed += 2 * rows * (space.low.nbytes + space.low.size)
 
     batch.agents = agents = batch.per_seat("agents", <Agent[:1]> LAYOUT)
     batch.streams = streams = batch.per_world("rng", np.uint64)
