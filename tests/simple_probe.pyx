@@ -12,7 +12,7 @@ ctypedef struct Mark:
 
 ctypedef struct State:
     uint8_t track[3][8]
-    Mark marks[3]
+    Mark mark
     int mood
     double place
     float pace
@@ -32,7 +32,7 @@ cdef void step(State* state, float* action, Agent* agent, Rng* rng) noexcept nog
     state.place = min(max(state.place, 0), state.length - 1)
     state.steps += 1
     state.track[state.lane][<int> state.place] = 7
-    state.marks[state.lane] = Mark(True, state.place)
+    state.mark = Mark(True, state.place)
     state.mood = CROSS
     if state.place == state.length - 1:
         agent.reward, agent.terminated = state.prize, True

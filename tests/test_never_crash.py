@@ -164,6 +164,7 @@ VECTOR_CALLS = {
 
 @settings(max_examples=settings().max_examples // 5)
 @pytest.mark.parametrize("api", APIS)
+@pytest.mark.filterwarnings("ignore:to render")
 @given(data=st.data())
 def test_a_refused_call_might_as_well_not_have_been_made(game_id, api, data):
     env, spared = APIS[api](game_id), APIS[api](game_id)

@@ -113,11 +113,11 @@ def test_it_is_played_on_the_digits(monkeypatch):
     stage = Stage()
     monkeypatch.setattr(show, "time", stage)
     monkeypatch.setattr(show, "open_window", lambda title, scene: stage)
-    stage.script = {1: "2", 2: "2", 3: "0", 4: "3", 5: "escape"}
+    stage.script = {1: "2", 2: "2", 3: "0", 4: "3", 5: "h", 6: "escape"}
     assert ocean("play catcher --seed 0") == 0
     shown = " ".join(shape.text for shape in stage.scenes[-1].shapes)
     assert re.search("paddle = 3 .* y = 3", shown)
-    assert "2: action 2" in stage.scenes[0].banner
+    assert "2: action 2" in stage.scenes[-1].banner
 
 
 def test_what_needs_a_bot_is_refused():
@@ -145,7 +145,7 @@ def test_the_suite_and_a_sweep_take_it(capsys):
     suite.main(f"{quick} --seeds 1".split())
     assert re.search(r"^catcher .* no bot$", capsys.readouterr().out, re.M)
     sweep.main(f"{quick} --trials 2 --dir sweep".split())
-    assert "catcher" in Path("sweep/report.html").read_text()
+    assert "2 complete" in capsys.readouterr().out and Path("sweep/best/catcher.json").exists()
 
 
 def test_environments_do_not_share_the_seed_of_a_space():
@@ -200,7 +200,7 @@ def test_arguments_fill_their_fields_and_the_rest_starts_as_zeros(track):
         observations, rewards, terminated, *_ = envs.step(envs.bot_actions())
     assert terminated.all() and (rewards == prizes).all()
     assert observations.tolist() == 4 * [[0, 0, 0, 0, 0, 0, 0, 1, 2]]
-    assert (state["marks"]["when"] == [0, 0, 7]).all() and (state["track"][:, 2, 7] == 7).all()
+    assert (state["mark"]["when"] == 7).all() and (state["track"][:, 2, 7] == 7).all()
     envs.step(envs.bot_actions())
     assert (state["prize"] == 5).all() and (state["lane"] == 1).all() and (state["place"] < 1).all()
     assert not (state["steps"].any() or state["track"].any() or state["mood"].any())
@@ -210,7 +210,8 @@ def test_an_ended_episode_is_stepped_no_further(track):
     envs = track(autoreset_mode="Disabled", pace=2, length=2)
     envs.reset(seed=0)
     assert envs.step(envs.bot_actions())[2].all()
-    envs.step(envs.bot_actions())
+    with pytest.raises(gym.error.ResetNeeded):
+        envs.step(envs.bot_actions())
     assert (envs.arrays["state"]["steps"] == 1).all()
 
 

@@ -66,8 +66,8 @@ cdef class Rules(Batch):
         _simple.check_forms(game, steers, sees, _choose != NULL, _steer != NULL)
         self._has_bot = _choose != NULL or _steer != NULL
 
-        # If Cython stops here, State holds more than numbers, arrays and structs of them. Keep a
-        # `bint` or an enum in an `int`, and an index in place of a pointer.
+        # If Cython stops here, State holds more than numbers, arrays of numbers and structs.
+        # Keep a `bint` or an enum in an `int`, and an index in place of a pointer.
         dtype = _dtype_of(<State[:1]> LAYOUT)
         states, self.copies = _simple.allocate(self, game, dtype, globals())
         if states is not None:

@@ -119,6 +119,7 @@ class Config:
     precision: Literal["auto", "float32", "bfloat16"] = _setting("auto", "of matrix products")
     groups: Threads | None = _setting(None, "batches that step side by side; one for each thread")
     measure: Text | None = _setting(None, "the result to show; by default score or episode_return")
+    weight_decay: Share = _setting(0.0, "hidden matrices lose this times the rate in each step")
 
     def __post_init__(self) -> None:
         for name in SETTINGS:

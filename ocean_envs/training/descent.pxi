@@ -4,7 +4,7 @@ cdef class Descent(Room):
 
     cdef float[:, ::1] weight, grad, mean, square
     cdef float[::1] steps
-    cdef float beta1, beta2, epsilon, momentum, size, a, b, c
+    cdef float beta1, beta2, epsilon, decay, momentum, size, a, b, c
     cdef int iterations, height, width
     cdef bint turned
     cdef Multiplier using
@@ -14,10 +14,11 @@ cdef class Descent(Room):
     cdef float* gram
     cdef float* factor
 
-    def __init__(self, arrays, adam, muon, str routine, bint halved):
+    def __init__(self, arrays, adam, muon, float decay, str routine, bint halved):
         """``muon`` is None for a parameter that Adam moves."""
         self.weight, self.grad, self.mean, self.square, self.steps = arrays
         self.beta1, self.beta2, self.epsilon = adam
+        self.decay = decay
         if muon is None:
             return
         self.momentum, self.size, (self.a, self.b, self.c), self.iterations = muon
@@ -32,10 +33,18 @@ cdef class Descent(Room):
     def step(self, float rate, float shrink):
         """``shrink`` scales the gradient first."""
         with nogil:
+            if self.decay:
+                self._scale(1 - rate * self.decay)
             if self.iterations:
                 self._muon(rate, shrink)
             else:
                 self._adam(rate, shrink)
+
+    cdef void _scale(self, float factor) noexcept nogil:
+        cdef float* weight = &self.weight[0, 0]
+        cdef Py_ssize_t j
+        for j in range(self.weight.shape[0] * self.weight.shape[1]):
+            weight[j] *= factor
 
     cdef void _adam(self, float rate, float shrink) noexcept nogil:
         cdef float* weight = &self.weight[0, 0]

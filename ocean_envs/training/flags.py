@@ -157,9 +157,8 @@ def parse_flags(words: Sequence[str], folder: Path | None = None) -> tuple[Confi
     env_id = full_id(games[0]) if games else None
     resume = Path(sources["resume"]) if sources["resume"] else None
     named = env_id or starting_config(None, sources["settings"], resume, {}, folder).env_id
-    declared = game_arguments(entry) if (entry := ocean_game(named)) else {}
     for name, rest in list(later):
-        if name in _NEWER and name not in declared:
+        if name in _NEWER and not ((entry := ocean_game(named)) and name in game_arguments(entry)):
             later.remove((name, rest))
             values[name] = _setting_value(name, rest)
             for word in rest:

@@ -162,6 +162,7 @@ def descents(owner: optimizer.Optimizer, policy: Policy) -> list[fused_kernels.D
                 (*arrays, _view(state["step"].view(1))),
                 (*group["betas"], group["eps"]),
                 muon,
+                owner.decays.get(parameter, 0.0),
                 str(routine(policy)),
                 owner.halves and min(arrays[0].shape) >= 32,
             )

@@ -24,6 +24,7 @@ class Descent:
         arrays: tuple[_Array, ...],
         adam: tuple[float, ...],
         muon: tuple[float, float, tuple[float, float, float], int] | None,
+        decay: float,
         routine: str,
         halved: bool,
     ) -> None: ...

@@ -38,17 +38,21 @@ class Optimizer(torch.optim.Adam):
     """Adam, which with ``muon`` hands the matrices of hidden layers to Muon.
 
     Muon's steps are scaled to the size of Adam's (Liu et al., 2025), so one learning rate serves
-    both. On CUDA a step asks nothing of the host and can be captured, with the rate in a tensor.
+    both. ``decay`` shrinks those matrices under either, apart from the gradient. On CUDA a step
+    asks nothing of the host and can be captured, with the rate in a tensor.
     """
 
-    def __init__(self, policy: Policy, muon: bool) -> None:
+    def __init__(self, policy: Policy, muon: bool, decay: float = 0.0) -> None:
         super().__init__(policy.parameters(), eps=1e-5, fused=True)
         ours = ("head.weight", "log_std", "encoder.tile_table")
         self.matrices: list[Tensor] = []
         self.others: list[Tensor] = []
+        self.decays: dict[Tensor, float] = {}
         for name, parameter in policy.named_parameters():
-            is_matrix = muon and parameter.ndim > 1 and name not in ours
-            (self.matrices if is_matrix else self.others).append(parameter)
+            hidden = parameter.ndim > 1 and name not in ours
+            (self.matrices if muon and hidden else self.others).append(parameter)
+            if decay and hidden:
+                self.decays[parameter] = decay
         self.matrices.sort(key=Tensor.numel, reverse=True)
         self.halves = policy.precision != "float32" and has_bfloat16(policy.device)
         self._fill_state()
@@ -66,7 +70,7 @@ class Optimizer(torch.optim.Adam):
         self._fill_state()
 
     def __getstate__(self) -> dict[str, Any]:
-        ours = {name: getattr(self, name) for name in ("matrices", "others", "halves")}
+        ours = {name: getattr(self, name) for name in ("matrices", "others", "decays", "halves")}
         return super().__getstate__() | ours
 
     def step(self, closure: None = None) -> None:  # type: ignore[override]
@@ -75,6 +79,8 @@ class Optimizer(torch.optim.Adam):
     @torch.no_grad()
     def descend(self, rate: float | Tensor) -> None:
         """One step along the gradients."""
+        for matrix, decay in self.decays.items():
+            matrix.mul_(1 - rate * decay)
         for matrix in self.matrices:
             self._muon(matrix, rate)
         self._adam(rate)

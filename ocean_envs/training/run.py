@@ -51,7 +51,7 @@ class Run:
         self.policy = Policy(config, envs.single_observation_space, envs.single_action_space)
         self.policy.to(device)
         self.return_moments = Moments(0.0, 1.0).to(device)
-        self.optimizer = Optimizer(self.policy, config.optimizer == "muon")
+        self.optimizer = Optimizer(self.policy, config.optimizer == "muon", config.weight_decay)
         self.steps, self.seconds = 0, 0.0
         self.history: list[dict[str, Any]] = []  # one report about every report_seconds
 

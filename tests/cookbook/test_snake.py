@@ -54,7 +54,8 @@ def test_gold_pays_and_moves_elsewhere(game_id, tile, snakes):
 
 @pytest.mark.parametrize("snakes", [1, 12])
 def test_the_bot_shuns_poison_and_goes_for_gold(game_id, tile, snakes):
-    envs = gym.make_vec(game_id, 48, num_agents=snakes, num_food=0, corpses=False, gold_reward=7)
+    board = {"width": 24, "height": 24, "num_food": 0, "corpses": False}
+    envs = gym.make_vec(game_id, 48, num_agents=snakes, gold_reward=7, **board)
     views, paid = envs.reset(seed=0)[0], 0
     for _ in range(200):
         actions, beside = envs.bot_actions(), views[:, BESIDE_THE_HEAD]
@@ -73,7 +74,9 @@ def test_a_snake_with_only_poison_to_start_on_dies(game_id):
 
 
 def test_the_new_tiles_are_drawn(game_id):
-    text, picture = (gym.make(game_id, render_mode=mode) for mode in ("ansi", "rgb_array"))
+    text, picture = (
+        gym.make(game_id, render_mode=mode, width=12, height=12) for mode in ("ansi", "rgb_array")
+    )
     for env in (text, picture):
         env.reset(seed=0)
     assert "><" in text.render() and "$$" in text.render()

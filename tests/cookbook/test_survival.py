@@ -18,7 +18,7 @@ from tests.games.test_survival import INTERACT, LEFT, RIGHT, WAIT
 from tests.support import play_on, scripted_actions, writable
 
 WOLF = len(Thing)
-alone_and_in_company = pytest.mark.parametrize("company", ["", "#########1"])
+alone_and_in_company = pytest.mark.parametrize("company", ["", "#############1"])
 
 # Beside the stumps of docs/entities.md: 17 tiles and 10 things, all renumbered, a wider view, and
 # two creatures that kill whatever is beside them, the others of their own pool included.

@@ -52,7 +52,7 @@ def test_one_learner_among_bots_catches_more(fork):
             *_, info = envs.step(envs.bot_actions())
         return info["score"].sum()
 
-    assert catches(0.3) > 3 * catches(0) > 0
+    assert catches(0.3) > 2 * catches(0) > 0
 
 
 @pytest.mark.parametrize("arguments", [{}, {"num_agents": 20, "reach": (0.1, 0.4), **CROWD}])

@@ -1,11 +1,12 @@
 """Each kernel against the plain PyTorch that it stands for."""
 
+import gymnasium as gym
 import numpy as np
 import pytest
 import torch
 from gymnasium.spaces import Box
 
-from ocean_envs.training import Config, layers
+from ocean_envs.training import Config, Run, layers
 from ocean_envs.training.encoders import make_encoder
 from ocean_envs.training.optimizer import orthogonalised
 
@@ -85,6 +86,19 @@ def test_muon_evens_out_singular_values_and_keeps_their_vectors(shape):
     inner = u.T @ result @ v.T
     assert torch.allclose(inner, inner.diag().diag(), atol=1e-4)
     assert inner.diag().min() > 0.65 and inner.diag().max() < 1.25
+
+
+@pytest.mark.parametrize("optimizer", ["adam", "muon"])
+def test_weight_decay_shrinks_the_hidden_matrices_alone(optimizer):
+    config = Config("Ocean/CartPole-v0", optimizer=optimizer, weight_decay=0.5)
+    run = Run(config, gym.make_vec(config.env_id))
+    before = {name: each.detach().clone() for name, each in run.policy.named_parameters()}
+    for parameter in run.policy.parameters():
+        parameter.grad = torch.zeros_like(parameter)
+    run.optimizer.descend(0.2)
+    for name, parameter in run.policy.named_parameters():
+        hidden = name in ("encoder.scalar_layer.weight", "layers.0.weight")
+        assert torch.allclose(parameter, before[name] * (0.9 if hidden else 1)), name
 
 
 def test_pairs_are_of_neighbours_along_lines_and_then_down_columns():

@@ -26,14 +26,14 @@ def game(name, **settings):
 
 
 CASES = {
-    "scalars": game("Pong", hidden=(20, 33)),
+    "scalars": game("Pong", hidden=(20, 33), weight_decay=1),
     "raw scalars, relu": game("Tag", scalars="raw", activation="relu", hidden=(64, 64)),
     "one layer": game("CartPole", hidden=(9,), max_grad_norm=100),
     "controls": game("Drone", optimizer="muon", hidden=(48, 48, 48), residual=True),
     "masks": game("2048", optimizer="muon", hidden=(130, 130, 40), residual=True),
     "learned table": game("Snake", tile_features=2, optimizer="muon", hidden=(16, 16)),
     "pairs": game("2048", tile_pairs=4, tile_features=3, optimizer="muon"),
-    "bits": game("Survival", sparse=True, optimizer="muon", hidden=(24, 24)),
+    "bits": game("Survival", sparse=True, optimizer="muon", hidden=(24, 24), weight_decay=0.5),
     "plain pixels": game("Pong", env_args={"obs_type": "pixels"}, sparse=True, pixel_pool=4),
     "convolutions": game("Pong", env_args={"obs_type": "pixels"}, pixel_pool=2, optimizer="muon"),
     "mingru": game("Maze", recurrent="mingru", hidden=(40, 40), residual=True, optimizer="muon"),

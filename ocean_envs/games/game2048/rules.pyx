@@ -88,7 +88,7 @@ cdef class Game2048Rules(Game2048Board):
         """Puts a 2 or a 4 on a random empty cell, if there is one."""
         cdef int place = below(self.rng(world), count_empty(board))
         cdef int tile = FOUR if chance(self.rng(world), self.params[world, 0].four_chance) else TWO
-        return with_tile(board, place, min(tile, MAX_TILE))
+        return with_tile(board, place, min(tile, <int> MAX_TILE))
 
     cdef void spawn(self, int world, int seat) noexcept nogil:
         cdef Board board = empty_board()
