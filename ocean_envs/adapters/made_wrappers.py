@@ -28,7 +28,7 @@ def resume(env: Any, steps: int) -> None:
     """Leaves the wrappers as a reset and ``steps`` steps would have."""
     for wrapper in _around(env):
         if type(wrapper) is TimeLimit:
-            wrapper._elapsed_steps = steps
+            vars(wrapper).update(_elapsed_steps=steps)
         elif type(wrapper) is OrderEnforcing:
             wrapper._has_reset = True
         elif not wrapper.checked_reset:  # it would compare the first step with the reset

@@ -38,6 +38,11 @@ cdef inline int opposite(int direction) noexcept nogil:
     return direction ^ 2
 
 
+cdef inline int opposite_if(bint condition, int direction) noexcept nogil:
+    """With no branch, for a condition that is as good as random."""
+    return direction ^ (2 * (condition != 0))
+
+
 cdef inline int neighbour(int cell, int direction, int stride) noexcept nogil:
     """Directions wrap round, so `heading + 1` is always a right turn."""
     # Arithmetic, because a branch on a policy's action is mispredicted most of the time.

@@ -104,7 +104,7 @@ cdef inline int _nearest_of_few(
     for i in range(wanted):
         best[i] = UINT64_MAX
     for i in range(near.count):
-        if points[i].id != skip:
+        if _counts(&points[i], skip):
             _keep(best, wanted, _rank(_squared(&points[i], x, y), points[i].id))
     return _list_ranked(best, wanted, radius, found)
 
@@ -116,7 +116,7 @@ cdef inline int _list_close(
     """Merges the points closer than `radius` into the `count` ids in `found`."""
     cdef Py_ssize_t i, place
     for i in range(num_points):
-        if points[i].id != skip and _squared(&points[i], x, y) < radius * radius:
+        if _counts(&points[i], skip) and _squared(&points[i], x, y) < radius * radius:
             place = count
             while place and found[place - 1] > points[i].id:
                 found[place] = found[place - 1]
@@ -150,6 +150,10 @@ cdef inline uint64_t _rank(double squared, int id) noexcept nogil:
     cdef uint64_t bits
     memcpy(&bits, &squared, 8)
     return (bits >> ID_BITS << ID_BITS) | <uint64_t> id
+
+
+cdef inline bint _counts(const Point* point, int skip) noexcept nogil:
+    return skip == NOBODY or point.id != skip
 
 
 cdef inline double _squared(const Point* point, double x, double y) noexcept nogil:

@@ -1,7 +1,11 @@
 # For an observation that is a struct of floats. observations.py makes its limits and its space.
 
+cdef extern from *:
+    # Nothing else writes there, so the compiler may clip several numbers at once.
+    ctypedef const float* _Limits "const float* __restrict"
 
-cdef inline void keep_within(void* seen, size_t size, const float* limits) noexcept nogil:
+
+cdef inline void keep_within(void* seen, size_t size, _Limits limits) noexcept nogil:
     """Clips a struct of `size` bytes to the limits that `limits_of` gave for it."""
     cdef float* values = <float*> seen
     cdef size_t i, count = size // sizeof(float)

@@ -50,9 +50,8 @@ def allocate(
     params = np.dtype([(name, state[name]) for name in values], align=True)
     if values:
         batch.per_seat("params", params)
-    bounds, defaults = (
-        module[name](game.config) if name in module else {} for name in ("bounds", "defaults")
-    )
+    bounds = module["bounds"](game.config) if "bounds" in module else {}
+    defaults = module["defaults"](game.config) if "defaults" in module else {}
     states = batch.per_world("state", state, bounds=bounds, default=values | defaults)
     copies = [(_offset(params, key), _offset(state, key), state[key].itemsize) for key in values]
     return states, np.array(copies, np.intp).reshape(-1, 3)

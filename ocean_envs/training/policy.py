@@ -55,7 +55,7 @@ class Policy(nn.Module):
                 nn.init.zeros_(layer.get_parameter("bias"))
         if config.residual:  # so that the sum of many layers begins no larger than a few
             for block in self.layers:
-                block.weight.data /= math.sqrt(2 * len(self.layers))
+                block.get_parameter("weight").data /= math.sqrt(2 * len(self.layers))
         if config.recurrent == "mingru":
             self.min_gru = MinGRU(hidden[self.memory_place], self.memory_size)
         self.head.weight.data[:-1] *= 0.01  # start with every action about as likely

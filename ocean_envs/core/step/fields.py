@@ -40,7 +40,7 @@ def by_field(name: str, dtype: np.dtype[Any], declared: Any) -> dict[str, Any]:
     known = list(flatten({name: np.zeros(0, dtype)}))
     if not isinstance(declared, Mapping):
         return dict.fromkeys(known, declared)
-    result = {}
+    result: dict[str, Any] = {}
     for field, value in declared.items():
         parts = [each for each in known if f"{each}.".startswith(f"{name}.{field}.")]
         if not parts:

@@ -6,12 +6,16 @@ cdef extern from *:
     """
     #if defined(__GNUC__)
     #define ocean_flat_void __attribute__((flatten)) void
+    #define ocean_assume(fact) ({ if (!(fact)) __builtin_unreachable(); })
     #else
     #define ocean_flat_void void
+    #define ocean_assume(fact) ((void) 0)
     #endif
     """
     # As a function's result, it makes the compiler inline all that the function calls.
     ctypedef void _flat_void "ocean_flat_void"
+    # Lets the compiler use a fact that it cannot prove.
+    void _assume "ocean_assume"(bint fact) noexcept nogil
 
 cdef enum:
     _LOOK_AHEAD = 4  # how many seats or worlds early a game may prefetch
@@ -44,7 +48,7 @@ cdef inline void _advance(
     Rules rules, Agent* agents, Py_ssize_t world, int learners, int seats
 ) noexcept nogil:
     """One step of one world, with its endings and autoresets."""
-    cdef int seat, waiting = 0, ended = 0
+    cdef int seat, waiting = 0, queued = 0, ended = 0
 
     for seat in range(learners):
         if not agents[seat].playing:
@@ -55,14 +59,18 @@ cdef inline void _advance(
         _restart(rules, world)
         return
     if waiting:
+        queued = waiting if rules._respawns else 0
         _clear_seats(rules, world, waiting)
     for seat in range(learners, seats):
         if agents[seat].playing:
             _ask_bot(rules, world, seat)
 
+    # Where `seats` is a constant, so are these, and the game's own loops over seats vanish too.
+    _assume(rules.num_seats == seats)
+    _assume(rules.agents.strides[0] == seats * <Py_ssize_t> sizeof(Agent))
+    _assume(rules.actions.strides[0] == seats * <Py_ssize_t> sizeof(rules.actions[0, 0]))
     rules.step_world(world)
 
-    cdef int queued = waiting if rules._respawns else 0
     for seat in range(learners):
         if agents[seat].playing:
             rules._rewards[world * learners + seat] = _count_step(&agents[seat])

@@ -15,6 +15,10 @@ cpdef enum Push:
     LEFT
     RIGHT
 
+cdef double[2] PUSHES = [-1, 1]                 # the direction of each
+if len(Push) != sizeof(PUSHES) // sizeof(double):
+    raise ImportError("every Push needs an entry in PUSHES")
+
 cdef const double DT = 0.02                     # seconds in a step
 cdef const double TRACK_END = 2.4               # metres from the middle
 cdef const double FALLEN = 0.20943951023931953  # 12 degrees from upright, in radians
@@ -71,8 +75,7 @@ cdef class CartPoleRules(Batch):
         cdef Cart* cart = &self.carts[world]
         cdef Agent* agent = &self.agents[world, 0]
         cdef Params* params = &self.params[world, 0]
-        cdef int action = self.actions[world, 0]
-        push(cart, params, params.force * ((action == RIGHT) - (action == LEFT)))
+        push(cart, params, params.force * PUSHES[self.actions[world, 0]])
         agent.score += 1
         agent.reward += params.step_reward
         if fabs(cart.x) > TRACK_END or fabs(cart.angle) > FALLEN:

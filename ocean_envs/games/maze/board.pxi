@@ -239,14 +239,6 @@ cdef class MazeBoard(Batch):
         copy_window(out, &self.tiles[world, cell], self.stride(world), self.vision)
 
     @cython.final
-    cdef void step_world(self, int world) noexcept nogil:
-        # The same call twice: given a constant, the compiler drops the loops over seats.
-        if self.num_seats == 1:
-            (<MazeRules> self).step(world, 1)
-        else:
-            (<MazeRules> self).step(world, self.num_seats)
-
-    @cython.final
     cdef void prefetch_seat(self, int world, int seat) noexcept nogil:
         cdef int line, cell = (<MazeRules> self).walkers[world, seat].cell
         if self.mazes[world].width <= self.small_width:

@@ -58,8 +58,9 @@ cdef class MazeRules(MazeBoard):
     cdef Params[:, ::1] params
     cdef int32_t[:, ::1] levels, shortest_paths, targets
 
-    cdef inline void step(self, int world, int seats) noexcept nogil:
+    cdef void step_world(self, int world) noexcept nogil:
         """Each stage ends for all before the next begins, so seat order decides nothing."""
+        cdef int seats = self.num_seats
         cdef Walker* walkers = &self.walkers[world, 0]
         cdef int32_t* actions = &self.actions[world, 0]
         cdef int32_t* targets = &self.targets[world, 0]

@@ -1,7 +1,5 @@
 # Pong's bot. It is part of rules.pyx.
 
-from ocean_envs.core.maths cimport branchless_if
-
 cdef const double BOT_ERROR = 12      # frames of flight by which a bot of skill 0 can be wrong
 cdef const double BOT_ATTACK = 0.6    # how near its paddle's end a bot of skill 1 aims to hit
 
@@ -9,7 +7,7 @@ cdef const double BOT_ATTACK = 0.6    # how near its paddle's end a bot of skill
 cdef inline int best_move(PongRules rules, int world, int seat) noexcept nogil:
     cdef double gap = rules.paddles[world, seat].bot_goal - rules.paddles[world, seat].y
     cdef double close = rules.params[world, seat].paddle_speed * rules.frame_skip / 2
-    return branchless_if(gap > close, UP, branchless_if(gap < -close, DOWN, STAY))
+    return STAY + (UP - STAY) * <int> (gap > close) + (DOWN - STAY) * <int> (gap < -close)
 
 
 cdef void judge_shot(PongRules rules, int world, int receiver) noexcept nogil:

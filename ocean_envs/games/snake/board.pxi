@@ -32,7 +32,7 @@ cdef inline int tile_at(const uint8_t* tiles, int cell) noexcept nogil:
 
 cdef inline void claim(uint8_t* tiles, int cell) noexcept nogil:
     """Notes that a head is about to enter. Each claim must be followed by a `wins_claim`."""
-    tiles[cell] |= CONTESTED if tiles[cell] & CLAIMED else CLAIMED
+    tiles[cell] |= CLAIMED | (tiles[cell] & CLAIMED) * (CONTESTED // CLAIMED)
 
 
 cdef inline bint wins_claim(uint8_t* tiles, int cell) noexcept nogil:
@@ -102,14 +102,6 @@ cdef class SnakeBoard(Batch):
 
     cdef inline void copy_view(self, void* out, int world, int cell) noexcept nogil:
         copy_window_bits(out, &self.tiles[world, cell], self.stride, self.vision, TILE_BITS)
-
-    @cython.final
-    cdef void step_world(self, int world) noexcept nogil:
-        # The same call twice: given a constant, the compiler drops the loops over seats.
-        if self.num_seats == 1:
-            (<SnakeRules> self).step(world, 1)
-        else:
-            (<SnakeRules> self).step(world, self.num_seats)
 
     @cython.final
     cdef void prefetch_seat(self, int world, int seat) noexcept nogil:

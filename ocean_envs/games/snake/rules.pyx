@@ -4,8 +4,7 @@ cimport cython
 from libc.stdint cimport int32_t, uint8_t
 
 from ocean_envs.core.batch cimport LAYOUT
-from ocean_envs.core.grid cimport NOWHERE, opposite
-from ocean_envs.core.maths cimport branchless_if
+from ocean_envs.core.grid cimport NOWHERE, opposite, opposite_if
 from ocean_envs.core.rng cimport below
 
 import numpy as np
@@ -54,11 +53,11 @@ cdef class SnakeRules(SnakeBoard):
     cdef int32_t[::1] food_owed     # eaten, and yet to reappear
     cdef int num_food
 
-    cdef inline void step(self, int world, int seats) noexcept nogil:
+    cdef void step_world(self, int world) noexcept nogil:
         """Every snake aims before any moves, so the order of the seats decides nothing."""
         cdef Snake* snakes = &self.snakes[world, 0]
         cdef uint8_t* tiles = &self.tiles[world, 0]
-        cdef int seat
+        cdef int seat, seats = self.num_seats
         for seat in range(seats):
             if snakes[seat].length:
                 self.aim(tiles, &snakes[seat], self.actions[world, seat])
@@ -72,7 +71,7 @@ cdef class SnakeRules(SnakeBoard):
 
     cdef inline void aim(self, uint8_t* tiles, Snake* snake, int action) noexcept nogil:
         cdef bint into_neck = (snake.length > 1) & (action == opposite(snake.heading))
-        snake.heading = branchless_if(into_neck, snake.heading, action)
+        snake.heading = opposite_if(into_neck, action)
         cdef int target = self.ahead(snake)
         snake.found = tile_at(tiles, target)
         if not kills(snake.found):

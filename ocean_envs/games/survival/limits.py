@@ -46,8 +46,8 @@ def check() -> None:
             _check_range(span, 1, w.MAX_SPAN, f"tables.py: the scale of {Layer(layer).name}")
     for item, damage in tables.DAMAGE.items():
         _check_range(damage, 0, w.FATAL, f"tables.py: the damage of {Item(item).name}")
-    for tile, look in art.TILES.items():
-        _check_look(look, f"art.py: {Tile(tile).name}")
+    for code, look in art.TILES.items():
+        _check_look(look, f"art.py: {Tile(code).name}")
     _check_achievements()
 
 

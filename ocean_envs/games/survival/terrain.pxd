@@ -150,4 +150,4 @@ cdef inline void roll_dice(uint8_t* dice, Rng* rng, int side) noexcept nogil:
 
 cdef inline uint8_t paint(uint8_t tile, uint8_t over, uint8_t where) noexcept nogil:
     """`over if where else tile`, with no branch."""
-    return tile ^ ((tile ^ over) & <uint8_t> -(where != 0))
+    return tile ^ ((tile ^ over) & <uint8_t> -min(where, <uint8_t> 1))

@@ -10,14 +10,18 @@ cdef enum:
 
 cdef const double BOT_HORIZON = 0.3     # seconds that a bot looks ahead
 
-# The ways that a bot can go: every move with a thrust, then the diagonals of continuous actions.
-cdef int32_t[::1] BOT_MOVES = np.array([move for move in Move if any(THRUSTS[move])], np.int32)
-cdef Vector[::1] BOT_THRUSTS = np.array(
+# The ways that a bot can go: these moves, then the diagonals of continuous actions.
+cdef enum:
+    STRAIGHT_WAYS = 4
+    ALL_WAYS = 8
+
+cdef int[STRAIGHT_WAYS] BOT_MOVES = [UP, RIGHT, DOWN, LEFT]
+cdef Vector[ALL_WAYS] BOT_THRUSTS
+for way, (way_x, way_y) in enumerate(
     [THRUSTS[move] for move in BOT_MOVES]
-    + [(0.7071, 0.7071), (0.7071, -0.7071), (-0.7071, -0.7071), (-0.7071, 0.7071)],
-    VECTOR,
-)
-cdef int STRAIGHT_WAYS = len(BOT_MOVES), ALL_WAYS = len(BOT_THRUSTS)
+    + [(0.7071, 0.7071), (0.7071, -0.7071), (-0.7071, -0.7071), (-0.7071, 0.7071)]
+):
+    BOT_THRUSTS[way] = Vector(way_x, way_y)
 
 if BOT_WATCHES > <int> MAX_NEAREST:
     raise ImportError(f"BOT_WATCHES is over {MAX_NEAREST}, the most that a search can list")

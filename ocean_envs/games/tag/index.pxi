@@ -16,9 +16,9 @@ cdef inline int neighbours(
     Their seats are in `found`, lowest first, until the next search. That is a write, so `observe`
     and the bot, which may share a world among threads, use `look`.
     """
-    cdef Body* body = &rules.bodies[world, seat]
     if distance * distance <= rules.clearances[world]:  # no two bodies at all are that close
         return 0
+    cdef Body* body = &rules.bodies[world, seat]
     cdef SpatialHash* near = hash_of(rules, world, team)
     return within(near, body.x, body.y, distance, seat, &rules.found[world, 0])
 
@@ -48,10 +48,11 @@ cdef inline void index_bodies(TagRules rules, int world) noexcept nogil:
 
 cdef inline void index_team(TagRules rules, int world, int team) noexcept nogil:
     cdef SpatialHash* near = hash_of(rules, world, team)
+    cdef Body* bodies = &rules.bodies[world, 0]
     cdef int seat
     clear_hash(near)
     for seat in range(rules.groups[team].first, rules.groups[team].end):
-        insert(near, seat, rules.bodies[world, seat].x, rules.bodies[world, seat].y)
+        insert(near, seat, bodies[seat].x, bodies[seat].y)
     sort_hash(near)
     rules.clearances[world] = 0  # which rules out no search
 
@@ -68,7 +69,7 @@ cdef void index_obstacles(TagRules rules, int world) noexcept nogil:
 cdef inline double clearance(Body* bodies, int count) noexcept nogil:
     """The square of the least distance between two bodies. Among a few it spares most searches."""
     cdef double x, y, least = INFINITY
-    cdef int seat, other
+    cdef Py_ssize_t seat, other
     for seat in range(1, count):
         for other in range(seat):
             x, y = bodies[seat].x - bodies[other].x, bodies[seat].y - bodies[other].y

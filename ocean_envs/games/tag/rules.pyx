@@ -168,10 +168,11 @@ cdef class TagRules(Batch):
         index_obstacles(self, world)
 
     cdef void step_world(self, int world) noexcept nogil:
-        cdef int team, seat
-        for team in range(<int> NUM_TEAMS):
-            for seat in range(self.groups[team].first, self.groups[team].end):
-                self.move(world, seat, team)
+        cdef int seat
+        for seat in range(self.groups[PREDATOR].first, self.groups[PREDATOR].end):
+            self.move(world, seat, PREDATOR)
+        for seat in range(self.groups[PREY].first, self.groups[PREY].end):
+            self.move(world, seat, PREY)
         index_bodies(self, world)  # searches find bodies where they were when last indexed
         self.meet(world)
         if self.params[world, 0].distance_reward:
@@ -180,11 +181,9 @@ cdef class TagRules(Batch):
 
     cdef void meet(self, int world) noexcept nogil:
         cdef double reach = catching_distance(&self.params[world, 0])
-        cdef int team, seat, catches = 0
-        # Pushes read positions and change only velocities, so the order of seats decides nothing.
-        for team in range(<int> NUM_TEAMS):
-            for seat in range(self.groups[team].first, self.groups[team].end):
-                self.collide(world, seat, team)
+        cdef int seat, catches = 0
+        self.collide(world, PREDATOR)
+        self.collide(world, PREY)
         for seat in range(self.groups[PREY].first, self.groups[PREY].end):
             if neighbours(self, world, seat, PREDATOR, reach):
                 self.reward_catch(world, seat)
@@ -226,23 +225,39 @@ cdef class TagRules(Batch):
         if fabs(body.y) > limit:
             body.y, body.vy = (limit if body.y > 0 else -limit), -BOUNCE * body.vy
 
-    cdef inline void collide(self, int world, int seat, int team) noexcept nogil:
-        """Lets the bodies that overlap this one push it."""
-        cdef Body* body = &self.bodies[world, seat]
+    cdef inline void collide(self, int world, int team) noexcept nogil:
+        """Lets the bodies that overlap one of this team push it.
+
+        Pushes read positions and change only velocities, so the order of seats decides nothing.
+        """
         cdef Params* params = &self.params[world, 0]
-        cdef int other_team, other, i
-        cdef double touching, squeeze = 0, radius = radius_of(params, team)
+        cdef double squeeze, radius = radius_of(params, team)
+        cdef double to_predator = radius + params.predator_radius
+        cdef double to_prey = radius + params.prey_radius
+        cdef Body* body
         cdef Vector velocity
-        for other_team in range(<int> NUM_TEAMS):
-            touching = radius + radius_of(params, other_team)
-            for i in range(neighbours(self, world, seat, other_team, touching)):
-                other = self.found[world, i]
-                squeeze += push_apart(body, &self.bodies[world, other], touching, seat > other)
-        # Squeezed bodies lose their thrust, so a crowd of any size cannot crush its middle.
-        if squeeze:
-            body.grip = max(1 - squeeze / radius, 0.0)
-            velocity = shortened(body.vx, body.vy, speed_of(params, team))
-            body.vx, body.vy = velocity.x, velocity.y
+        cdef int seat
+        for seat in range(self.groups[team].first, self.groups[team].end):
+            squeeze = self.push(world, seat, PREDATOR, to_predator, 0)
+            squeeze = self.push(world, seat, PREY, to_prey, squeeze)
+            # Squeezed bodies lose their thrust, so a crowd of any size cannot crush its middle.
+            if squeeze:
+                body = &self.bodies[world, seat]
+                body.grip = max(1 - squeeze / radius, 0.0)
+                velocity = shortened(body.vx, body.vy, speed_of(params, team))
+                body.vx, body.vy = velocity.x, velocity.y
+
+    cdef inline double push(
+        self, int world, int seat, int team, double touching, double squeeze
+    ) noexcept nogil:
+        """A team's push on one seat. Returns `squeeze` with their overlaps added."""
+        cdef int other, i
+        for i in range(neighbours(self, world, seat, team, touching)):
+            other = self.found[world, i]
+            squeeze += push_apart(
+                &self.bodies[world, seat], &self.bodies[world, other], touching, seat > other
+            )
+        return squeeze
 
     cdef void reward_catch(self, int world, int prey) noexcept nogil:
         cdef Params* params = &self.params[world, 0]
@@ -294,11 +309,12 @@ cdef class TagRules(Batch):
         cdef int i, slots = self.groups[team].observed
         cdef int count = self.look(world, seat, team, slots, found)
         for i in range(slots):
-            memset(&seen[i], 0, sizeof(SeenBody))
             if i < count:
                 other = &self.bodies[world, found[i]]
                 seen[i].present, seen[i].x, seen[i].y = 1, other.x - body.x, other.y - body.y
                 seen[i].vx, seen[i].vy = other.vx, other.vy
+            else:
+                memset(&seen[i], 0, sizeof(SeenBody))
         return seen + slots
 
     cdef inline void* see_obstacles(self, int world, int seat, SeenObstacle* seen) noexcept nogil:
@@ -308,10 +324,11 @@ cdef class TagRules(Batch):
         cdef int i, slots = self.groups[OBSTACLE].observed
         cdef int count = self.look(world, seat, OBSTACLE, slots, found)
         for i in range(slots):
-            memset(&seen[i], 0, sizeof(SeenObstacle))
             if i < count:
                 other = &self.obstacles[world, found[i]]
                 seen[i].present, seen[i].x, seen[i].y = 1, other.x - body.x, other.y - body.y
+            else:
+                memset(&seen[i], 0, sizeof(SeenObstacle))
         return seen + slots
 
     cdef inline int look(
