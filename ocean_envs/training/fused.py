@@ -28,7 +28,7 @@ class Parts:
     residual: bool
     sparse: tuple[Any, float] | None = None  # the first layer's starts and scale
     moments: tuple[Any, Any] | None = None
-    memory: tuple[int, Arrays, Arrays, Arrays] | None = None
+    memory: tuple[int, Arrays, Arrays] | None = None
     log_std: tuple[Any, Any] | None = None
 
 
@@ -116,12 +116,11 @@ class FusedPolicy:
         parts = Parts(layers, policy.activation is torch.tanh_, policy.residual)
         if policy.min_gru:
             size, place = policy.memory_size, policy.memory_place
-            both = self._arrays(policy.min_gru.layer.weight, policy.min_gru.layer.bias)
-            gate, candidate = (tuple(each[half] for each in both) for half in np.s_[:size, size:])
+            propose = self._arrays(policy.min_gru.layer.weight, policy.min_gru.layer.bias)
             weight, bias, to_weight, to_bias = layers[place]
             layers[place] = weight[:, :-size], bias, to_weight[:, :-size], to_bias
             recall = weight[:, -size:], None, to_weight[:, -size:], None
-            parts.memory = place, gate, candidate, recall
+            parts.memory = place, propose, recall
         if not policy.discrete:
             parts.log_std = _view(policy.log_std)[:, 0], _view(self.grads[policy.log_std])[:, 0]
 

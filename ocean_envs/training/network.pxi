@@ -16,15 +16,13 @@ cdef struct Layer:
 
 cdef struct Memory:
     int size, line, place  # it reads the layer at `place`, and the next one reads it
-    Dense gate, candidate, recall
+    Dense propose, recall
     float* before  # for each row of a block
     float* carried
     float* kept  # for each sample: 0 where an episode begins
-    float* gates
-    float* candidates
+    float* proposals  # its gates, and then its candidates
     float* states
-    float* to_gates
-    float* to_candidates
+    float* to_proposals
     float* to_states
 
 
@@ -96,14 +94,13 @@ cdef class Network(Room):
 
     cdef _make_memory(self, str routine, bint halved):
         cdef Memory* m = &self.memory
-        m.place, gate, candidate, recall = self.parts.memory
-        m.gate = make_dense(self, gate, routine, halved, self.block)
-        m.candidate = make_dense(self, candidate, routine, halved, self.block)
+        m.place, propose, recall = self.parts.memory
+        m.propose = make_dense(self, propose, routine, halved, self.block)
         m.recall = make_dense(self, recall, routine, halved, self.block)
-        m.size, m.line, m.kept = m.gate.outputs, m.gate.output_line, self._lines(1)
+        m.size, m.line, m.kept = m.recall.inputs, m.recall.input_line, self._lines(1)
         m.before, m.carried = self._lines(m.line), self._lines(m.line)
-        m.gates, m.to_gates = self._lines(m.line), self._lines(m.line)
-        m.candidates, m.to_candidates = self._lines(m.line), self._lines(m.line)
+        m.proposals = self._lines(m.propose.output_line)
+        m.to_proposals = self._lines(m.propose.output_line)
         m.states, m.to_states = self._lines(m.line), self._lines(m.line)
 
     cdef void load(self, const uint8_t* samples, Py_ssize_t count) noexcept nogil:
@@ -117,8 +114,7 @@ cdef class Network(Room):
             self.centre[place] = self.mean[place]
             self.scale[place] = 1 / sqrtf(self.variance[place] + <float> 1e-8)
         if self.memory.size:
-            load_dense(&self.memory.gate)
-            load_dense(&self.memory.candidate)
+            load_dense(&self.memory.propose)
             load_dense(&self.memory.recall)
 
     cdef inline void read(self, int slot, const uint8_t* obs) noexcept nogil:
@@ -187,8 +183,7 @@ cdef class Network(Room):
         for place in range(self.is_sparse, self.depth):
             store_gradient(&self.layers[place].dense)
         if self.memory.size:
-            store_gradient(&self.memory.gate)
-            store_gradient(&self.memory.candidate)
+            store_gradient(&self.memory.propose)
             store_gradient(&self.memory.recall)
 
     cdef check_codes(self):
@@ -202,32 +197,27 @@ cdef inline const float* state_before(Memory* m, int slot, int rows) noexcept no
 
 cdef void remember(Memory* m, const float* x, int count, int rows) noexcept nogil:
     """The minGRU's scan."""
-    cdef int slot, at, lines = padded(count, 8)
-    dense_forward(&m.gate, x, m.gates, lines)
-    dense_forward(&m.candidate, x, m.candidates, lines)
-    activate(m.gates, count * m.line, SIGMOID)
+    cdef int slot
+    dense_forward(&m.propose, x, m.proposals, padded(count, 8))
     for slot in range(count):
-        at = slot * m.line
-        blend(
-            m.states + at, state_before(m, slot, rows), m.kept[slot], m.gates + at,
-            m.candidates + at, m.line,
+        open_and_blend(
+            m.states + slot * m.line, state_before(m, slot, rows), m.kept[slot],
+            m.proposals + slot * m.propose.output_line, m.size,
         )
 
 
 cdef void unremember(
     Memory* m, const float* x, const float* slope, float* to_x, int count, int rows
 ) noexcept nogil:
-    cdef int slot, at, lines = padded(count, 8)
+    cdef int slot, at, lines = padded(count, 8), line = m.propose.output_line
     dense_backward(&m.recall, m.states, slope, m.to_states, False, lines)
     memset(m.carried, 0, 4 * rows * m.line)
-    memset(m.to_gates + count * m.line, 0, 4 * (lines - count) * m.line)
-    memset(m.to_candidates + count * m.line, 0, 4 * (lines - count) * m.line)
+    memset(m.to_proposals + count * line, 0, 4 * (lines - count) * line)
     for slot in range(count - 1, -1, -1):
-        at = slot * m.line
+        at = slot * line
         unblend(
-            m.to_gates + at, m.to_candidates + at, m.carried + slot % rows * m.line,
-            m.to_states + at, state_before(m, slot, rows), m.kept[slot], m.gates + at,
-            m.candidates + at, m.line,
+            m.to_proposals + at, m.to_proposals + at + m.size, m.carried + slot % rows * m.line,
+            m.to_states + slot * m.line, state_before(m, slot, rows), m.kept[slot],
+            m.proposals + at, m.proposals + at + m.size, m.size,
         )
-    dense_backward(&m.gate, x, m.to_gates, to_x, True, lines)
-    dense_backward(&m.candidate, x, m.to_candidates, to_x, True, lines)
+    dense_backward(&m.propose, x, m.to_proposals, to_x, True, lines)

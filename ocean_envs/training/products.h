@@ -49,8 +49,9 @@ typedef struct {
                 _mm##BITS##_storeu_ps(p.out + (m + i) * p.width + n + j * BITS / 32, sums[i][j]);  \
         }
 
-#define WIDE_TILES(MULTIPLY_ADD) \
-    TILES(512, MULTIPLY_ADD, 4, 4) TILES(512, MULTIPLY_ADD, 8, 2) TILES(512, MULTIPLY_ADD, 8, 1)
+#define WIDE_TILES(MULTIPLY_ADD)                                  \
+    TILES(512, MULTIPLY_ADD, 4, 4) TILES(512, MULTIPLY_ADD, 8, 3) \
+    TILES(512, MULTIPLY_ADD, 8, 2) TILES(512, MULTIPLY_ADD, 8, 1)
 
 __attribute__((target("avx2,fma"))) static void product_avx2(Product p) {
     int n = 0;

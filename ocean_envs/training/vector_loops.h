@@ -92,11 +92,13 @@ IN_STRIPS static void scatter_rows(const float *values, float *table, int width,
     SCATTER_STRIPS(128) SCATTER_STRIPS(64) SCATTER_STRIPS(32) SCATTER_STRIPS(8) SCATTER_STRIPS(1)
 }
 
+static inline float between(float from, float to, float share) { return from + share * (to - from); }
+
 /* One step of one row's minGRU. `kept` is 0 where an episode begins, and otherwise 1. */
 WIDE static void blend(float *__restrict after, const float *before, float kept,
                        const float *gates, const float *candidates, int size) {
     for (int j = 0; j < size; j++)
-        after[j] = kept * before[j] + gates[j] * (candidates[j] - kept * before[j]);
+        after[j] = between(kept * before[j], candidates[j], gates[j]);
 }
 
 /* The gradients of that step, through the gates' sigmoid. `carried` comes from later steps. */
@@ -163,15 +165,23 @@ static inline float quick_exp(float x) {
 
 static inline float sigmoid(float x) { return 1 / (1 + quick_exp(-limited(x, 30))); }
 
-enum { RELU, TANH, SIGMOID };
+/* `blend`, from a line of gates before their sigmoid and then candidates. It keeps the sigmoids. */
+WIDE static void open_and_blend(float *__restrict after, const float *__restrict before, float kept,
+                                float *__restrict line, int size) {
+    float *gates = line;
+    const float *candidates = line + size;
+    for (int j = 0; j < size; j++) gates[j] = sigmoid(gates[j]);
+    for (int j = 0; j < size; j++)
+        after[j] = between(kept * before[j], candidates[j], gates[j]);
+}
+
+enum { RELU, TANH };
 
 WIDE static void activate(float *values, size_t size, int kind) {
     if (kind == RELU)
         for (size_t j = 0; j < size; j++) values[j] = values[j] < 0 ? 0 : values[j];
-    else if (kind == TANH)
-        for (size_t j = 0; j < size; j++) values[j] = 2 * sigmoid(2 * values[j]) - 1;
     else
-        for (size_t j = 0; j < size; j++) values[j] = sigmoid(values[j]);
+        for (size_t j = 0; j < size; j++) values[j] = 2 * sigmoid(2 * values[j]) - 1;
 }
 
 /* The gradient before RELU or TANH, from that after it and the activations. */

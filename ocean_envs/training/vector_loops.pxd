@@ -3,7 +3,7 @@ from libc.stdint cimport uint8_t
 
 cdef extern from "vector_loops.h" nogil:
     enum:
-        RELU, TANH, SIGMOID
+        RELU, TANH
 
     int list_differences(const uint8_t* a, const uint8_t* b, int size, int* places)
     void gather_rows(
@@ -18,6 +18,7 @@ cdef extern from "vector_loops.h" nogil:
         float* after, const float* before, float kept,
         const float* gates, const float* candidates, int size,
     )
+    void open_and_blend(float* after, const float* before, float kept, float* line, int size)
     void unblend(
         float* to_gates, float* to_candidates, float* carried, const float* grad,
         const float* before, float kept, const float* gates, const float* candidates, int size,

@@ -31,8 +31,9 @@ cdef int danger(SnakeRules rules, const uint8_t* target) noexcept nogil:
 
 cdef int distance(SnakeRules rules, const uint8_t* head, int direction) noexcept nogil:
     """Moves to the nearest edible tile in view on that side of the head."""
-    cdef int moves, ahead, aside, vision = rules.vision
-    cdef int forward = rules.offsets[direction], sideways = rules.offsets[(direction + 1) % 4]
+    cdef Py_ssize_t moves, ahead, aside, vision = rules.vision
+    cdef Py_ssize_t forward = rules.offsets[direction]
+    cdef Py_ssize_t sideways = rules.offsets[(direction + 1) % 4]
     for moves in range(1, 2 * vision + 1):
         for ahead in range(max(moves - vision, 1), min(moves, vision) + 1):
             aside = (moves - ahead) * sideways
