@@ -15,12 +15,15 @@ nav:
       - Pong: games/pong.md
       - Tag: games/tag.md
       - Survival: games/survival.md
+      - Connect Four: games/connectfour.md
+      - Go: games/go.md
   - Using them:
       - The APIs: api.md
       - Rendering and play: rendering.md
       - Domain randomisation: randomization.md
       - Training: training.md
       - The trainer: trainer.md
+      - Planning and datasets: datasets.md
       - RL libraries: libraries.md
       - Sweeps: sweeps.md
   - Making your own:
@@ -32,6 +35,7 @@ nav:
           - Drone: cookbook/drone.md
           - Survival: cookbook/survival.md
       - Writing a game: writing-a-game.md
+      - Spaces, roles and turns: kinds.md
       - Entities and components: entities.md
   - Figures: figures.md
   - Architecture: architecture.md

@@ -53,7 +53,9 @@ PONG = Batch("Ocean/Pong-v0")
 PONG_PIXELS = Batch(PONG.id, 64, arguments={"obs_type": "pixels"})
 TAG = tag(4)
 SURVIVAL = Batch("Ocean/Survival-v0")
-USUAL = [SNAKE, MAZE, GAME_2048, CARTPOLE, DRONE, PONG, TAG, SURVIVAL]
+CONNECT_FOUR = Batch("Ocean/ConnectFour-v0", num_agents=2)
+GO = Batch("Ocean/Go-v0", num_agents=2)
+USUAL = [SNAKE, MAZE, GAME_2048, CARTPOLE, DRONE, PONG, TAG, SURVIVAL, CONNECT_FOUR, GO]
 
 
 def usual_batches() -> list[Batch]:
@@ -98,6 +100,8 @@ def game_cases() -> Iterator[Case]:
         Target(1 / 12, guide=True),
         peers={"craftax-classic": Target(100), "crafter": None},
     )
+    yield game_case(CONNECT_FOUR, Target(1), peers={"pgx-connect-four": Target(5)})
+    yield game_case(GO, Target(0.1), peers={"pgx-go": Target(5)})
     yield from map(game_case, usual_batches()[len(USUAL) :])
 
 
@@ -149,8 +153,8 @@ def thread_cases() -> Iterator[Case]:
         return Case(THREADS, batch.id, two, [(native(batch, "one thread"), target)], cores=2)
 
     for batch in usual_batches():
-        # A Survival world is about ten times the work and the memory of any other.
-        yield case(batch if batch is SURVIVAL else batch.sized(32_768), Target(1.7))
+        # A world of Survival or Go is about ten times the work and the memory of any other.
+        yield case(batch if batch in (SURVIVAL, GO) else batch.sized(32_768), Target(1.7))
         yield case(batch.sized(16), NO_SLOWER)
     yield case(PONG_PIXELS.sized(256), Target(1.7))
     yield case(shared_snake(32_768), Target(1))

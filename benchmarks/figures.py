@@ -68,6 +68,10 @@ def measure_learning(args: argparse.Namespace) -> None:
     run_module("benchmarks.learning", "--measured", str(args.measured / "learning"))
 
 
+def measure_worlds(args: argparse.Namespace) -> None:
+    run_module("benchmarks.worlds", "--json", str(args.measured / "worlds.json"))
+
+
 def trainer_part(name: str, title: str) -> Part:
     def measure(args: argparse.Namespace) -> None:
         if name == "gpu" and not args.parts:  # only when it is asked for
@@ -83,6 +87,7 @@ PARTS = [
     speed_part("apis", "Through each API", speed_page.apis),
     speed_part("growth", "As worlds grow", speed_page.growth),
     speed_part("threads", "Two threads", speed_page.threads),
+    Part("worlds", "Copies, planning and datasets", measure_worlds, speed_page.worlds),
     trainer_part("rates", "Training speed"),
     Part("learning", "Time to score", measure_learning, training_page.learning),
     trainer_part("strength", "Longer runs"),

@@ -19,11 +19,13 @@ import numpy as np
 from ocean_envs import registry
 from ocean_envs.cli import run_command
 from ocean_envs.core.config import arguments
+from ocean_envs.core.spaces import random_actions
 from ocean_envs.runtime.registration import make_game
 
 CHECKPOINTS = 20
 SLACK_MB = 8  # what the allocator may keep back
 PIXEL_SHARE = 100  # pixel observations run for this many times fewer steps
+QUICK_BOTS = {"Ocean/ConnectFour-v0": {"bot_depth": 1}, "Ocean/Go-v0": {"bot_playouts": 0}}
 
 
 def resident_mb() -> float:
@@ -37,7 +39,11 @@ def expect(condition: Any, problem: str) -> None:
 
 def soak(game_id: str, steps: int, rows: int, **settings: Any) -> str:
     """Plays random actions, and the bot's for one step in every 16, in worlds that run on."""
+    turns = registry.find(game_id).load().takes_turns
+    if turns:  # the bots' searches would take days, and an illegal move ends a game
+        settings = QUICK_BOTS.get(game_id, {}) | settings
     envs: Any = gym.make_vec(game_id, rows, copy=False, **settings)
+    rng = np.random.default_rng(0)
     space, episodes, memory = envs.single_observation_space, 0, []
     envs.reset(seed=0)
     envs.action_space.seed(0)
@@ -46,6 +52,8 @@ def soak(game_id: str, steps: int, rows: int, **settings: Any) -> str:
     for checkpoint in range(CHECKPOINTS):
         for step in range(checkpoint * rounds, (checkpoint + 1) * rounds):
             chosen = actions[step % len(actions)] if step % 16 else envs.bot_actions()
+            if turns and step % 16:
+                chosen = random_actions(envs.single_action_space, rows, rng, envs.action_masks())
             observations, rewards, terminated, truncated, _ = envs.step(chosen)
             inside = (observations.min(0) >= space.low) & (observations.max(0) <= space.high)
             expect(inside.all(), f"{game_id} left its observation space at step {step}")

@@ -37,7 +37,8 @@ METHOD = f"""
   that restarts a row counts as a step, as it does for the yardstick.
 - Actions are random and made beforehand: uniform over the discrete actions, or over the box of a
   continuous game. A game with action masks replays a recording of random legal moves, because
-  illegal ones are cheaper.
+  illegal ones are cheaper. In a game with turns only a move counts as a step: a row that waits does
+  not, and neither does a step that only restarts a game.
 - A batch is warmed up first, and its worlds are restarted a few at a time so that their time limits
   are out of step. Every round then holds its share of resets.
 - A figure and its comparisons take turns on the same core, round after round. Each is the median of
@@ -116,6 +117,37 @@ def summary_row(results: list[Result]) -> list[str]:
         beside("twin", times),
         beside("copy", lambda _, ratio: f"{short_number(100 * ratio)}%"),
     ]
+
+
+def worlds(stored: dict[str, Any], docs: Path) -> str:
+    copying, search, data = (stored[name] for name in ("copying", "search", "datasets"))
+    cost = copying["steps_per_second"] / copying["copies_per_second"]
+    rows = [
+        ["on one core", "measured"],
+        [
+            "`copy_worlds` of one 2048 world into 4,096",
+            f"the time of {cost:.1f} steps of that batch",
+        ],
+        [
+            "`examples/planning.py 2048`, with 250 playouts for each move",
+            f"the 2048 tile in {search['reached']} games of {search['games']}, at "
+            f"{short_number(search['rate'])} simulated steps/s",
+        ],
+        [
+            "the same on Connect Four, against the bot",
+            "{} won, {} drawn and {} lost".format(*search["connect_four"]),
+        ],
+        [
+            "`ocean collect 2048`, with the bot's search and the writing",
+            f"{short_number(data['ours'])} steps/s, and Minari's `DataCollector` "
+            f"{short_number(data['minari'])}",
+        ],
+    ]
+    return (
+        "`python -m benchmarks.worlds`. A simulated step is a move in a playout that has not ended."
+        f"\n\n{markdown_table(rows)}"
+        f"Measured on {stored['date']}: {describe_hardware(stored['hardware'])}."
+    )
 
 
 def games(stored: dict[str, Any], docs: Path) -> str:

@@ -154,9 +154,10 @@ def bare_copy(batch: Batch) -> Subject:
     @subject("a bare copy of its observations", "copy")
     def opened(settings: Settings) -> Iterator[Gauge]:
         with batch.make() as envs:
-            size = envs.reset(seed=0)[0].nbytes
+            observations, info = envs.reset(seed=0)
+        size, moves = observations.nbytes, int(np.sum(info.get("acting", batch.rows)))
         source, target = page_aligned(size), page_aligned(size)
-        yield Workload(functools.partial(np.copyto, target), [source] * 256, batch.rows)
+        yield Workload(functools.partial(np.copyto, target), [source] * 256, moves)
 
     return opened
 
@@ -177,7 +178,8 @@ def twin(batch: Batch) -> Subject:
             raise Unavailable(str(error)) from error
         world = twin_class(0, num_agents=batch.num_agents, **batch.arguments)
         actions = timing.random_actions(batch.action_space(), batch.num_agents)
-        yield Workload(world.step, [step.tolist() for step in actions], batch.num_agents)
+        moves = getattr(world, "moves_a_step", batch.num_agents)
+        yield Workload(world.step, [step.tolist() for step in actions], moves)
 
     return opened
 

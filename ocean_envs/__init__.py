@@ -36,6 +36,10 @@ register("Ocean/Drone-v0", "ocean_envs.games.drone.env:Drone", max_episode_steps
 register("Ocean/Pong-v0", "ocean_envs.games.pong.env:Pong", max_episode_steps=10_000)
 register("Ocean/Tag-v0", "ocean_envs.games.tag.env:Tag", max_episode_steps=100)
 register("Ocean/Survival-v0", "ocean_envs.games.survival.env:Survival", max_episode_steps=10_000)
+register(
+    "Ocean/ConnectFour-v0", "ocean_envs.games.connectfour.env:ConnectFour", max_episode_steps=-1
+)
+register("Ocean/Go-v0", "ocean_envs.games.go.env:Go", max_episode_steps=5000)
 
 
 def parallel_env(id: str, **arguments: Any) -> OceanParallelEnv:

@@ -119,7 +119,7 @@ def _trace(page: _Page, before: np.ndarray) -> None:
 
 
 def _paper(tile: Tile, background: Color) -> Color:
-    if tile.look == "dot" or (tile.sprite is not None and tile.ground is not None):
+    if tile.look in ("dot", "disc") or (tile.sprite is not None and tile.ground is not None):
         return background if tile.ground is None else _paper(tile.ground, background)
     return tile.color
 

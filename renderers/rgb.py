@@ -28,11 +28,7 @@ def draw(
     """A new ``(height, width, 3)`` uint8 picture of a scene."""
     width, height = size or scene.pixels
     image = paint.filled(width, height, FRAME)
-    em = max(7, min(height // 56, width // 64))  # the height of a capital, and the unit of layout
-    footer = wrap_help(scene.footer, (width - 2 * em) // advance(em - 1))
-    top, bottom = 4 * em, height - em - 2 * em * len(footer)
-    panel_width = _PANEL_COLUMNS * advance(em) + 2 * em if scene.panel else 0
-    room = width - 2 * em - (panel_width + em if scene.panel else 0), bottom - top
+    em, footer, top, bottom, panel_width, room = _layout(scene, width, height)
     if min(room) < 4 * em:  # too small for anything but the world
         _draw_view(image, scene, zoom)
         return image
@@ -51,6 +47,30 @@ def draw(
     return image
 
 
+def _layout(
+    scene: Scene, width: int, height: int
+) -> tuple[int, list[str], int, int, int, tuple[int, int]]:
+    em = max(7, min(height // 56, width // 64))  # the height of a capital, and the unit of layout
+    footer = wrap_help(scene.footer, (width - 2 * em) // advance(em - 1))
+    top, bottom = 4 * em, height - em - 2 * em * len(footer)
+    panel_width = _PANEL_COLUMNS * advance(em) + 2 * em if scene.panel else 0
+    room = width - 2 * em - (panel_width + em if scene.panel else 0), bottom - top
+    return em, footer, top, bottom, panel_width, room
+
+
+def locate(
+    scene: Scene, size: tuple[int, int], zoom: float, pixel: tuple[int, int]
+) -> s.Point | None:
+    """The point of the world that `draw` puts at a pixel, if any."""
+    em, _, top, _, _, room = _layout(scene, *size)
+    corner, room = ((em, top), room) if min(room) >= 4 * em else ((0, 0), size)
+    camera, margin = _aim(scene, *room, zoom)
+    x, y = (np.subtract(pixel, corner) - margin + 0.5).tolist()
+    if not (0 <= x < camera.width and 0 <= y < camera.height):
+        return None
+    return camera.origin[0] + x / camera.scale, camera.origin[1] + camera.down * y / camera.scale
+
+
 def wrap_help(words: str, columns: int) -> list[str]:
     """Breaks help into lines, at its wide gaps where it can."""
     glued = "   ".join(part.replace(" ", "\0") for part in words.split("   "))
@@ -64,16 +84,20 @@ def banner_place(scene: Scene, camera: Camera) -> float:
     return 0.9 if camera.project(scene.focus)[1] < 0.45 * camera.height else 0.1
 
 
-def _draw_view(image: np.ndarray, scene: Scene, zoom: float) -> Camera:
-    height, width = image.shape[:2]
+def _aim(scene: Scene, width: int, height: int, zoom: float) -> tuple[Camera, tuple[int, int]]:
+    """The camera for that much room, and the margin that centres its picture."""
     scale = fitting_scale(scene, width, height, zoom)
     if scene.tiles is not None:
         scale = min(scale, _LARGEST_CELL)
     camera = aim(scene, width, height, scale)
-    x, y = (width - camera.width) // 2, (height - camera.height) // 2
+    return camera, ((width - camera.width) // 2, (height - camera.height) // 2)
+
+
+def _draw_view(image: np.ndarray, scene: Scene, zoom: float) -> Camera:
+    camera, (x, y) = _aim(scene, image.shape[1], image.shape[0], zoom)
     view = image[y : y + camera.height, x : x + camera.width]
     view[:] = draw_world(scene, camera)
-    if scene.view is not None and (zoom < 0.25 or (scene.chains and scale < SMALLEST_STAMP)):
+    if scene.view is not None and (zoom < 0.25 or (scene.chains and camera.scale < SMALLEST_STAMP)):
         _mark_focus(view, scene, camera, radius=9)
     if scene.minimap and not camera.whole and min(view.shape[:2]) >= 160:
         _draw_minimap(view, scene, camera)

@@ -2,6 +2,7 @@
 
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ocean_envs.core.scene import Scene
@@ -18,6 +19,17 @@ class KeyEvent(NamedTuple):
     down: bool
 
 
+class PointerEvent(NamedTuple):
+    """The mouse at a point of the world. Its ``name`` is "point", or "click"."""
+
+    name: str
+    at: tuple[float, float]
+    down: bool = True
+
+
+Event = KeyEvent | PointerEvent
+
+
 class Screen(ABC):
     """Somewhere to show scenes. ``closed`` turns true when the user, or the program, closes it."""
 
@@ -25,6 +37,8 @@ class Screen(ABC):
         self.title = title
         self.closed = False
         self.zoom = 1.0
+        #: Whether to report the mouse.
+        self.points = False
         self._scene: Scene | None = None
         self._stale = False
 
@@ -33,7 +47,7 @@ class Screen(ABC):
         if not self.closed:
             self._draw(scene)
 
-    def wait(self, until: float) -> list[KeyEvent]:
+    def wait(self, until: float) -> list[Event]:
         """Sleeps until keys arrive, the screen closes or ``time.monotonic()`` is ``until``."""
         while not self.closed:
             events = [event for event in self._poll() if not self._zooms(event)]
@@ -45,7 +59,7 @@ class Screen(ABC):
             time.sleep(min(left, _POLL_SECONDS))
         return []
 
-    def _zooms(self, event: KeyEvent) -> bool:
+    def _zooms(self, event: Event) -> bool:
         if not event.down or event.name not in ("+", "=", "-", "z") or self._scene is None:
             return False
         widest = widest_zoom(self._scene, *self._size())
@@ -70,5 +84,5 @@ class Screen(ABC):
     def _draw(self, scene: Scene) -> None: ...
 
     @abstractmethod
-    def _poll(self) -> list[KeyEvent]:
+    def _poll(self) -> Sequence[Event]:
         """The keys since the last call. It sets ``_stale`` if the picture must be drawn again."""

@@ -40,6 +40,9 @@ def stamp(tile: Tile, size: int) -> tuple[np.ndarray, np.ndarray]:
         distance = np.hypot(x, y)
         glow = 0.45 * (1 - 2 * distance / size).clip(0, 1)
         alpha = np.maximum(paint.coverage(distance - max(0.25 * size, 1.3)), glow)
+    elif tile.look == "disc":
+        alpha = paint.coverage(np.hypot(x, y) - 0.45 * size)
+        colors = (colors * (1 - 0.16 * y[..., None] / size)).clip(0, 255).astype(np.uint8)
     if tile.label:
         height = round(0.3 * size)
         while height > 3 and advance(height) * len(tile.label) > 0.8 * size:

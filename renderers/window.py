@@ -17,7 +17,7 @@ from ocean_envs.core.scene import Scene
 from ocean_envs.runtime.extras import require
 
 from . import rgb
-from .screen import KeyEvent, Screen
+from .screen import Event, KeyEvent, PointerEvent, Screen
 
 _INVISIBLE_DRIVERS = ("offscreen", "dummy", "evdev")
 _DISPLAY_SIGNS = ("DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR", "SDL_VIDEODRIVER")
@@ -67,7 +67,7 @@ class Window(Screen):
         self._video = importlib.import_module("pygame._sdl2.video")
         self._window = self._video.Window(f"Ocean: {title}", size=size, resizable=True)
         self._renderer = self._video.Renderer(self._window, accelerated=0)
-        self._keys: deque[KeyEvent] = deque(maxlen=_MOST_WAITING_KEYS)
+        self._keys: deque[Event] = deque(maxlen=_MOST_WAITING_KEYS)
         _open.add(self)
         # Shutting pygame down unblocks every type of event, which is how `_alive` can tell.
         self._marker = self._pygame.NUMEVENTS - 1 - next(_markers) % _MARKERS
@@ -106,7 +106,7 @@ class Window(Screen):
             self._video.Texture.from_surface(self._renderer, surface).draw()
             self._renderer.present()
 
-    def _poll(self) -> list[KeyEvent]:
+    def _poll(self) -> list[Event]:
         pygame = self._pygame
         for event in pygame.event.get() if self._alive() else ():
             source = getattr(event, "window", None)
@@ -130,6 +130,10 @@ class Window(Screen):
             self._stale = True
         elif event.type == pygame.MOUSEWHEEL and event.y:
             self._keys.append(KeyEvent("+" if event.y > 0 else "-", True))
+        elif event.type in (pygame.MOUSEMOTION, pygame.MOUSEBUTTONDOWN) and self.points:
+            clicked = event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT
+            if self._scene and (at := rgb.locate(self._scene, self._size(), self.zoom, event.pos)):
+                self._keys.append(PointerEvent("click" if clicked else "point", at))
         elif event.type in (pygame.KEYDOWN, pygame.KEYUP):
             name = pygame.key.name(event.key)
             name = name[1] if len(name) == 3 and name[0] == "[" else name  # the keypad's "[1]"

@@ -43,6 +43,8 @@ def play(kind, env, steps):
         else:
             results = env.step(actions)
             seen = results[:2]
+        if kind == "aec" and isinstance(seen[0], dict):
+            seen = [*seen[0].values(), seen[1]]
         if kind == "parallel":
             seen = [value for part in seen for value in part.values()]
         if kind == "single" and any(results[2:4]):

@@ -13,6 +13,7 @@ import numpy as np
 
 from ocean_envs import registry
 from ocean_envs.core.rng import random_bits
+from ocean_envs.core.spaces import choices_of
 
 GAME_IDS = [entry.id for entry in registry.games() if entry.id.startswith("Ocean/")]
 SNAPSHOTS = Path(__file__).parent / "snapshots"
@@ -48,7 +49,12 @@ def scripted_actions(envs, stream, bot_share=0.7):
     for row in range(envs.num_envs):
         if random_bits(stream) / 2**64 < bot_share:
             continue
-        if space.shape:
+        if envs.unwrapped.game.takes_turns and random_bits(stream) % 50:  # an illegal move ends it
+            legal = np.flatnonzero(envs.unwrapped.action_masks()[row])
+            actions[row] = legal[random_bits(stream) % len(legal)] if len(legal) else 0
+        elif space.shape and choices_of(space):
+            actions[row] = [random_bits(stream) % count for count in choices_of(space)]
+        elif space.shape:
             fractions = np.array([random_bits(stream) / 2**64 for _ in space.low])
             actions[row] = space.low + fractions * (space.high - space.low)
         else:

@@ -15,7 +15,7 @@ from tests.toy import Walk, WalkRules
 
 
 def test_a_game_in_plain_python_passes_every_check():
-    assert len(check_game(toy.ID, steps=30, goal=(5, 9), prize=(1.0, 2.0))) == 11
+    assert len(check_game(toy.ID, steps=30, goal=(5, 9), prize=(1.0, 2.0))) == 12
 
 
 def test_checks_of_a_single_agent_are_left_out_of_a_shared_world():

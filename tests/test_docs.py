@@ -11,7 +11,8 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # A block that cannot run here says why, in a comment on the line before it.
 BLOCK = re.compile(r"^(<!-- not run: [^\n]+ -->\n)?```python\n(.*?)^```$", re.DOTALL | re.MULTILINE)
-TUTORIAL = "writing-a-game.md"  # its blocks are files, which test_install.py builds and runs
+# Their blocks are files, which test_install.py and test_simple.py build and run.
+TUTORIALS = ("writing-a-game.md", "kinds.md")
 
 
 def blocks(page):
@@ -20,7 +21,7 @@ def blocks(page):
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if page.name != TUTORIAL and blocks(page)],
+    [page for page in PAGES if page.name not in TUTORIALS and blocks(page)],
     ids=lambda page: page.name,
 )
 def test_the_blocks_of_a_page_run_in_order(page, tmp_path, monkeypatch):

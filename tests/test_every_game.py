@@ -22,7 +22,8 @@ pytestmark = pytest.mark.parametrize("game_id", GAME_IDS)
 
 
 def test_it_conforms(game_id):
-    assert len(check_game(game_id)) == 11
+    game = gym.make_vec(game_id).game
+    assert len(check_game(game_id)) == 12 + game.takes_turns + (game.max_seats > 1)
 
 
 def test_its_page_lists_its_arguments(game_id):

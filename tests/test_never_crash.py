@@ -16,13 +16,15 @@ from hypothesis import strategies as st
 
 import ocean_envs
 from ocean_envs import registry
+from ocean_envs.adapters.observations import flattened
 from ocean_envs.core.config import arguments
 from ocean_envs.core.step.fields import flatten
 from ocean_envs.runtime import snapshot as snapshot_format
+from tests import kinds
 from tests.support import GAME_IDS, scripted_actions
 
 pytestmark = [
-    pytest.mark.parametrize("game_id", GAME_IDS),
+    pytest.mark.parametrize("game_id", [*GAME_IDS, *kinds.IDS]),
     pytest.mark.filterwarnings("error::RuntimeWarning"),
 ]
 
@@ -40,12 +42,14 @@ JUNK = st.sampled_from(
         *(np.zeros(0), np.zeros((2, 3)), np.full(2, np.nan), np.array("x"), np.full(2, 2**40)),
     ]
 )
+MOST_SEARCH = {"bot_depth": 7, "bot_playouts": 5}  # more only takes longer
 
 
 def allowed_values(argument):
     if argument.choices or argument.kind in (bool, str):
         return st.sampled_from(argument.choices or [argument.default, argument.kind(1)])
     low, high = argument.kind(argument.low), argument.kind(argument.high)
+    high = MOST_SEARCH.get(argument.name, high)
     if argument.kind is int:
         anywhere = st.integers(low, high) | st.integers(low, min(high, max(low, 0) + 20))
     else:
@@ -71,7 +75,8 @@ def play_soundly(envs, steps, seed):
 @given(data=st.data(), seats=st.sampled_from([(1, None), (1, None), (2, None), (1, 2), (3, 0)]))
 def test_any_allowed_arguments_play_or_are_refused(game_id, monkeypatch, data, seats):
     monkeypatch.setenv("OCEAN_MEMORY_LIMIT_GIB", "0.002")
-    chosen = data.draw(game_arguments(game_id)) | {"num_agents": seats[0], "num_bots": seats[1]}
+    chosen = {"bot_playouts": 2} if game_id == "Ocean/Go-v0" else {}
+    chosen |= data.draw(game_arguments(game_id)) | {"num_agents": seats[0], "num_bots": seats[1]}
     # What does not fit together is dropped, so that every example gets to play.
     while True:
         try:
@@ -118,7 +123,9 @@ APIS = {
     ),
     "parallel": lambda game_id: ocean_envs.parallel_env(game_id, max_cycles=4),
     "aec": lambda game_id: ocean_envs.aec_env(game_id, max_cycles=2),
-    "sb3": lambda game_id: ocean_envs.sb3_vec_env(game_id, 2, max_episode_steps=4),
+    "sb3": lambda game_id: ocean_envs.sb3_vec_env(
+        game_id, 2, max_episode_steps=4, flatten=game_id == kinds.DEPOT
+    ),
 }
 
 
@@ -148,6 +155,10 @@ CALLS = {
         **{env.arrays["params"].dtype.names[0]: junk}
     ),
     "restore": lambda env, junk: env.restore(env.snapshot()),
+    "junk copy_worlds": lambda env, junk: env.copy_worlds(junk, 0),
+    "junk targets": lambda env, junk: env.copy_worlds(0, junk, copy.deepcopy(env)),
+    "junk reseed": lambda env, junk: env.reseed(1, junk),
+    "junk worlds": lambda env, junk: env.configure(worlds=junk),
     "copy": lambda env, junk: copy.deepcopy(env).close(),
     "render": lambda env, junk: env._render_one(),
 }
@@ -157,6 +168,10 @@ BATCH_CALLS = {
 }
 VECTOR_CALLS = {
     "junk seed": lambda env, junk: env.reset(seed=0 if junk is None else junk),
+    "junk state": lambda env, junk: env.reset(seed=0, options={"state": junk}),
+    "junk field": lambda env, junk: env.reset(
+        seed=0, options={"state": {list(flatten(env.arrays))[-2]: junk}}
+    ),
     "junk mask": lambda env, junk: env.reset(seed=0, options={"reset_mask": junk}),
     "mask": lambda env, junk: env.reset(seed=4, options={"reset_mask": np.array([True, False])}),
 }
@@ -245,7 +260,7 @@ def test_a_forged_snapshot_is_refused_or_plays(game_id):
         if attempt % 10 == 0:
             envs._render_one()
         for step in range(12):
-            assert np.isfinite(observations).all()
+            assert np.isfinite(flattened(envs.single_observation_space, observations)).all()
             observations, *_ = envs.step(scripted_actions(envs, [attempt + step], 0.5))
     assert outcomes == {"refused", "played"}
 

@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from gymnasium import spaces
@@ -7,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ocean_envs.core.batch import Autoreset
-from ocean_envs.core.game import live_items
+from ocean_envs.core.config import Config
+from ocean_envs.core.game import Game, live_items
 from tests.support import compile_probe
 
 
@@ -15,9 +14,15 @@ from tests.support import compile_probe
 def purse(tmp_path_factory):
     """Compiles the probe, and gives a function that makes three worlds with a pool each."""
     module = compile_probe("pool_probe", tmp_path_factory.mktemp("pool"))
-    game = {"num_agents": 1, "num_bots": 0, "has_action_mask": False}
-    game |= {"action_space": spaces.Discrete(1), "observation_space": spaces.Box(0, 1, (1,))}
-    return lambda size: module.Purse(SimpleNamespace(capacity=size, **game), 3, Autoreset.NEVER)
+
+    class Shop(Game):
+        action_space, observation_space = spaces.Discrete(1), spaces.Box(0, 1, (1,))
+
+    def make(size):
+        Shop.capacity = size
+        return module.Purse(Shop(Config(), 1, 0), 3, Autoreset.NEVER)
+
+    return make
 
 
 def test_a_full_pool_refuses_and_changes_nothing(purse):

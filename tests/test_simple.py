@@ -35,9 +35,9 @@ TUTORIAL = Path(__file__).parents[1] / "docs/writing-a-game.md"
 CATCHER = "catcher/Catcher-v0"
 
 
-def write_the_smallest_game(project):
+def write_the_smallest_game(project, page=TUTORIAL):
     assert main(["new", str(project)]) == 0
-    section = TUTORIAL.read_text().partition("## When you need more")[0]
+    section = page.read_text().partition("## When you need more")[0]
     for block, name in re.findall(r"^```\w+\n(# (\S+)\n.*?)^```", section, re.S | re.M):
         (project / name.replace("catcher", project.name)).write_text(block)
     return project
@@ -72,7 +72,7 @@ def ocean(line):
 
 
 def test_it_conforms():
-    assert len(check_game(CATCHER)) == 11
+    assert len(check_game(CATCHER)) == 12
 
 
 def test_it_follows_its_rules():
@@ -258,12 +258,12 @@ def observing(*shape, dtype=np.uint8):
     ("changes", "reason"),
     [
         ({"action_space": spaces.Discrete(2)}, "so step must take `int action`"),
-        ({"action_space": spaces.MultiBinary(2)}, "must be a spaces.Discrete or spaces.Box"),
-        ({"setup": Game.setup}, "Track.observation_space must be a spaces.Box, not None"),
+        ({"action_space": spaces.MultiBinary(2)}, "so step must take `int32_t. action`"),
+        ({"setup": Game.setup}, "Track.observation_space must be a spaces.Box, .* not None"),
         (observing(7, dtype=np.float32), "observe writes uint8, but .* holds float32"),
         (observing(6), r"observe writes out\[6\], but .* only 6 entries"),
         ({"max_seats": 2}, "for one agent"),
-        ({"has_action_mask": True}, "no action mask"),
+        ({"has_action_mask": True}, "can have no mask"),
         (with_argument("gravity", float), "needs the field `double gravity`"),
         (with_argument("steps", int), "needs the field `int steps`"),
     ],
@@ -279,3 +279,21 @@ def test_a_function_of_another_form_fails_to_compile_beside_the_right_one(tmp_pa
     rules.write_text(rules.read_text().replace("Agent* agent, Rng* rng", "Rng* rng, Agent* agent"))
     with pytest.raises(AssertionError, match=r"cdef void step\(State\* state, int action, Agent"):
         forks.build(project)
+
+
+def test_the_manuals_warehouse_has_a_dict_and_actions_of_two_parts(tmp_path, monkeypatch):
+    project = write_the_smallest_game(tmp_path / "shelves", TUTORIAL.with_name("kinds.md"))
+    id = forks.load(forks.build(project))
+    assert "stable_baselines3" in check_game(id, steps=30)
+    env = gym.make(id)
+    obs, _ = env.reset(options={"state": {"state.wanted": 1}})
+    assert (obs["view"].tolist(), obs["wanted"]) == ([[1, 0, 0]], 1)
+    assert env.step([2, 1])[1:3] == (1, True)
+    assert ocean("train shelves --total-steps 60000 --threads 1 --eval-steps 5 --run-dir a") == 0
+    assert ocean("evaluate a --json a.json") == ocean("export a a.onnx") == 0
+    assert json.loads(Path("a.json").read_text())["policy"]["episode_return"] > 0.95
+    assert ocean("record a a.gif --steps 3") == ocean("bench shelves --seconds 0.01") == 0
+
+    monkeypatch.setattr(type(env.unwrapped.game), "observation_struct", None)
+    with pytest.raises(TypeError, match="its observation_struct must be"):
+        gym.make(id)

@@ -100,11 +100,11 @@ def jumanji_2048() -> Iterator[Variant]:
     return jumanji_variants(AutoResetWrapper(Game2048()))
 
 
-def pgx_2048() -> Iterator[Variant]:
+def pgx_variants(name: str) -> Iterator[Variant]:
     import pgx
     from pgx.experimental import auto_reset
 
-    env = pgx.make("2048")
+    env = pgx.make(name)
     step_or_reset = auto_reset(env.step, env.init)
 
     def step(state: Any, action: Any, key: Any) -> tuple[Any, Any]:
@@ -147,7 +147,9 @@ PEERS = {
     "jumanji-snake": jumanji_snake,
     "jumanji-maze": jumanji_maze,
     "jumanji-2048": jumanji_2048,
-    "pgx-2048": pgx_2048,
+    "pgx-2048": lambda: pgx_variants("2048"),
+    "pgx-connect-four": lambda: pgx_variants("connect_four"),
+    "pgx-go": lambda: pgx_variants("go_9x9"),
     "gymnax-cartpole": gymnax_cartpole,
     "jaxmarl-tag": jaxmarl_tag,
     "craftax-classic": craftax_classic,

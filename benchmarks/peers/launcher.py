@@ -65,6 +65,21 @@ PEERS = {
         "speed: under `vmap` it works out both the move and a reset at every step.",
         like_work=True,
     ),
+    "pgx-connect-four": Peer(
+        "pgx Connect Four",
+        "pgx",
+        "jax",
+        "The same rules. It writes one observation a move, where ours writes both players'. Its "
+        "moves include illegal ones, which under `vmap` does not change its speed.",
+        like_work=True,
+    ),
+    "pgx-go": Peer(
+        "pgx Go 9x9",
+        "pgx",
+        "jax",
+        "It also looks for repeated positions. Its observations and moves are as in Connect Four.",
+        like_work=True,
+    ),
     "gymnax-cartpole": Peer(
         "gymnax CartPole",
         "gymnax",

@@ -12,13 +12,15 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from ocean_envs.adapters import made_wrappers
+from ocean_envs.adapters.observations import row_of
 from ocean_envs.adapters.rows import Rows
-from ocean_envs.adapters.view import RENDER_MODES, View, check_options
+from ocean_envs.adapters.view import RENDER_MODES, View, check_options, take_switch
 from ocean_envs.core.batch import Autoreset
 from ocean_envs.core.config import Argument, describe
 from ocean_envs.runtime.actions import as_actions
 from ocean_envs.runtime.calls import exclusive
 from ocean_envs.runtime.plan import Plan
+from ocean_envs.runtime.registration import Registration
 from ocean_envs.runtime.seeds import clean_seed
 
 Info = dict[str, Any]
@@ -31,6 +33,7 @@ _AUTORESET = {
 }
 # Reading a member of an enum is slow enough to show in a small batch's step.
 _SAME_STEP, _NEVER = Autoreset.SAME_STEP, Autoreset.NEVER
+_MASK_NAMES = {"action_mask": "_action_mask", "acting": "_acting"}
 _STEP_RESULTS = itemgetter("rewards", "terminated", "truncated")
 
 
@@ -46,14 +49,13 @@ class OceanEnv(View, gymnasium.Env[Array, Any]):
                 "gym.make_vec or ocean_envs.parallel_env. For company, set num_bots."
             )
         self._open(game, Plan(), render_mode, {"max_episode_steps": -1, **arguments})
-        self.observation_space = self.game.observation_space
+        self.observation_space = self._row_space
         self.action_space = self.game.action_space
-        self._num_actions = int(getattr(self.action_space, "n", 0))
+        self._num_actions = 0 if self.action_space.shape else int(self.game.action_space.n)
 
     @exclusive
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
-        check_options(options)
-        self._reset(None if seed is None else clean_seed(seed))
+        self._reset(None if seed is None else clean_seed(seed), state=check_options(options))
         return self._start()
 
     @exclusive
@@ -68,13 +70,11 @@ class OceanEnv(View, gymnasium.Env[Array, Any]):
         engine = simulation.engine
         outputs = engine.outputs
         # The totals come with every step, because any wrapper can make this one the last.
-        info = engine.totals(0)
-        if simulation.game.has_action_mask:
-            info["action_mask"] = self.action_masks().view(np.int8)
+        info = self._info()
         if self.render_mode == "human":
             self._show()
         return (
-            engine.observations[0],
+            engine.observations[0] if self._present is None else self._observation(),
             outputs["rewards"].item(),
             outputs["terminated"].item(),
             outputs["truncated"].item(),
@@ -99,6 +99,9 @@ class OceanEnv(View, gymnasium.Env[Array, Any]):
     def restore(self, snapshot: bytes) -> tuple[Array, Info]:
         """Goes back to a snapshot, and returns what ``reset`` would."""
         self._restore(snapshot)
+        return self._resumed()
+
+    def _resumed(self) -> tuple[Array, Info]:
         made_wrappers.resume(self, int(self.arrays["agents"]["steps"][0, 0]))
         return self._start()
 
@@ -107,11 +110,20 @@ class OceanEnv(View, gymnasium.Env[Array, Any]):
         return made_wrappers.time_limit(self) if own == -1 else own
 
     def _start(self) -> tuple[Array, Info]:
-        info = self._simulation.engine.totals(0)  # Minari wants the keys that a step gives
-        if self.game.has_action_mask:
-            info["action_mask"] = self.action_masks().view(np.int8)
         self._show()
-        return self._simulation.engine.observations[0], info
+        return self._observation(), self._info()  # Minari wants the keys that a step gives
+
+    def _observation(self) -> Any:
+        return row_of(self._row_space, self._observations(), 0)
+
+    def _info(self) -> Info:
+        simulation = self._simulation
+        info, game = simulation.engine.totals(0), simulation.game
+        if game.has_action_mask:
+            info["action_mask"] = self.action_masks().view(np.int8)
+        if game.takes_turns:
+            info["acting"] = simulation.engine.outputs["acting"].item()
+        return info
 
 
 class OceanVectorEnv(Rows, VectorEnv):
@@ -130,11 +142,12 @@ class OceanVectorEnv(Rows, VectorEnv):
         mode, copy = _clean_mode(autoreset_mode), Argument("copy", bool).clean(copy)
         if num_envs is None:
             raise TypeError("num_envs must be a whole number, not None")
-        plan = Plan(_AUTORESET[mode], num_envs, num_threads, copy)
+        final_state = take_switch(Registration(*game), arguments, "final_state", None)
+        plan = Plan(_AUTORESET[mode], num_envs, num_threads, copy, final_state=final_state)
         self._open(game, plan, render_mode, arguments)
         self.metadata["autoreset_mode"] = mode
         self.num_envs = self._simulation.num_rows
-        self.single_observation_space = self.game.observation_space
+        self.single_observation_space = self._row_space
         self.single_action_space = self.game.action_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
@@ -160,9 +173,9 @@ class OceanVectorEnv(Rows, VectorEnv):
 
     @exclusive
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Array, Info]:
-        check_options(options, ["reset_mask"])
+        state = check_options(options, ["reset_mask"])
         try:
-            self._reset(seed, (options or {}).get("reset_mask"))
+            self._reset(seed, (options or {}).get("reset_mask"), state)
         finally:
             self.closed = self._simulation.closed
         return self._start()
@@ -208,7 +221,7 @@ class OceanVectorEnv(Rows, VectorEnv):
             ):
                 raise ValueError(
                     f"{name} applies to the whole batch: give one value, or the same for each of "
-                    f"the {self.num_envs} rows. For a range, call configure."
+                    f"the {self.num_envs} rows. For a range, or for some worlds, call configure."
                 )
             values = values[0]
         self._set(name, values, range(self.num_envs))
@@ -220,8 +233,7 @@ class OceanVectorEnv(Rows, VectorEnv):
 
     def state(self) -> Array:
         """The global state of each world, in games that have one."""
-        with self._simulation.reading("state") as arrays:
-            return self.game.state(arrays)
+        return self._simulation.states()
 
     @exclusive
     def restore(self, snapshot: bytes) -> tuple[Array, Info]:
@@ -237,28 +249,37 @@ class OceanVectorEnv(Rows, VectorEnv):
 
     def _start(self) -> tuple[Array, Info]:
         self._show()
-        info = self._mask_info() if self.game.has_action_mask else {}
-        return self._simulation.engine.observations, info
+        return self._observations(), self._turn_info()
 
-    def _mask_info(self) -> Info:
-        mask, copy = self._simulation.engine.outputs["action_mask"], self._simulation.plan.copy
+    _resumed = _start
+
+    def _turn_info(self) -> Info:
+        """Who may do what in the next step."""
+        simulation = self._simulation
+        info = self._for_all("action_mask") if simulation.game.has_action_mask else {}
+        return info | self._for_all("acting") if simulation.game.takes_turns else info
+
+    def _for_all(self, name: str) -> Info:
+        values, copy = self._simulation.engine.outputs[name], self._simulation.plan.copy
         everyone = np.empty(self.num_envs, bool)
         everyone.fill(True)  # np.ones takes twice as long
-        return {"action_mask": mask.copy() if copy else mask, "_action_mask": everyone}
+        return {name: values.copy() if copy else values, _MASK_NAMES[name]: everyone}
 
     def _results(self) -> tuple[Array, Array, Array, Array, Info]:
         simulation = self._simulation
-        engine = simulation.engine
-        outputs = engine.outputs
-        info = self._mask_info() if simulation.game.has_action_mask else {}
+        engine, game = simulation.engine, simulation.game
+        info = self._for_all("action_mask") if game.has_action_mask else {}
+        if game.takes_turns:
+            info |= self._for_all("acting")
         if engine.any_ended():
             self._add_endings(info)
         if self.render_mode == "human":
             self._show()
-        rewards, terminated, truncated = _STEP_RESULTS(outputs)
+        observations = engine.observations if self._present is None else self._observations()
+        rewards, terminated, truncated = _STEP_RESULTS(engine.outputs)
         if simulation.plan.copy:
-            return engine.observations, rewards.copy(), terminated.copy(), truncated.copy(), info
-        return engine.observations, rewards, terminated, truncated, info
+            return observations, rewards.copy(), terminated.copy(), truncated.copy(), info
+        return observations, rewards, terminated, truncated, info
 
     def _add_endings(self, info: Info) -> None:
         engine, plan = self._simulation.engine, self._simulation.plan
@@ -267,12 +288,37 @@ class OceanVectorEnv(Rows, VectorEnv):
         if plan.autoreset is _SAME_STEP:
             if self.game.has_action_mask:
                 last = last | {"action_mask": outputs["final_mask"]}
-            final = outputs["final_obs"]
-            info["final_obs"], info["_final_obs"] = final.copy() if copy else final, ended.copy()
+            info["final_obs"], info["_final_obs"] = self._final_observations(), ended.copy()
+            if "final_state" in outputs:
+                info["final_state"], info["_final_state"] = self._final_states(), ended.copy()
             info["final_info"], info["_final_info"] = {}, ended.copy()
             info = info["final_info"]
         for name, values in last.items():
             info[name], info["_" + name] = values.copy() if copy else values, ended.copy()
+
+    def _final_observations(self) -> Array:
+        """Dicts go in an array of objects, as Gymnasium's own batches give them."""
+        outputs = self._simulation.engine.outputs
+        final, rows = outputs["final_obs"], outputs["ended"]
+        if self._present is None:
+            return final.copy() if self._simulation.plan.copy else final
+        if (shape := self._row_space.shape) is None:
+            result = np.full(self.num_envs, None)
+            result[rows] = self._by_row(final[rows])
+        else:
+            result = np.zeros((self.num_envs, *shape), self._row_space.dtype)
+            result[rows] = self._present(final[rows])
+        return result
+
+    def _final_states(self) -> Array:
+        """An array of objects, so that the rows of a world can share one state."""
+        outputs, agents = self._simulation.engine.outputs, self.game.num_agents
+        rows = outputs["ended"].nonzero()[0]
+        worlds, places = np.unique(rows // agents, return_inverse=True)
+        states = np.fromiter(outputs["final_state"][worlds], object, len(worlds))
+        result = np.full(self.num_envs, None)
+        result[rows] = states[places]
+        return result
 
 
 def _clean_mode(mode: Any) -> AutoresetMode:

@@ -11,7 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ocean_envs.adapters.arguments import is_argument
+from ocean_envs.adapters.observations import flat_entries
 from ocean_envs.adapters.view import View
+from ocean_envs.core.config import whole_number
+from ocean_envs.core.spaces import entries_in_use
 
 _ONE_A_ROW = ("action_masks", "bot_actions")
 
@@ -36,6 +39,15 @@ class Rows(View):
         """The action that the scripted bot would take in each row."""
         return self._simulation.bot_actions()
 
+    def entries_in_use(self, seat: int) -> tuple[Any, Any]:
+        """Masks of what is no padding in a seat's observations, and in its actions."""
+        game = self.game
+        own = game.spaces_of(whole_number("seat", seat, 0, game.num_agents - 1))
+        seen = entries_in_use(own[0], game.observation_space)
+        if self._simulation.plan.flatten:
+            seen = flat_entries(game.observation_space, seen)
+        return seen, entries_in_use(own[1], game.action_space)
+
     def _get(self, name: str, rows: Sequence[int]) -> list[Any]:
         if name == "np_random_seed":
             return [self._simulation.streams.seed_of(row // self.game.num_agents) for row in rows]
@@ -43,8 +55,10 @@ class Rows(View):
             return [self._row_spec()] * len(rows)
         if name in ("observation_space", "action_space") and hasattr(self, f"single_{name}"):
             name = f"single_{name}"
-        owner = self.game.config if is_argument(self.game.config, name) else self
-        return [getattr(owner, name)] * len(rows)
+        if is_argument(self.game.config, name):
+            variants, agents = self._simulation.variants, self.game.num_agents
+            return [getattr(variants.game_of(row // agents).config, name) for row in rows]
+        return [getattr(self, name)] * len(rows)
 
     def _set(self, name: str, value: Any, rows: Sequence[int]) -> None:
         self._expect_all(rows, name)
@@ -89,5 +103,6 @@ class Rows(View):
         if spec is None:
             return None
         kwargs = spec.kwargs | dataclasses.asdict(self.game.config) | {"num_bots": self.num_bots}
+        kwargs |= {"flatten": True} if self._simulation.plan.flatten else {}
         steps = None if limit == -1 else limit
         return dataclasses.replace(spec, max_episode_steps=steps, kwargs=kwargs)

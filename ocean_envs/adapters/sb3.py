@@ -13,6 +13,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
+from ocean_envs.adapters.observations import row_of
 from ocean_envs.adapters.rows import Rows
 from ocean_envs.adapters.view import check_options
 from ocean_envs.core.batch import Autoreset
@@ -20,6 +21,30 @@ from ocean_envs.runtime.calls import IN_FLIGHT, exclusive
 from ocean_envs.runtime.plan import Plan
 
 Array = NDArray[Any]
+
+
+def _in_floats(space: Any) -> Any:
+    """VecNormalize leaves a box of integers as it is, and PPO then stores its floats as bytes."""
+    if isinstance(space, gymnasium.spaces.Dict):
+        if any(isinstance(part, gymnasium.spaces.Dict) for part in space.values()):
+            raise ValueError("Stable-Baselines3 takes no Dict within a Dict: use flatten=True")
+        return gymnasium.spaces.Dict([(key, _in_floats(part)) for key, part in space.items()])
+    box = isinstance(space, gymnasium.spaces.Box)
+    if not box or space.dtype.kind == "f" or is_image_space(space):
+        return space
+    return gymnasium.spaces.Box(space.low.astype(np.float32), space.high.astype(np.float32))
+
+
+def _same_state(one: Any, other: Any) -> bool:
+    if not (isinstance(one, dict) and isinstance(other, dict)):
+        return type(one) is type(other)
+    return one.keys() == other.keys() and all(np.array_equal(one[k], other[k]) for k in one)
+
+
+def _cast(space: Any, observations: Any) -> Any:
+    if isinstance(space, gymnasium.spaces.Dict):
+        return {key: _cast(part, observations[key]) for key, part in space.items()}
+    return observations.astype(space.dtype, order="C", copy=False)
 
 
 class OceanVecEnv(Rows, VecEnv):
@@ -43,11 +68,7 @@ class OceanVecEnv(Rows, VecEnv):
         self._open(game, Plan(Autoreset.SAME_STEP, num_envs, num_threads), render_mode, arguments)
         metadata = self.metadata
         rows = self._simulation.num_rows
-        space = self.game.observation_space
-        if np.issubdtype(space.dtype, np.integer) and not is_image_space(space):
-            # VecNormalize leaves such a space as it is, and PPO then stores its floats as bytes.
-            space = gymnasium.spaces.Box(space.low, space.high, dtype=np.float32)
-        VecEnv.__init__(self, rows, space, self.game.action_space)
+        VecEnv.__init__(self, rows, _in_floats(self._row_space), self.game.action_space)
         self.metadata = metadata
         self._started = time.time()
 
@@ -55,12 +76,13 @@ class OceanVecEnv(Rows, VecEnv):
     def reset(self) -> Array:
         options = self._options
         self._reset_options()
-        for each in filter(None, options):
-            check_options(each)
+        states = [check_options(each or None) for each in options]
+        if not all(_same_state(state, states[0]) for state in states):
+            raise ValueError("the option state must be the same in every row's options")
         if self._simulation.calls.phase == IN_FLIGHT:  # SB3's reset cancels a step
             self._simulation.wait()
         # `seed(s)` stores s, s + 1, ... for the rows, and world w takes s + w.
-        self._reset(self._seeds[: self._simulation.num_worlds])
+        self._reset(self._seeds[: self._simulation.num_worlds], state=states[0])
         self._reset_seeds()
         return self._start()
 
@@ -119,16 +141,26 @@ class OceanVecEnv(Rows, VecEnv):
     def _start(self) -> Array:
         self.reset_infos = self._with_masks([{} for _ in range(self.num_envs)])
         self._show()
-        return self._cast(self._simulation.engine.observations)
+        return _cast(self.observation_space, self._observations())
 
-    def _cast(self, observations: Array) -> Array:
-        return observations.astype(self.observation_space.dtype, copy=False)
+    _resumed = _start
+
+    def _last_observations(self, written: Array) -> Any:
+        space = self.observation_space
+        batch = _cast(space, written if self._present is None else self._present(written))
+        return (
+            [row_of(space, batch, i) for i in range(len(written))] if space.shape is None else batch
+        )
 
     def _with_masks(self, infos: list[dict[str, Any]]) -> list[dict[str, Any]]:
         if self.game.has_action_mask:
             masks = self._simulation.engine.outputs["action_mask"].copy()
             for info, mask in zip(infos, masks, strict=True):
                 info["action_mask"] = mask
+        if self.game.takes_turns:
+            acting = self._simulation.engine.outputs["acting"].tolist()
+            for info, flag in zip(infos, acting, strict=True):
+                info["acting"] = flag
         return infos
 
     def _results(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
@@ -142,7 +174,7 @@ class OceanVecEnv(Rows, VecEnv):
                 name: values[rows] if name in engine.reports else values[rows].tolist()
                 for name, values in engine.endings.items()
             }
-            columns["terminal_observation"] = self._cast(outputs["final_obs"][rows])
+            columns["terminal_observation"] = self._last_observations(outputs["final_obs"][rows])
             columns["TimeLimit.truncated"] = (~outputs["terminated"][rows]).tolist()
             for row, *values in zip(rows.tolist(), *columns.values(), strict=True):
                 info = infos[row]
@@ -152,4 +184,5 @@ class OceanVecEnv(Rows, VecEnv):
                     self.reset_infos[row] = {"action_mask": info["action_mask"]}
         self._show()
         rewards = outputs["rewards"].astype(np.float32)
-        return self._cast(engine.observations), rewards, outputs["ended"].copy(), infos
+        observations = _cast(self.observation_space, self._observations())
+        return observations, rewards, outputs["ended"].copy(), infos

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium.error import AlreadyPendingCallError, ClosedEnvironmentError, ResetNeeded
 
-from ocean_envs.adapters.arguments import expose
-from ocean_envs.core.config import Argument, describe, suggest
+from ocean_envs.adapters.arguments import expose, is_argument
+from ocean_envs.adapters.observations import presenter, row_of, shown_space
+from ocean_envs.core.config import Argument, arguments, describe, suggest
 from ocean_envs.core.game import Arrays, Game
 from ocean_envs.core.scene import RENDER_MODES
+from ocean_envs.runtime import worlds as world_values
+from ocean_envs.runtime.calls import exclusive
 from ocean_envs.runtime.limits import check_memory
 from ocean_envs.runtime.plan import Plan
 from ocean_envs.runtime.registration import Registration
@@ -27,14 +31,22 @@ if TYPE_CHECKING:
 _RENDER_FPS = Argument('metadata["render_fps"]', float, low=0, high=math.inf)
 
 
-def check_options(options: Any, known: Sequence[str] = ()) -> None:
-    """Warns of the options of a ``reset`` that it will not read."""
+def check_options(options: Any, known: Sequence[str] = ()) -> Any:
+    """Warns of the options of a ``reset`` that it will not read, and returns its ``state``."""
     if options is not None and not isinstance(options, Mapping):
         raise TypeError(f"options must be a dict or None, not {describe(options)}")
     for name in options or ():
-        if name not in known:
-            hint = suggest(str(name), known) if known else "To change the game, call configure."
+        if name not in (*known, "state"):
+            hint = f"{suggest(str(name), [*known, 'state'])} To change the game, call configure."
             warnings.warn(f"reset ignores the option {describe(name)}. {hint}", stacklevel=3)
+    return (options or {}).get("state")
+
+
+def take_switch(entry: Registration, given: dict[str, Any], name: str, default: Any) -> Any:
+    """Takes an adapter's argument out of ``given``, unless the game has one of that name."""
+    if any(each.name == name for each in arguments(entry.load().config_class)):
+        return False
+    return Argument(name, bool, optional=default is None).clean(given.pop(name, default))
 
 
 class View:
@@ -43,14 +55,32 @@ class View:
     metadata: dict[str, Any]
     render_mode: str | None
     _np_random: np.random.Generator | None = None
+    #: Turns what the rules wrote into observations, unless it is those already.
+    _present: Callable[[Any], Any] | None
 
-    def _open(self, game: Any, plan: Plan, render_mode: Any, arguments: dict[str, Any]) -> None:
+    def _open(self, game: Any, plan: Plan, render_mode: Any, given: dict[str, Any]) -> None:
         modes = Argument("render_mode", str, choices=RENDER_MODES, optional=True)
         self.render_mode = modes.clean(render_mode)
-        self._simulation = Simulation(Registration(*game), plan, arguments)
+        entry, given = Registration(*game), dict(given)
+        plan = dataclasses.replace(plan, flatten=take_switch(entry, given, "flatten", False))
+        self._simulation = Simulation(entry, plan, given)
+        self._choose_presenter()
         self._viewer: Viewer | None = None
         self.metadata = {"render_modes": list(RENDER_MODES), "render_fps": self.game.fps}
         expose(type(self), self.game.config)
+
+    def _choose_presenter(self) -> None:
+        simulation, space = self._simulation, self.game.observation_space
+        self._row_space = shown_space(space, simulation.plan.flatten, simulation.num_rows)
+        self._present = presenter(space, simulation.plan.flatten)
+
+    def _observations(self) -> Any:
+        written = self._simulation.engine.observations
+        return written if self._present is None else self._present(written)
+
+    def _by_row(self, written: Any) -> list[Any]:
+        batch = written if self._present is None else self._present(written)
+        return [row_of(self._row_space, batch, row) for row in range(len(written))]
 
     @property
     def game(self) -> Game[Any]:
@@ -95,9 +125,34 @@ class View:
         self._simulation.seed_from(generator)
         self._np_random = generator
 
-    def configure(self, **params: Any) -> None:
-        """Changes rewards, difficulty or ranges from each row's next episode on."""
-        self._simulation.configure(params)
+    def configure(self, worlds: Any = None, **params: Any) -> None:
+        """Changes rewards, difficulty or ranges from each row's next episode on.
+
+        ``worlds`` limits that to one world, a sequence of them, or those in a mask.
+        """
+        if worlds is not None and is_argument(self.game.config, "worlds"):
+            worlds, params = None, params | {"worlds": worlds}
+        self._simulation.configure(params, worlds)
+
+    @exclusive
+    def copy_worlds(self, sources: Any, targets: Any, origin: Any = None) -> Any:
+        """World ``targets[i]`` becomes a copy of ``sources[i]``. Returns what ``reset`` would.
+
+        One source serves many targets. ``origin`` is another environment to copy from.
+        """
+        source = self if origin is None else getattr(origin, "unwrapped", origin)
+        if not isinstance(source, View):
+            raise TypeError(f"origin must be an environment of Ocean's, not {describe(origin)}")
+        world_values.copy_worlds(self._simulation, sources, targets, source._simulation)
+        return self._resumed()
+
+    def reseed(self, seed: Any, worlds: Any = None) -> None:
+        """Gives worlds the random streams that ``reset(seed=seed)`` would, and changes no more."""
+        world_values.reseed(self._simulation, seed, worlds)
+
+    def _resumed(self) -> Any:
+        """What ``reset`` would return, once the state has been replaced."""
+        raise NotImplementedError
 
     def snapshot(self) -> bytes:
         """The whole state, random streams included, for ``restore``."""
@@ -109,8 +164,8 @@ class View:
     def _time_limit(self) -> int | None:
         return self._simulation.time_limit
 
-    def _reset(self, seed: Any, rows: Any = None) -> None:
-        if self._simulation.reset(seed, rows):
+    def _reset(self, seed: Any, rows: Any = None, state: Any = None) -> None:
+        if self._simulation.reset(seed, rows, state):
             first = self._simulation.streams.seed_of(0)
             if first != UNKNOWN:
                 self._np_random = np.random.default_rng(first)
@@ -184,10 +239,11 @@ class View:
             self._viewer = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_viewer": None}
+        return {**vars(self), "_viewer": None, "_present": None, "_row_space": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
+        self._choose_presenter()
         expose(type(self), self.game.config)
         # Earlier releases kept the seed in the adapter, and PettingZoo's made its generator late.
         seed = vars(self).pop("_np_random_seed", None), vars(self).pop("_last_seed", None)

@@ -38,7 +38,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("game", nargs="?", help="a name or an id from `ocean list` (default: every game)")
     add("--num-envs", type=int, metavar="N", help=f"rows in the batch (default: {DEFAULT_ROWS})")
-    add("--num-agents", type=int, metavar="N", default=1, help="rows in each world (default: 1)")
+    add(
+        "--num-agents",
+        type=int,
+        metavar="N",
+        help="rows in each world (default: 1, or with turns all)",
+    )
     add("--num-threads", type=int, metavar="N", default=1, help="threads (default: 1)")
     add("--copy", action="store_true", help="return new arrays from each step, as copy=True does")
     add("--json", action="store_true", help="print JSON instead of a table")
@@ -50,7 +55,9 @@ def add_game_arguments(parser: argparse.ArgumentParser, game: str) -> None:
 
 
 def _batch_arguments(args: argparse.Namespace) -> dict[str, Any]:
-    agents = whole_number("num_agents", args.num_agents, 1, MAX_SEATS)
+    agents = whole_number(
+        "num_agents", 1 if args.num_agents is None else args.num_agents, 1, MAX_SEATS
+    )
     threads = whole_number("num_threads", args.num_threads, 1, MAX_THREADS)
     rows = max(DEFAULT_ROWS // agents, 1) * agents if args.num_envs is None else args.num_envs
     if whole_number("num_envs", rows, 1, MAX_SEATS) % agents:
@@ -59,6 +66,17 @@ def _batch_arguments(args: argparse.Namespace) -> dict[str, Any]:
         raise ValueError("--clock cpu adds up the time of all threads: use it with one thread")
     batch = {"num_envs": rows, "num_agents": agents, "num_threads": threads, "copy": args.copy}
     return batch | (flags.parsed(args, flags.BOTS_AND_LIMIT) if args.game else {})
+
+
+def _every_seat(
+    entry: registry.Registration, batch: dict[str, Any], args: argparse.Namespace
+) -> dict[str, Any]:
+    """In a game with turns the bot's search would be all that is timed, so learners replace it."""
+    game = entry.load()
+    if not game.takes_turns or args.num_agents is not None or "num_bots" in batch:
+        return {}
+    agents = game.natural_agents(game.config_class())
+    return {"num_agents": agents, "num_envs": max(batch["num_envs"] // agents, 1) * agents}
 
 
 def _time_game(envs: Any, settings: Settings) -> dict[str, Any]:
@@ -100,7 +118,7 @@ def run(args: argparse.Namespace) -> int:
     results = []
     for game in games:
         try:
-            envs = gym.make_vec(game.id, **batch)
+            envs = gym.make_vec(game.id, **batch | _every_seat(game, batch, args))
         except ValueError as error:
             if args.game is not None:
                 raise
@@ -117,7 +135,9 @@ def run(args: argparse.Namespace) -> int:
         print(timing.describe_hardware(machine))
         print(", ".join(f"{name}={value!r}" for name, value in batch.items()))
         print(f"\n{_table(results)}\n")
-        print(f"A step is one agent's. The yardstick is {timing.YARDSTICK}.")
+        print(
+            f"A step is one agent's, and with turns one move. The yardstick is {timing.YARDSTICK}."
+        )
         print(
             f"Medians of {settings.rounds} rounds by the {settings.clock} clock; "
             "the spread is their interquartile range."

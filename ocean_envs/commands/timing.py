@@ -15,6 +15,8 @@ from typing import Any, Protocol
 import gymnasium as gym
 import numpy as np
 
+from ocean_envs.core.spaces import random_actions as legal_actions
+
 CLOCKS = {"wall": time.perf_counter, "cpu": time.process_time}
 YARDSTICK_ROWS = 4096
 YARDSTICK = f"Gymnasium's NumPy CartPole-v1, {YARDSTICK_ROWS:,} rows"
@@ -74,7 +76,7 @@ class Workload:
 
     step: Callable[[Any], object]
     actions: Sequence[Any]
-    rows: int
+    rows: float
     rewind: Callable[[], object] | None = None
     play: str = "random"
     position: int = 0
@@ -128,12 +130,14 @@ def random_actions(space: gym.Space[Any], rows: int, seed: int = 0) -> list[np.n
     return [batched.sample() for _ in range(steps)]
 
 
-def legal_policy(seed: int = 0) -> Policy:
+def legal_policy(seed: int = 0, space: Any = None) -> Policy:
     """Returns a policy that is uniform over the moves that `info["action_mask"]` allows."""
     rng = np.random.default_rng(seed)
 
     def policy(info: dict[str, Any]) -> np.ndarray:
         mask = info["action_mask"]
+        if space is not None and space.shape:
+            return legal_actions(space, len(mask), rng, mask)
         return np.argmax(mask + rng.random(mask.shape, dtype=np.float32), axis=1)
 
     return policy
@@ -160,13 +164,17 @@ def warm_up(envs: Any, policy: Policy, info: dict[str, Any], seconds: float) -> 
 
 
 def replay(envs: Any, policy: Policy, info: dict[str, Any], steps: int, play: str) -> Workload:
-    """Records a policy's play and returns a workload that repeats it without the policy's cost."""
+    """Records a policy's play and returns a workload that repeats it without the policy's cost.
+
+    In a game with turns, only the rows that move count as steps.
+    """
     start = envs.unwrapped.snapshot()
-    actions = []
+    actions, moves = [], 0
     for _ in range(steps):
+        moves += int(info["acting"].sum()) if "acting" in info else envs.num_envs
         actions.append(np.array(policy(info)))
         info = envs.step(actions[-1])[-1]
-    return Workload(envs.step, actions, envs.num_envs, lambda: envs.unwrapped.restore(start), play)
+    return Workload(envs.step, actions, moves / steps, lambda: envs.unwrapped.restore(start), play)
 
 
 def random_play(envs: Any, settings: Settings) -> Workload:
@@ -177,7 +185,7 @@ def random_play(envs: Any, settings: Settings) -> Workload:
     info = envs.reset(seed=0)[1]
     actions = random_actions(envs.single_action_space, envs.num_envs)
     if "action_mask" in info:
-        policy = legal_policy()
+        policy = legal_policy(space=envs.single_action_space)
         info = warm_up(envs, policy, info, settings.warm_up_seconds)
         return replay(envs, policy, info, len(actions), "random legal")
     rng = np.random.default_rng(0)

@@ -48,6 +48,7 @@ cdef class Batch:
     cdef Agent[:, ::1] agents           # [world, seat]
     cdef int32_t[:, ::1] actions        # [world, seat], for a Discrete action space
     cdef float[:, :, ::1] controls      # [world, seat, i], for a Box action space
+    cdef int32_t[:, :, ::1] action_parts    # [world, seat, i], for MultiDiscrete and MultiBinary
     cdef Rng[::1] streams
 
     cdef inline Rng* rng(self, int world) noexcept nogil:
@@ -64,6 +65,9 @@ cdef class Batch:
     cdef void legal_actions(self, int world, int seat, int8_t* mask) noexcept nogil
     cdef int bot_action(self, int world, int seat) noexcept nogil
     cdef void bot_controls(self, int world, int seat, float* controls) noexcept nogil
+    cdef void bot_parts(self, int world, int seat, int32_t* parts) noexcept nogil
+    cdef bint is_acting(self, int world, int seat) noexcept nogil
+    cdef void observe_state(self, int world, void* out) noexcept nogil
 
     # The rest is the core's own.
     cdef _Loop _loop
@@ -80,7 +84,8 @@ cdef class Batch:
     cdef char* _observations_out
     cdef Py_ssize_t _observation_size
     cdef uint8_t[:, :, ::1] _param_bytes
-    cdef Draw[::1] _draws
+    cdef Draw[::1] _draws               # `_num_draws` for each set of arguments in use
+    cdef const int32_t[::1] _variants   # each world's set, or None if all have the first
     cdef Report _report_list[MAX_REPORTS]
     cdef const float[::1] _control_low, _control_high
     cdef int32_t[:, ::1] _queue
@@ -89,6 +94,15 @@ cdef class Batch:
     cdef uint8_t[::1] _terminated, _truncated, _ended
     cdef uint8_t[:, ::1] _final_observations
     cdef int8_t[:, ::1] _masks, _final_masks
+    cdef bint _has_state, _keeps_final_states
+    cdef uint8_t[:, ::1] _final_states
+    # For step/seats.pxi.
+    cdef bint _varied, _has_turns, _has_roles, _ends_together, _rules_mask, _holds_bots
+    cdef int _num_parts, _mask_size
+    cdef const int32_t[::1] _choices            # of each part of an action
+    cdef const int32_t[:, ::1] _own_choices     # the same, by seat
+    cdef const float[:, ::1] _own_low, _own_high
+    cdef uint8_t[::1] _acting
 
     cdef void _observe_rows(self, int first, int last) noexcept nogil
 
@@ -97,6 +111,8 @@ cdef class Batch:
 cdef char* _address(array) except? NULL
 cdef bint _take_actions(Batch batch, array) except -1
 cdef void _respawn(Batch batch, int world, int count) noexcept nogil
+cdef bint _acts(Batch batch, int world, int seat) noexcept nogil
+cdef void _open_play(Batch batch, int world) noexcept nogil
 
 # For step/loop.pxi.
 cdef void _restart(Batch batch, int world) noexcept nogil
@@ -104,3 +120,4 @@ cdef void _clear_seats(Batch batch, int world, int waiting) noexcept nogil
 cdef void _end_episode(Batch batch, Agent* agent, int world, int seat) noexcept nogil
 cdef void _refill_seats(Batch batch, int world, int queued, int ended) noexcept nogil
 cdef void _clear_outputs(Batch batch, Py_ssize_t first, Py_ssize_t last) noexcept nogil
+cdef void _move_varied(Batch batch, int world) noexcept nogil

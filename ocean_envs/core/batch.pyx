@@ -69,7 +69,7 @@ cdef class Batch:
     cdef void observe(self, int world, int seat, void* out) noexcept nogil:
         """Fills the whole of `out` with what the agent sees, whether or not it is playing."""
         with gil:
-            fill_from_python(self, "observe", world, seat, out, self._outputs["observations"])
+            fill_from_python(self, "observe", (world, seat), out, self._outputs["observations"])
 
     cdef void prefetch_seat(self, int world, int seat) noexcept nogil:
         """Optional, in Cython: asks memory for what a seat will need a few rows from now."""
@@ -77,7 +77,8 @@ cdef class Batch:
     cdef void legal_actions(self, int world, int seat, int8_t* mask) noexcept nogil:
         """Optional: sets each entry of `mask` to 1 or 0."""
         with gil:
-            fill_from_python(self, "legal_actions", world, seat, mask, self._outputs["action_mask"])
+            like = self._outputs["action_mask"]
+            fill_from_python(self, "legal_actions", (world, seat), mask, like, self._has_roles)
 
     cdef int bot_action(self, int world, int seat) noexcept nogil:
         """Optional: the bot's choice in a Discrete action space."""
@@ -92,7 +93,28 @@ cdef class Batch:
         """Optional: the bot's choice in a Box action space."""
         with gil:
             like = np.asarray(self.controls)[0]
-            fill_from_python(self, "bot_controls", world, seat, controls, like)
+            fill_from_python(self, "bot_controls", (world, seat), controls, like)
+
+    cdef void bot_parts(self, int world, int seat, int32_t* parts) noexcept nogil:
+        """Optional: the bot's choice in a MultiDiscrete or MultiBinary action space."""
+        with gil:
+            chosen = np.zeros(self._num_parts, np.int32)
+            call_python(self, "bot_parts", (world, seat, chosen))
+            if ((chosen < 0) | (chosen >= self._choices)).any():
+                self._error = self._error or ValueError(f"bot_parts gave {chosen}, not an action")
+            else:
+                memcpy(parts, _address(chosen), chosen.nbytes)
+
+    cdef bint is_acting(self, int world, int seat) noexcept nogil:
+        """With `takes_turns`: whether this seat is to move. `step_world` moves only such seats."""
+        with gil:
+            answer = call_python(self, "is_acting", (world, seat))
+            return isinstance(answer, (int, np.integer, np.bool_)) and answer != 0
+
+    cdef void observe_state(self, int world, void* out) noexcept nogil:
+        """Optional: fills the whole of `out` with the world, as the game's `state_space` says."""
+        with gil:
+            fill_from_python(self, "observe_state", (world,), out, self._outputs["like_state"])
 
     # Memory, for `allocate`. Every array starts as zeros.
 
@@ -139,21 +161,24 @@ cdef class Batch:
 
     # The rest is for the runtime, which checks what it passes.
 
-    def __init__(self, game, int num_worlds, Autoreset autoreset):
+    def __init__(self, game, int num_worlds, Autoreset autoreset, bint final_states=False):
         self.num_worlds = num_worlds
         self.num_agents = game.num_agents
         self.num_seats = game.num_agents + game.num_bots
         self._autoreset, self._respawns = autoreset, autoreset != NEVER
-        choose_loop(self)
         self._in_python = hasattr(self, "step_world")
-        self._has_mask = game.has_action_mask
         self._prefetches = <void*> self.prefetch_seat != <void*> Batch.prefetch_seat
-        space = game.action_space
-        if space.shape:
-            self._num_controls = space.shape[0]
-            self._control_low, self._control_high = space.low.copy(), space.high.copy()
-        else:
-            self._num_actions = space.n
+        self._variants = None
+        read_spaces(self, game)
+        choose_loop(self)
+        compiled = <void*> self.observe_state != <void*> Batch.observe_state
+        self._has_state = compiled or self._in_python and hasattr(self, "observe_state")
+        self._keeps_final_states = final_states and self._has_state and has_state_space(game)
+        compiled = <void*> self.is_acting != <void*> Batch.is_acting
+        if self._has_turns and not (compiled or hasattr(self, "is_acting")):
+            raise TypeError(f"{game.title} takes turns, so its rules need the hook is_acting")
+        if compiled and not self._has_turns:
+            raise TypeError(f"the rules of {game.title} have is_acting, so it needs takes_turns")
         self._has_bot = has_bot(self)
         if game.num_bots and not self._has_bot:
             raise ValueError(f"{game.title} has no bot, so num_bots must be 0, not {game.num_bots}")
@@ -163,11 +188,19 @@ cdef class Batch:
         cdef int world, start, seats = self.num_agents
         for world in range(first // seats, (last + seats - 1) // seats):
             start = world * seats
-            _observe_seats(self, world, max(first - start, 0), min(last - start, seats), seats, 0)
+            if self._varied:
+                observe_varied(self, world, max(first - start, 0), min(last - start, seats))
+            else:
+                _observe_seats(
+                    self, world, max(first - start, 0), min(last - start, seats), seats, 0
+                )
 
 
 cdef choose_loop(Batch batch):
     """The loop that inlined.pxi compiled for this very class, or else the one for any."""
+    if batch._varied:
+        batch._loop = _step_varied
+        return
     try:
         batch._loop = <_Loop> <size_t> sys.modules[type(batch).__module__]._inlined_loop(batch)
         batch._inlined = True
@@ -175,7 +208,15 @@ cdef choose_loop(Batch batch):
         batch._loop = _step_worlds
 
 
+cdef bint has_state_space(game) except -1:
+    if game.state_space is None:
+        raise TypeError(f"the rules of {game.title} have observe_state, so it needs a state_space")
+    return True
+
+
 cdef bint has_bot(Batch batch) except -1:
+    if batch._num_parts:
+        return <void*> batch.bot_parts != <void*> Batch.bot_parts or hasattr(batch, "bot_parts")
     if batch._num_controls:
         compiled = <void*> batch.bot_controls != <void*> Batch.bot_controls
         return compiled or hasattr(batch, "bot_controls")
@@ -186,5 +227,6 @@ ctypedef Batch Rules  # for loop.pxi
 include "step/memory.pxi"
 include "step/loop.pxi"
 include "step/episodes.pxi"
+include "step/seats.pxi"
 include "step/inputs.pxi"
 include "step/python_hooks.pxi"

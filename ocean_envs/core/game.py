@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Mapping
+import functools
+from collections.abc import Mapping, Sequence, Set
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from ocean_envs.core.config import Config, describe
+from ocean_envs.core.config import Config
 from ocean_envs.core.keys import Key, Keys
 from ocean_envs.core.plain_scene import plain_scene
+from ocean_envs.core.spaces import check_action_space, check_observation_space, choices_of, padded
 
 if TYPE_CHECKING:
     from ocean_envs.core.batch import Batch
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
 
 Arrays = Mapping[str, NDArray[Any]]
 ConfigT = TypeVar("ConfigT", bound=Config)
-_SPACES = {"observation_space": (spaces.Box,), "action_space": (spaces.Discrete, spaces.Box)}
+_CHECKS = {"observation_space": check_observation_space, "action_space": check_action_space}
 
 
 class Game(Generic[ConfigT]):
@@ -36,7 +38,12 @@ class Game(Generic[ConfigT]):
     rules: ClassVar[type[Batch]]
     agent_name: ClassVar[str] = "agent"
     max_seats: ClassVar[int] = 1
-    has_action_mask: ClassVar[bool] = False
+    #: Whether the rules have ``legal_actions``. Turns and roles give a game masks in any case.
+    has_action_mask: bool = False
+    #: Whether the rules say with ``is_acting`` who is to move.
+    takes_turns: bool = False
+    #: Whether a world has one episode for all its seats, as a board game has.
+    rows_end_together: bool = False
     fps: ClassVar[int] = 10
     #: Raise it when stored values change their meaning, and convert them in :meth:`migrate`.
     state_version: ClassVar[int] = 1
@@ -46,11 +53,15 @@ class Game(Generic[ConfigT]):
     #: up to ten discrete actions are on the digits.
     keys: Keys | None = None
 
-    observation_space: spaces.Box
-    #: ``Discrete``, or a float32 ``Box`` of one dimension.
-    action_space: spaces.Discrete[Any] | spaces.Box
-    #: Set by games that have a global :meth:`state`.
-    state_space: spaces.Box | None = None
+    #: A ``Box``, ``Discrete``, ``MultiDiscrete``, ``MultiBinary``, or a ``Dict`` of them.
+    observation_space: Any
+    #: For a ``Dict`` in Cython: the dtype of the struct that ``observe`` writes.
+    observation_struct: Any = None
+    #: ``Discrete``, or a float32 ``Box``, ``MultiDiscrete`` or ``MultiBinary`` of one dimension.
+    action_space: Any
+    #: For roles: an observation space and an action space for each seat. The two above are then
+    #: made from these, by padding.
+    seat_spaces: Sequence[tuple[Any, Any]] | None = None
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
@@ -68,16 +79,39 @@ class Game(Generic[ConfigT]):
                 f"{num_agents:,} and num_bots is {num_bots:,}"
             )
         self.setup()
-        for name, kinds in _SPACES.items():
-            space = getattr(self, name, None)
-            if not isinstance(space, kinds):
-                wanted = " or ".join(f"spaces.{kind.__name__}" for kind in kinds)
-                raise TypeError(f"{self.title}.{name} must be a {wanted}, not {describe(space)}")
+        if self.seat_spaces is not None:
+            self._pad_roles(self.seat_spaces)
+        for name, check in _CHECKS.items():
+            check(space := getattr(self, name, None), f"{self.title}.{name}")
             if space is getattr(type(self), name, None):  # environments must not share its seed
                 setattr(self, name, copy.deepcopy(space))
+        self.rules_give_masks = self.has_action_mask
+        if self.has_action_mask and not choices_of(self.action_space):
+            raise TypeError(f"{self.title} has continuous actions, which can have no mask")
+        if (self.takes_turns or self.seat_spaces is not None) and choices_of(self.action_space):
+            self.has_action_mask = True
         actions = self.action_space
         if self.keys is None and isinstance(actions, spaces.Discrete) and actions.n <= 10:
             self.keys = Keys([Key(str(n), f"action {n}", n) for n in range(actions.n)], "turns")
+
+    def _pad_roles(self, roles: Sequence[tuple[Any, Any]]) -> None:
+        if len(roles) != self.num_seats or any(
+            not isinstance(role, tuple | list) or len(role) != 2 for role in roles
+        ):
+            raise TypeError(
+                f"{self.title}.seat_spaces must have an (observation space, action space) for "
+                f"each of its {self.num_seats} seats"
+            )
+        for (name, check), own in zip(_CHECKS.items(), zip(*roles, strict=True), strict=True):
+            for seat, space in enumerate(own):
+                check(space, f"the {name} of {self.title}'s seat {seat}")
+            setattr(self, name, padded(own, f"the {name} of {self.title}"))
+
+    def spaces_of(self, seat: int) -> tuple[Any, Any]:
+        """A seat's own observation space and action space."""
+        if self.seat_spaces is None:
+            return self.observation_space, self.action_space
+        return self.seat_spaces[seat]
 
     def setup(self) -> None:
         """Optional: sets the spaces and any sizes. Raises ``ValueError`` if seats do not fit."""
@@ -101,9 +135,25 @@ class Game(Generic[ConfigT]):
         """The PettingZoo name of each learner in a world."""
         return [f"{self.agent_name}_{seat}" for seat in range(self.num_agents)]
 
+    def make_state_space(self) -> spaces.Box | None:
+        """Optional: the space of what the rules' ``observe_state`` writes, for a central critic."""
+        return None
+
+    @functools.cached_property
+    def state_space(self) -> spaces.Box | None:
+        """It is made at first use, since it can be larger than the world. A game may assign it."""
+        return self.make_state_space()
+
     def state(self, arrays: Arrays) -> NDArray[Any]:
-        """The whole of each world for a centralised critic: a row in ``state_space`` for each."""
+        """Optional, in place of ``observe_state``: each world's state, from NumPy. It is slower
+        and gives no ``final_state``."""
         raise NotImplementedError(f"{self.title} has no global state")
+
+    def complete_start(self, fields: dict[str, NDArray[Any]], given: Set[str]) -> None:
+        """Optional: fits the rest of some new worlds to the fields that a user has ``given``.
+
+        It changes ``fields`` in place, and may refuse with :func:`expect`.
+        """
 
     def scene(self, arrays: Arrays, world: int, seat: int) -> Scene:
         """What the renderers draw of one world, following the agent in ``seat``.
@@ -115,6 +165,10 @@ class Game(Generic[ConfigT]):
     def key_action(self, arrays: Arrays, world: int, seat: int, held: frozenset[str]) -> Any:
         """A person's action from the labels of the keys down, if ``keys`` have no actions."""
         raise NotImplementedError(f"{type(self).__name__} has no key_action method")
+
+    def cell_action(self, arrays: Arrays, world: int, seat: int, x: int, y: int) -> int | None:
+        """With ``Keys(pointing=True)``: the action of a person who picks a cell of the scene."""
+        raise NotImplementedError(f"{type(self).__name__} has no cell_action method")
 
     def check_state(self, arrays: Arrays) -> None:
         """Optional: refuses a snapshot if a step from it could go out of bounds or never end.
@@ -142,10 +196,21 @@ class Game(Generic[ConfigT]):
         """
 
 
+class StateError(ValueError):
+    """A state that the rules could not step."""
+
+    def __init__(self, wanted: str) -> None:
+        super().__init__(wanted)
+        self.wanted = wanted
+
+    def __str__(self) -> str:
+        return f"the snapshot is damaged: expected {self.wanted}"
+
+
 def expect(condition: Any, what: str) -> None:
     """For ``check_state``: raises ``ValueError`` unless all of ``condition`` is true."""
     if not np.all(condition):
-        raise ValueError(f"the snapshot is damaged: expected {what}")
+        raise StateError(what)
 
 
 def expect_within(values: NDArray[Any], low: Any, high: Any, name: str) -> None:

@@ -7,7 +7,8 @@
 # A class that is itself called Rules needs only the second line.
 
 from ocean_envs.core.batch cimport (
-    Agent, Batch, _clear_outputs, _clear_seats, _end_episode, _refill_seats, _restart,
+    Agent, Batch, _clear_outputs, _clear_seats, _end_episode, _move_varied, _refill_seats,
+    _restart,
 )
 
 include "step/loop.pxi"

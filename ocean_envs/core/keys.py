@@ -16,6 +16,7 @@ Mode = Literal["queued", "held", "turns"]
 _RESERVED = {"escape", "p", "r", "h", "n", "z", "+", "=", "-"}
 _NAMED = {"up", "down", "left", "right", "space", "tab", "return", "backspace"}
 _FREE = (_NAMED | set(string.ascii_lowercase + string.digits + ",./;[]")) - _RESERVED
+POINTING_KEYS = ["up", "down", "left", "right", "space", "return"]
 
 
 @dataclass(frozen=True)
@@ -55,19 +56,24 @@ class Keys:
             ``"turns"`` takes a step only when a key is pressed (Maze, 2048).
         idle: The action of a step with no key. ``None`` repeats the last action; the bot steers
             until the first press.
-        shared: One list of controls for each of several people at one keyboard.
+        shared: One list of controls for each of several people at one keyboard. In a game with
+            turns they share ``controls`` instead.
+        pointing: Whether a person also picks cells of the scene, with the mouse, or with the
+            arrows and then space or return. ``Game.cell_action`` gives the action for a cell.
     """
 
     controls: Sequence[Key]
     mode: Mode = "queued"
     idle: int | None = None
     shared: Sequence[Sequence[Key]] = ()
+    pointing: bool = False
 
     def __post_init__(self) -> None:
         if self.mode not in get_args(Mode):
             raise ValueError(f"mode must be one of {get_args(Mode)}, got {self.mode!r}")
         for keyboard in (self.controls, [key for player in self.shared for key in player]):
             names = [name for key in keyboard for name in key.names.split()]
+            names += POINTING_KEYS * self.pointing
             if twice := {name for name in names if names.count(name) > 1}:
                 raise ValueError(f"keys with more than one use: {sorted(twice)}")
             if len({key.action is None for key in keyboard}) > 1:

@@ -23,7 +23,7 @@ from numpy.typing import ArrayLike
 
 Color = tuple[int, int, int]
 Point = tuple[float, float]
-Look = Literal["flat", "grid", "block", "dot"]
+Look = Literal["flat", "grid", "block", "dot", "disc"]
 
 RENDER_MODES = ("ansi", "rgb_array", "human")
 
@@ -77,7 +77,7 @@ class Tile:
         color: Its colour. This alone stands for it on the minimap and from far away.
         glyph: One or two narrow characters for the terminal. Without colour nothing else shows.
         look: ``"flat"`` fills the cell, ``"grid"`` adds faint grid lines, ``"block"`` is a
-            rounded square and ``"dot"`` a small glowing disc.
+            rounded square, ``"dot"`` a small glowing disc and ``"disc"`` a large solid one.
         label: Text across the tile, such as ``"2048"``, in an ink that contrasts with it.
         sprite: Pixel art, drawn in place of ``look``.
         ground: What shows around a block, dot or sprite. The default is what lies beneath.

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ocean_envs.core.config import arguments
+from ocean_envs.core.spaces import choices_of
 
 if TYPE_CHECKING:
     from ocean_envs.core.batch import Batch
@@ -18,27 +19,25 @@ _UNTOUCHED = 0xA5
 _SPARE_BYTES = 2**16
 
 
-def check_forms(
-    game: Game[Any], takes_controls: bool, observed: str, bot_chooses: bool, bot_steers: bool
-) -> None:
+def check_forms(game: Game[Any], takes: str, observed: str | None, bot: str | None) -> None:
     """Refuses functions whose C types are not those of the game's spaces."""
-    title, continuous = game.title, bool(game.action_space.shape)
+    title, space = game.title, game.action_space
     if game.max_seats != 1:
         raise TypeError(f"simple.pxi is for one agent, but {title}.max_seats is {game.max_seats}")
     if game.has_action_mask:
         raise TypeError(f"simple.pxi has no action mask, but {title}.has_action_mask is set")
-    actions = f"the action space of {title} is {game.action_space}"
-    if takes_controls != continuous:
-        kind = "float*" if continuous else "int"
+    actions = f"the action space of {title} is {space}"
+    kind = "int" if not space.shape else "int32_t*" if choices_of(space) else "float*"
+    if takes != kind:
         raise TypeError(f"{actions}, so step must take `{kind} action`")
-    if bot_chooses if continuous else bot_steers:
-        duty = "fill a `float* action`" if continuous else "return an int"
+    if bot not in (None, kind):
+        duty = "return an int" if kind == "int" else f"fill a `{kind} action`"
         raise TypeError(f"{actions}, so the bot must {duty}")
-    if game.observation_space.dtype != observed:
+    if observed and game.observation_space.dtype != np.dtype(observed):
         raise TypeError(
             f"observe writes {observed}, but the observation space of {title} holds "
-            f"{game.observation_space.dtype}. `float* out` goes with float32, and `uint8_t* out` "
-            "with uint8."
+            f"{game.observation_space.dtype or 'a struct'}. `float* out` goes with float32, "
+            "`uint8_t* out` with uint8, and `void* out` with anything."
         )
 
 
@@ -58,19 +57,22 @@ def allocate(
 
 
 def check_observation(
-    game: Game[Any], state: np.dtype[Any], observe_a_start: Callable[[Any, Any], None]
+    game: Game[Any],
+    state: np.dtype[Any],
+    observations: NDArray[Any],
+    observe_a_start: Callable[[Any, Any], None],
 ) -> None:
     """Refuses an ``observe`` that has outgrown its space, before it can overwrite other memory."""
-    space, start = game.observation_space, np.zeros(1, state)
+    one, start = observations[:1], np.zeros(1, state)
     for name, value in _argument_values(game, state).items():
         start[name] = value
-    out = np.full(2 * space.low.nbytes + _SPARE_BYTES, _UNTOUCHED, np.uint8)
+    out = np.full(2 * one.nbytes + _SPARE_BYTES, _UNTOUCHED, np.uint8)
     observe_a_start(start, out)
-    last = np.flatnonzero(out != _UNTOUCHED).max(initial=0) // space.low.itemsize
-    if last >= space.low.size:
+    last = np.flatnonzero(out != _UNTOUCHED).max(initial=0) // one.itemsize
+    if last >= one.size:
         raise ValueError(
             f"observe writes out[{last}], but the observation space of {game.title} has only "
-            f"{space.low.size} entries"
+            f"{one.size} entries"
         )
 
 

@@ -33,6 +33,17 @@ class Player:
         if not (self._repeats_last and not self.uses_hook and key.action == latest):
             self._pressed.append(key)
 
+    def choose(self, action: int) -> None:
+        """Takes an action that came from no key."""
+        self._pressed.append(Key("space", "choose", action))
+
+    def drop_illegal(self, mask: Sequence[int]) -> None:
+        """Forgets moves that the game would punish, and keys that are held: each is a slip."""
+        self._down_since.clear()
+        self._pressed = deque(
+            key for key in self._pressed if key.action is None or mask[key.action]
+        )
+
     def release(self, name: str) -> None:
         self._down_since.pop(name, None)
 
@@ -78,4 +89,10 @@ def describe(controls: Sequence[Key]) -> list[str]:
     if together := group.get(",".join(sorted(names))):
         phrases = [f"{together}: move"]
         controls = [key for key in controls if key not in arrows]
+    digits = [
+        key for key in controls if key.names.isdigit() and key.label.endswith(f" {key.names}")
+    ]
+    if len(digits) > 4 and digits[0].names == "1":
+        phrases.append(f"1-{digits[-1].names}: {digits[0].label.rpartition(' ')[0]}")
+        controls = [key for key in controls if key not in digits]
     return phrases + [f"{'/'.join(key.names.split())}: {key.label}" for key in controls]

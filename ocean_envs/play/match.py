@@ -10,15 +10,15 @@ from ocean_envs.adapters.gymnasium import OceanVectorEnv
 from ocean_envs.core.config import Argument, whole_number
 from ocean_envs.core.game import Game
 from ocean_envs.core.scene import Scene
+from ocean_envs.core.spaces import random_actions
 from ocean_envs.registry import find
 from ocean_envs.runtime.actions import as_actions
 from ocean_envs.runtime.limits import MAX_SEATS
-from ocean_envs.runtime.registration import make_game
 
 from . import runs
 from .keyboard import Player
 
-Policy = Callable[[np.ndarray, dict[str, Any], np.ndarray], Any]
+Policy = Callable[[Any, dict[str, Any], np.ndarray], Any]
 
 _SEATS = ("num_agents", "num_bots")
 
@@ -54,16 +54,16 @@ class Match:
                 entry, policy, runs.seated(entry, trained, arguments, rows_needed)
             )
         time_limit = arguments.pop("max_episode_steps", None)
-        self.game = make_game(entry, arguments, natural=False)
+        self.game = runs.game_for(entry, arguments)
         if people and self.game.num_agents < rows_needed:
             raise ValueError(f"num_agents must be at least {rows_needed} to seat everybody")
         whole_number("seat", self.seat, 0, self.game.num_seats - 1)
-        if trained is not None:
-            runs.check_spaces(policy, self.game.observation_space, self.game.action_space)
         self.players = _players(self.game, people)
         self._env = OceanVectorEnv(
             entry, self.game.num_agents, max_episode_steps=time_limit, **arguments
         )
+        if trained is not None:
+            runs.check_spaces(policy, self._env.single_observation_space, self.game.action_space)
         if policy is None and not self._env.has_bot and self.game.num_agents > people:
             warnings.warn(f"{self.game.title} has no bot, so moves are random", stacklevel=3)
         self.scores: list[float] = []
@@ -86,7 +86,7 @@ class Match:
             chosen = self._policy(self._observations, self._info, self._starts)
             actions = as_actions(chosen, env.single_action_space, (env.num_envs,)).copy()
         for seat, player in enumerate(self.players, self.seat):
-            if self._ended[seat]:
+            if self._ended[seat] or player not in self.acting_players:
                 continue
             if player.uses_hook:
                 actions[seat] = self.game.key_action(env.arrays, 0, seat, player.held_labels())
@@ -104,7 +104,30 @@ class Match:
 
     def _default_actions(self) -> np.ndarray:
         env = self._env
-        return env.bot_actions() if env.has_bot else env.action_space.sample()
+        if env.has_bot:
+            return env.bot_actions()
+        space, mask = env.single_action_space, self._info.get("action_mask")
+        return random_actions(space, env.num_envs, env.action_space.np_random, mask)
+
+    @property
+    def acting_players(self) -> list[Player]:
+        """The people whose actions count in the next step."""
+        acting = self._info.get("acting")
+        seated = enumerate(self.players, self.seat)
+        return [player for seat, player in seated if acting is None or acting[seat]]
+
+    def pick(self, x: int, y: int) -> None:
+        """Each person who is to act picks this cell of the scene."""
+        for seat, player in enumerate(self.players, self.seat):
+            if player in self.acting_players:
+                action = self.game.cell_action(self._env.arrays, 0, seat, x, y)
+                if action is not None:
+                    player.choose(action)
+
+    def drop_illegal_moves(self) -> None:
+        if self.game.takes_turns and self.game.has_action_mask:
+            for seat, player in enumerate(self.players, self.seat):
+                player.drop_illegal(self._info["action_mask"][seat])
 
     @property
     def over(self) -> bool:
@@ -135,7 +158,11 @@ def _players(game: Game[Any], people: int) -> list[Player]:
         return []
     if game.keys is None:
         raise ValueError(f"{game.title} has no keys, so it can be watched but not played")
-    layouts = [game.keys.controls] if people == 1 else game.keys.shared[:people]
+    layouts = (
+        [game.keys.controls] * people
+        if people == 1 or game.takes_turns
+        else game.keys.shared[:people]
+    )
     if len(layouts) < people:
         raise ValueError(f"{game.title} has no keys for {people} players")
     return [Player(game.keys, controls) for controls in layouts]

@@ -5,10 +5,19 @@ from pathlib import Path
 from typing import Any
 
 from ocean_envs import registry
+from ocean_envs.adapters.view import take_switch
 from ocean_envs.runtime.registration import make_game
 
 MOST_AGENTS_SHOWN = 64  # stands for num_agents "all" on screen
 _BATCH_ONLY = ("autoreset_mode", "copy", "num_threads", "render_mode")
+
+
+def game_for(entry: registry.Registration, arguments: dict[str, Any]) -> Any:
+    """The game for an environment's arguments, some of which are not the game's own."""
+    own = dict(arguments)
+    for name in ("flatten", "final_state"):
+        take_switch(entry, own, name, False)
+    return make_game(entry, own, natural=False)
 
 
 def is_run(target: Any) -> bool:
@@ -96,7 +105,7 @@ def with_same_view(
         own = {k: v for k, v in values.items() if k not in (*_BATCH_ONLY, "max_episode_steps")}
         if own.get("num_agents") == "all":
             own["num_agents"] = policy.config.num_envs
-        return make_game(entry, own, natural=False)
+        return game_for(entry, own)
 
     shown, trained = game(arguments), game(policy.config.env_args)
     if shown.observation_space.shape != trained.observation_space.shape:

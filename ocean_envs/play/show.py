@@ -5,10 +5,11 @@ import time
 from contextlib import closing
 from dataclasses import replace
 
-from ocean_envs.renderers.screen import KeyEvent, Screen
+from ocean_envs.renderers.screen import Event, Screen
 from ocean_envs.renderers.terminal import Terminal
 from ocean_envs.renderers.viewer import open_window
 
+from . import cursor
 from .keyboard import describe
 from .match import Match
 
@@ -23,6 +24,8 @@ class Show:
         self._match = match
         keys = match.game.keys
         self._turns = bool(match.players) and keys is not None and keys.mode == "turns"
+        pointing = bool(match.players) and keys is not None and keys.pointing
+        self._cursor = cursor.Cursor(match.scene()) if pointing else None
         #: While there is a banner, the game stands still.
         self._banner = ""
         self._steps = 0
@@ -37,23 +40,29 @@ class Show:
         with closing(Terminal(title) if terminal else open_window(title, match.scene())) as screen:
             if match.players and isinstance(screen, Terminal) and not screen.has_keyboard:
                 raise ValueError("to play in the terminal, input and output must both be one")
+            screen.points = self._cursor is not None
             self._draw(screen)
             self._due = time.monotonic() + 1 / match.fps
             while not screen.closed and self._steps != steps:
                 events = screen.wait(self._next_step())
-                before = self._banner, self._steps, match.seat
+                before = self._shown()
                 for event in events:
                     self._handle(event, screen)
                 self._advance(steps)
-                if before != (self._banner, self._steps, match.seat) or ("r", True) in events:
+                if before != self._shown() or ("r", True) in events:
                     self._draw(screen)
+
+    def _shown(self) -> tuple[object, ...]:
+        return self._banner, self._steps, self._match.seat, self._cursor and self._cursor.cell
 
     def _next_step(self) -> float:
         if self._banner:
             return math.inf
         if self._turns:
             interval = 1 / self._match.fps
-            return min(p.next_turn(self._last_step, interval) for p in self._match.players)
+            self._match.drop_illegal_moves()
+            turns = [p.next_turn(self._last_step, interval) for p in self._match.acting_players]
+            return min(turns, default=self._last_step + interval)
         return self._due
 
     def _advance(self, steps: int | None) -> None:
@@ -83,7 +92,7 @@ class Show:
         elif match.game.num_agents == 1 and match.fps <= match.game.fps:
             self._due += _LINGER_SECONDS
 
-    def _handle(self, event: KeyEvent, screen: Screen) -> None:
+    def _handle(self, event: Event, screen: Screen) -> None:
         match, name, now = self._match, event.name, time.monotonic()
         if not event.down:
             for player in match.players:
@@ -98,14 +107,21 @@ class Show:
                 match.seat = (match.seat + 1) % match.game.num_seats
         elif name in ("p", "h") and not self._banner:
             self._banner = self._with_help("Paused", "press a key to go on")
+        elif name == "point":
+            self._point(event)
         elif now >= self._deaf_until:
             if self._banner and match.over:
                 match.step()
             elif name not in ("p", "h"):
-                for player in match.players:
+                self._point(event)
+                for player in match.acting_players:
                     player.press(name, now)
             if self._banner:
                 self._resume()
+
+    def _point(self, event: Event) -> None:
+        if self._cursor and not self._banner and self._cursor.take(event):
+            self._match.pick(*self._cursor.cell)
 
     def _resume(self) -> None:
         self._banner, self._deaf_until = "", -math.inf
@@ -113,8 +129,8 @@ class Show:
 
     def _controls(self) -> list[str]:
         players = self._match.players
-        if len(players) == 1:
-            return describe(players[0].controls)
+        if len(players) == 1 or (players and self._match.game.takes_turns):
+            return [cursor.HELP] * bool(self._cursor) + describe(players[0].controls)
         return [
             f"player {number} {phrase}"
             for number, player in enumerate(players, 1)
@@ -133,6 +149,8 @@ class Show:
     def _draw(self, screen: Screen) -> None:
         match = self._match
         scene = match.scene()
+        if self._cursor and not self._banner:
+            scene = self._cursor.drawn_on(scene)
         controls = self._controls()
         phrases = [*(controls if len(controls) <= 4 else ["h: keys"]), "p: pause", "r: restart"]
         if not match.players and match.game.num_seats > 1:

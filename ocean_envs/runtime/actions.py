@@ -19,9 +19,13 @@ def as_actions(actions: Any, space: spaces.Space[Any], rows: tuple[int, ...]) ->
             actions = np.asarray(actions.detach() if hasattr(actions, "detach") else actions)
         except (TypeError, ValueError, RuntimeError) as error:
             raise TypeError(f"actions must be an array of numbers on the CPU: {error}") from None
-    if actions.dtype.kind not in ("fiu" if space.shape else "iu"):
+    # Stable-Baselines3 gives bits as floats.
+    kinds = (
+        "iu" + "f" * isinstance(space, spaces.Box) + "fb" * isinstance(space, spaces.MultiBinary)
+    )
+    if actions.dtype.kind not in kinds:
         raise TypeError(
-            f"actions must be {'numbers' if space.shape else 'integers'} in {space}, "
+            f"actions must be {'numbers' if 'f' in kinds else 'integers'} in {space}, "
             f"not {actions.dtype} such as {describe(actions.ravel()[:1].tolist())[1:-1]}"
         )
     shape = rows + (space.shape or ())
@@ -46,6 +50,10 @@ def check_values(actions: NDArray[Any], space: spaces.Space[Any]) -> None:
     """Raises for the first value that is not allowed."""
     if isinstance(space, spaces.Discrete):
         wrong, allowed = (actions < 0) | (actions >= space.n), f"from 0 to {space.n - 1}"
+    elif isinstance(space, spaces.MultiDiscrete):
+        wrong, allowed = (actions < 0) | (actions >= space.nvec), f"within {space}"
+    elif isinstance(space, spaces.MultiBinary):
+        wrong, allowed = (actions != 0) & (actions != 1), "0 or 1"
     else:
         wrong, allowed = ~np.isfinite(actions), "finite"
     if wrong.any():
@@ -57,6 +65,8 @@ def check_values(actions: NDArray[Any], space: spaces.Space[Any]) -> None:
 def give_actions(engine: Engine, actions: NDArray[Any], space: spaces.Space[Any]) -> None:
     """Stores one action a row for the next step. Finite controls are clipped to the space."""
     if not isinstance(space, spaces.Box):
+        if actions.dtype.kind == "f":
+            check_values(actions, space)
         fine = engine.take_actions(_plain(actions, np.int64))
     elif actions.dtype == np.float32:
         fine = engine.take_actions(_plain(actions, np.float32))

@@ -12,7 +12,9 @@ def take_named_actions(Engine engine not None, actions, dict playing not None):
     """Stores a plain dict of valid discrete actions. False for anything else, wrong or not."""
     cdef Batch batch = engine.batch
     cdef int seat
-    if type(actions) is not dict or len(actions) != len(playing) or batch._num_controls:
+    if type(actions) is not dict or len(actions) != len(playing):
+        return False
+    if batch._num_controls or batch._num_parts or batch._has_roles:
         return False
     for seat in range(batch.num_agents):
         batch.actions[0, seat] = 0
@@ -30,6 +32,8 @@ cpdef dict info_of(Engine engine, int seat, bint ended):
     cdef dict result = engine.totals(seat) if ended else {}
     if engine.batch._has_mask:
         result["action_mask"] = engine.outputs["action_mask"][seat].copy()
+    if engine.batch._has_turns:
+        result["acting"] = <bint> engine.batch._acting[seat]
     return result
 
 

@@ -14,14 +14,8 @@ from numpy.typing import NDArray
 from ocean_envs.core.game import Arrays, Game, expect
 
 
-def trimmed(game: Game[Any], arrays: Arrays) -> Arrays:
-    needed = game.array_lengths(arrays)
+def trimmed(needed: dict[str, int], arrays: Arrays) -> Arrays:
     return {**arrays, **{name: arrays[name][:, :length] for name, length in needed.items()}}
-
-
-def lengths(game: Game[Any], arrays: Arrays) -> dict[str, int]:
-    """How long those that can grow are in ``arrays``."""
-    return {name: arrays[name].shape[1] for name in game.array_lengths(arrays)}
 
 
 def make_alike(

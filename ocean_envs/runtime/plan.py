@@ -11,6 +11,8 @@ from ocean_envs.core.game import Game
 from ocean_envs.runtime.limits import MAX_SEATS, MAX_THREADS
 
 LONGEST_EPISODE = 2**63 - 1
+#: In a larger world some episode ends in most steps, and its state would cost more than they do.
+FINAL_STATE_ROWS = range(2, 65)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,6 +27,10 @@ class Plan:
     copy: bool = True
     #: Whether ``num_agents`` defaults to the game's natural number.
     natural: bool = False
+    #: Whether observations go out as flat vectors.
+    flatten: bool = False
+    #: Whether ended episodes come with their world's state. ``None`` goes by the number of rows.
+    final_state: bool | None = False
 
     def count_worlds(self, game: Game[Any]) -> int:
         rows = game.num_agents if self.num_envs is None else self.num_envs
@@ -36,6 +42,13 @@ class Plan:
         if worlds * game.num_seats > MAX_SEATS:
             raise ValueError(f"a batch holds at most {MAX_SEATS:,} agents and bots in all")
         return worlds
+
+    def keeps_final_states(self, game: Game[Any]) -> bool:
+        if self.final_state is None:
+            return self.autoreset is Autoreset.SAME_STEP and game.num_agents in FINAL_STATE_ROWS
+        if self.final_state and self.autoreset is not Autoreset.SAME_STEP:
+            raise ValueError("final_state needs SAME_STEP. Otherwise state() gives the last state")
+        return self.final_state
 
     def count_threads(self) -> int:
         return whole_number("num_threads", self.num_threads, 1, MAX_THREADS)

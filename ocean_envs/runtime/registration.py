@@ -71,8 +71,8 @@ def refuse_unknown(entry: Registration, names: Any, also: Sequence[str] = ()) ->
     for name in names:
         if name in known or name in also:
             continue
-        if name in _VECTOR_ONLY:
+        if name in (*_VECTOR_ONLY, "final_state"):
             raise TypeError(f"{name} is an argument of gym.make_vec, and has no meaning here")
         # Python's own words, which TorchRL looks for when it offers every game a `frameskip`.
-        hint = suggest(name, [*known, *GENERAL])
+        hint = suggest(name, [*known, *GENERAL, "flatten"])
         raise TypeError(f"{entry.id} got an unexpected keyword argument {name!r}. {hint}")

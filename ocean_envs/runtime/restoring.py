@@ -16,7 +16,7 @@ from ocean_envs.runtime.engine import Engine
 from ocean_envs.runtime.params import Params
 
 _MAX_COUNT = 2**62  # so far below overflow that no run can reach it
-_CORE_ARRAYS = ("agents", "rng")
+CORE_ARRAYS = ("agents", "rng")
 Fields = dict[str, NDArray[Any]]
 
 
@@ -51,15 +51,23 @@ def arrays_of(
             f"{game.title} read up to {game.state_version}"
         )
     if version != game.state_version or header["arrays"] != snapshot.layout(engine.state):
-        expect(all(name in arrays for name in _CORE_ARRAYS), " and ".join(_CORE_ARRAYS))
+        expect(all(name in arrays for name in CORE_ARRAYS), " and ".join(CORE_ARRAYS))
         lowest = {f"params.{name}": low for name, (low, *_) in params.draws(game).items()}
         fields = _migrated(game, arrays, version)
         like = growth.make_alike(game, fields, engine.state)
         arrays = _by_name(fields, like, lowest | engine.defaults)
-    _check(arrays, engine.bounds)
+    check(arrays, game, params, engine)
+    return arrays
+
+
+def check(arrays: Fields, game: Game[Any], params: Params, engine: Engine) -> None:
+    """Refuses worlds that the rules could not step."""
+    check_bounds(flatten(arrays), engine.bounds)
+    agents = arrays["agents"]
+    expect_within(agents["steps"], 0, _MAX_COUNT, "agents.steps")
+    expect_within(agents["playing"].astype(int) + agents["leaving"], 0, 1, "agents.playing")
     params.check(arrays)
     game.check_state(arrays)
-    return arrays
 
 
 def _migrated(game: Game[Any], arrays: Fields, version: int) -> Fields:
@@ -86,12 +94,12 @@ def _by_name(saved: Fields, like: Fields, defaults: dict[str, Any]) -> Fields:
                 f"the snapshot's {name} has the shape {np.shape(saved[name])}, and the rules "
                 f"keep {field.shape}. {advice}"
             )
-        if not _store(field, np.asarray(saved[name])):
+        if not store(field, np.asarray(saved[name])):
             raise ValueError(f"the snapshot's {name} does not fit in {field.dtype}. {advice}")
     return arrays
 
 
-def _store(field: NDArray[Any], values: NDArray[Any]) -> bool:
+def store(field: NDArray[Any], values: NDArray[Any]) -> bool:
     """False if a value would change."""
     if (values.dtype.kind in "biuf") != (field.dtype.kind in "biuf"):
         return False
@@ -100,8 +108,8 @@ def _store(field: NDArray[Any], values: NDArray[Any]) -> bool:
         return bool(np.all((field == values) & (field.astype(values.dtype) == values)))
 
 
-def _check(arrays: Fields, bounds: dict[str, Any]) -> None:
-    for name, values in flatten(arrays).items():
+def check_bounds(fields: Fields, bounds: dict[str, Any]) -> None:
+    for name, values in fields.items():
         if values.dtype.kind == "f":
             expect(np.isfinite(values), f"finite numbers in {name}")
         elif values.dtype.kind == "b":
@@ -111,6 +119,3 @@ def _check(arrays: Fields, bounds: dict[str, Any]) -> None:
             expect_within(values, allowed[0], allowed[1], name)
         elif allowed is not None:
             expect(np.isin(values, list(allowed)), f"{name} within its limits")
-    agents = arrays["agents"]
-    expect_within(agents["steps"], 0, _MAX_COUNT, "agents.steps")
-    expect_within(agents["playing"].astype(int) + agents["leaving"], 0, 1, "agents.playing")

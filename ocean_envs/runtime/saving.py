@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from ocean_envs.runtime import growth, restoring, snapshot
 from ocean_envs.runtime.calls import CLOSED, NEW, READY
+from ocean_envs.runtime.variants import Variants
 
 if TYPE_CHECKING:
     from ocean_envs.runtime.simulation import Simulation
@@ -21,9 +22,12 @@ def take_snapshot(simulation: Simulation, time_limit: int | None, extra: Any = N
         game = simulation.game
         header = _identity(simulation, time_limit)
         header |= {"config": dataclasses.asdict(game.config), "extra": extra}
+        header |= simulation.variants.save()
         if game.state_version != 1:
             header["state_version"] = game.state_version
-        return snapshot.encode(header, growth.trimmed(game, arrays))
+        return snapshot.encode(
+            header, growth.trimmed(simulation.variants.array_lengths(arrays), arrays)
+        )
 
 
 def restore_snapshot(simulation: Simulation, data: Any, time_limit: int | None) -> None:
@@ -31,8 +35,9 @@ def restore_snapshot(simulation: Simulation, data: Any, time_limit: int | None) 
         header, body = snapshot.split(data)
         identity = _identity(simulation, time_limit if "max_episode_steps" in header else None)
         game = restoring.game_of(header, identity, simulation.game, simulation.params)
+        variants = Variants.load(header, game, simulation.params, simulation.num_worlds)
         arrays = restoring.arrays_of(header, body, game, simulation.params, simulation.engine)
-        simulation.load(game, arrays)
+        simulation.load(variants, arrays)
 
 
 def _identity(simulation: Simulation, time_limit: int | None) -> dict[str, Any]:
@@ -55,6 +60,7 @@ def reduce(simulation: Simulation) -> tuple[Any, ...]:
     }
     data = take_snapshot(simulation, None) if simulation.calls.phase == READY else None
     state = {"snapshot": data, "closed": simulation.closed}
+    state |= simulation.variants.save() if data is None else {}
     state |= simulation.streams.save(in_snapshot=data is not None)
     return type(simulation), (simulation.entry, simulation.plan, user_arguments), state
 
@@ -62,6 +68,10 @@ def reduce(simulation: Simulation) -> tuple[Any, ...]:
 def set_state(simulation: Simulation, state: dict[str, Any]) -> None:
     if state["snapshot"] is not None:
         restore_snapshot(simulation, state["snapshot"], None)
+    else:
+        simulation.adopt(
+            Variants.load(state, simulation.game, simulation.params, simulation.num_worlds)
+        )
     simulation.streams.load(state, in_snapshot=state["snapshot"] is not None)
     if state["closed"]:
         simulation.close()

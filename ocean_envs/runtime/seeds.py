@@ -77,6 +77,15 @@ class Streams:
         self._chosen = True
         return True
 
+    def reseed(self, seed: int | list[int | None] | None, worlds: NDArray[np.bool_]) -> None:
+        """In mid-episode, so that no seed replays the run. With no seed it takes entropy."""
+        self._needs_entropy = False
+        if seed is None:
+            self._take_entropy(worlds)
+        else:
+            self.begin(seed, worlds)
+        self.forget_seed()
+
     def seed_from(self, generator: Any) -> None:
         if not isinstance(generator, np.random.Generator | np.random.RandomState):
             raise TypeError(f"np_random must be a NumPy Generator, not {describe(generator)}")
@@ -94,6 +103,13 @@ class Streams:
         """Takes a seed from someone who knows it, if it is unknown here."""
         if seed is not None and self._chosen and self.seed_of(0) == UNKNOWN:
             self._seed = seed
+
+    def memory(self) -> dict[str, Any]:
+        """All but the streams themselves, for ``recall``."""
+        return {name: value for name, value in vars(self).items() if name != "_values"}
+
+    def recall(self, memory: dict[str, Any]) -> None:
+        vars(self).update(memory)
 
     def move_to(self, values: Seeds) -> None:
         values[...] = self._values

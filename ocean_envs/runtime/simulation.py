@@ -10,20 +10,22 @@ from typing import Any
 
 import numpy as np
 from gymnasium.error import NoAsyncCallError, ResetNeeded
-from gymnasium.spaces import flatdim
 from numpy.typing import NDArray
 
 from ocean_envs.core.batch import Batch
-from ocean_envs.core.game import Arrays, Game
-from ocean_envs.runtime import faults, growth, saving
+from ocean_envs.core.game import Arrays
+from ocean_envs.core.spaces import choices_of
+from ocean_envs.runtime import faults, saving, worlds
 from ocean_envs.runtime.actions import as_actions, as_reset_mask, give_actions
 from ocean_envs.runtime.calls import CLOSED, IN_FLIGHT, NEW, READY, Calls
 from ocean_envs.runtime.engine import Engine
+from ocean_envs.runtime.limits import check_memory
 from ocean_envs.runtime.params import Params
 from ocean_envs.runtime.plan import LONGEST_EPISODE, Plan, clean_time_limit
 from ocean_envs.runtime.registration import Registration, make_game
 from ocean_envs.runtime.seeds import Streams, clean_seeds
 from ocean_envs.runtime.threads import ThreadPool
+from ocean_envs.runtime.variants import Variants
 
 
 class Simulation:
@@ -39,19 +41,24 @@ class Simulation:
         self._time_limit = clean_time_limit(
             entry.max_episode_steps if time_limit is None else time_limit
         )
-        self.calls = Calls()
+        self.calls, self.variants = Calls(), Variants([game])
+        self._draws: dict[Any, bytes] = {}  # by config
         self._allocate()
         self.has_bot = self.engine.has_bot
         self.streams = Streams(self.engine.state["rng"])
 
     def _allocate(self) -> None:
         """Makes all that ``close`` lets go."""
-        self.batch: Batch = self.game.rules(self.game, self.num_worlds, self.plan.autoreset)
+        game = self.game
+        final_states = self.plan.keeps_final_states(game)
+        self.batch: Batch = game.rules(game, self.num_worlds, self.plan.autoreset, final_states)
         self.engine = Engine(self.batch)
+        if self.plan.final_state and not self.engine.has_state:
+            raise ValueError(f"final_state needs rules with observe_state, unlike {game.title}'s")
         self._views = {name: _read_only(array) for name, array in self.engine.state.items()}
         self._arrays = MappingProxyType(self._views)
         self.params = Params(self.entry, self.game, self._arrays)
-        self._adopt(self.game)
+        self.adopt(self.variants)
         self._send_time_limit()
         self.threads = ThreadPool(self.batch, self._num_threads)
         self._stop_threads = weakref.finalize(self, self.threads.stop)
@@ -79,22 +86,44 @@ class Simulation:
 
     # Episodes
 
-    def reset(self, seed: Any = None, rows: Any = None) -> bool:
+    def reset(self, seed: Any = None, rows: Any = None, state: Any = None) -> bool:
         """Starts new episodes in ``rows``, a mask, or in all rows. True if it seeded a world."""
         with self.calls.alone("reset", NEW, READY, CLOSED):
             chosen = as_reset_mask(rows, self.num_rows).reshape(self.num_worlds, -1)
             if self.calls.phase != READY and not chosen.all():
                 raise ResetNeeded("the first reset must cover every row, with no reset_mask")
+            if self.game.rows_end_together and (chosen != chosen[:, :1]).any():
+                raise ValueError(
+                    f"the rows of a world of {self.game.title} share one episode, so reset_mask "
+                    "must have all of them or none"
+                )
             seed = clean_seeds(seed, self.num_worlds)
             if self.closed:
                 self._allocate()
                 self.streams.move_to(self.engine.state["rng"])
-            self.calls.phase = NEW
-            seeded = self.streams.begin(seed, np.asarray(chosen.any(axis=1)))
-            self.engine.reset(chosen.view(np.uint8))  # Ctrl-C can stop it half-way
-            self.calls.phase = READY
-            self._observe()
+                self.calls.phase = NEW
+            if state is None:
+                seeded = self.begin(seed, chosen)
+            else:
+                seeded = worlds.start_from(self, state, seed, chosen)
+            self.resume()
             return seeded
+
+    def begin(self, seed: Any, chosen: NDArray[np.bool_], holding_bots: bool = False) -> bool:
+        """The middle of ``reset``. The caller is ``alone``, and goes on to ``resume``."""
+        self.calls.phase = NEW
+        seeded = self.streams.begin(seed, np.asarray(chosen.any(axis=1)))
+        self.engine.reset(chosen.view(np.uint8), holding_bots)  # Ctrl-C can stop it half-way
+        self._raise_hook_error()
+        return seeded
+
+    def resume(self) -> None:
+        """Observes a state that is whole again."""
+        self.calls.phase = READY
+        if self.plan.copy:
+            self.engine.renew_observations()
+        self.engine.observe()
+        self._raise_hook_error()
 
     def step(self, actions: Any, background: bool = False) -> None:
         """Takes one action a row. The caller is ``exclusive`` until it has read the results."""
@@ -146,16 +175,30 @@ class Simulation:
                 raise NotImplementedError(f"{self.game.title} has no bot")
             actions = self.engine.bot_actions()
             self._raise_hook_error()
-            return actions
+            space = self.game.action_space
+            return actions.astype(space.dtype, copy=False) if space.shape else actions
+
+    def states(self) -> NDArray[Any]:
+        """The global state of each world."""
+        with self.reading("state") as arrays:
+            space = self.game.state_space
+            if space is None or not self.engine.has_state:
+                return self.game.state(arrays)
+            check_memory(self.num_worlds * space.low.nbytes, "the state of every world")
+            self.engine.observe_states(
+                states := np.empty((self.num_worlds, *space.shape), space.dtype)
+            )
+            self._raise_hook_error()
+            return states
 
     def action_masks(self) -> NDArray[np.bool_]:
         """The legal actions in each row: all of them, in a game without masks."""
         self.expect_ready("action_masks")
         if self.game.has_action_mask:
             return self.engine.outputs["action_mask"] != 0
-        if self.game.action_space.shape:
+        if not (choices := choices_of(self.game.action_space)):
             raise ValueError("continuous actions have no mask")
-        return np.ones((self.num_rows, flatdim(self.game.action_space)), bool)
+        return np.ones((self.num_rows, sum(choices)), bool)
 
     def reading(self, call: str) -> AbstractContextManager[Arrays]:
         """Lends the state at a moment when it is whole and nothing is stepping it."""
@@ -174,13 +217,18 @@ class Simulation:
 
     # Settings
 
-    def configure(self, changes: dict[str, Any]) -> None:
+    def configure(self, changes: dict[str, Any], chosen: Any = None) -> None:
+        """``chosen`` names some worlds, or is ``None`` for all."""
         with self.calls.alone("configure", NEW, READY, CLOSED):
-            game = self.params.changed(self.game, changes)
-            if self.closed:
-                self.game = game
-            else:
-                self._adopt(game)
+            variants, count = self.variants, self.num_worlds
+            if chosen is None:
+                return self.adopt(variants.changed(self.params, changes))
+            chosen = worlds.as_worlds(chosen, count, "worlds")
+            used, picks = np.unique(variants.places_of(chosen), return_inverse=True)
+            # With no world chosen, the changes are checked all the same.
+            olds = [variants.games[place] for place in used] or [self.game]
+            games = [self.params.changed(game, changes) for game in olds]
+            self.adopt(variants.given(chosen, games, picks, count))
 
     def seed_from(self, generator: Any) -> None:
         with self.calls.alone("np_random", NEW, READY, CLOSED):
@@ -192,38 +240,48 @@ class Simulation:
                 self.engine.renew_observations()  # the last ones belong to the caller
             self.plan = dataclasses.replace(self.plan, copy=copy)
 
-    def _adopt(self, game: Game[Any]) -> None:
-        self.engine.grow(game.array_lengths(self._arrays), self._views)
-        self.engine.set_draws(self.params.draws(game))
-        self.game = game
+    def adopt(self, variants: Variants) -> None:
+        """Takes arguments for each world. The caller is ``alone``."""
+        if hasattr(self, "engine"):
+            engine, known = self.engine, self._draws
+            engine.grow(variants.array_lengths(self._arrays), self._views)
+            self._draws = {
+                game.config: known.get(game.config) or engine.draw_table(self.params.draws(game))
+                for game in variants.games
+            }
+            engine.set_draws(list(self._draws.values()), variants.places)
+        self.variants, self.game = variants, variants.games[0]
+
+    def make_room(self, arrays: Arrays) -> None:
+        """Lengthens the arrays that can grow until those of ``arrays`` fit."""
+        names = self.game.array_lengths(arrays)
+        self.engine.grow({name: arrays[name].shape[1] for name in names}, self._views)
 
     def _send_time_limit(self) -> None:
         self.engine.set_time_limit(LONGEST_EPISODE if self._time_limit == -1 else self._time_limit)
 
     # Saved state
 
-    def load(self, game: Game[Any], arrays: Arrays) -> None:
+    def load(self, variants: Variants, arrays: Arrays) -> None:
         """Takes a state that has passed its checks. The caller is ``alone``."""
-        self.engine.grow(growth.lengths(game, arrays), self._views)
+        self.make_room(arrays)
+        self.engine.grow(variants.array_lengths(arrays), self._views)
         self.calls.phase = NEW  # so an interrupted copy is never stepped
         for name, array in arrays.items():
-            self.engine.state[name][...] = array
+            room = self.engine.state[name]
+            longer = room.shape != array.shape
+            room[...] = (
+                np.pad(array, [(0, 0), (0, room.shape[1] - array.shape[1])]) if longer else array
+            )
         self.engine.refresh()
-        self._adopt(game)
+        self.adopt(variants)
         self.streams.forget_seed()
-        self.calls.phase = READY
-        self._observe()
+        self.resume()
 
     __reduce__ = saving.reduce
     __setstate__ = saving.set_state
 
     # Guards
-
-    def _observe(self) -> None:
-        if self.plan.copy:
-            self.engine.renew_observations()
-        self.engine.observe()
-        self._raise_hook_error()
 
     def _raise_hook_error(self) -> None:
         error = faults.caught.pop() if faults.caught else self.engine.take_error()

@@ -325,14 +325,19 @@ class SparseEncoder(_Pooling):
     """One linear layer over bytes that seldom change: bits, or the pixels of a plain image."""
 
     def __init__(self, config: Config, box: Any) -> None:
-        if not isinstance(box, spaces.Box) or box.dtype != np.uint8:
-            raise ValueError(f"sparse needs observations that are a Box of uint8, not {box}")
+        if not isinstance(box, spaces.Box) or box.low.itemsize != 1 or box.low.min() < 0:
+            raise ValueError(
+                f"sparse needs observations that are a Box of uint8 or bits, not {box}"
+            )
         super().__init__(config, box)
         inputs, width = self.prepare(box.low[None]).size, config.hidden[0]
         _check_size(inputs, width)
         self.scale = 1 / max(int(box.high.max()), 1)
         self.weight = nn.Parameter(torch.randn(inputs, width) * math.sqrt(2 / inputs))
         self.bias = nn.Parameter(torch.zeros(width))
+
+    def prepare(self, obs: np.ndarray) -> np.ndarray:
+        return super().prepare(obs.view(np.uint8) if obs.itemsize == 1 else obs)
 
     def forward(self, obs: Tensor, dtype: torch.dtype = FLOAT, compiled: bool = False) -> Tensor:
         obs = obs.flatten(1)

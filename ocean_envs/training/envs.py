@@ -16,6 +16,7 @@ from ocean_envs.core.config import suggest
 from .config import Config
 
 TRAINING_WORLDS, EVALUATION_WORLDS = 0, 1  # separate streams of seeds
+_OF_A_STEP = ("action_mask", "acting")
 
 
 def full_id(name: str) -> str:
@@ -57,6 +58,8 @@ def make_envs(env_id: str, num_envs: int, arguments: dict[str, Any]) -> Any:
     offered = parameters_of(spec.vector_entry_point)
     fast: dict[str, Any] = {"autoreset_mode": AutoresetMode.SAME_STEP, "copy": False}
     arguments = {name: value for name, value in fast.items() if name in offered} | arguments
+    if (entry := ocean_game(env_id)) and not hasattr(entry.load().config_class, "final_state"):
+        arguments = {"final_state": False} | arguments
     if arguments.get("num_agents") == "all":
         arguments["num_agents"] = num_envs
     return gym.make_vec(spec.id, num_envs, **arguments)
@@ -103,7 +106,7 @@ class Episodes:
             kept = rows if counted is True else rows[counted[rows]]
             final = self.info.get("final_info", self.info)
             reported = final if "episode_return" in final else {}  # Ocean's score and extras
-            columns = {k: v for k, v in reported.items() if k[0] != "_" and k != "action_mask"}
+            columns = {k: v for k, v in reported.items() if k[0] != "_" and k not in _OF_A_STEP}
             columns |= {"episode_return": self.returns, "episode_length": self.lengths}
             for name, column in columns.items():
                 totals[name] += column[kept].sum(0, dtype=float)

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 import torch
-from gymnasium.spaces import Discrete
 
 from ocean_envs.core.config import describe, suggest
+from ocean_envs.core.spaces import choices_of, random_actions
 
 from .config import Config, Task, checked
 from .envs import (
@@ -124,10 +124,9 @@ def random_player(envs: Any, seed: int) -> PolicyFunction:
     envs.action_space.seed(seed)
 
     def play(obs: Any, info: dict[str, Any], first: np.ndarray) -> np.ndarray:
-        if not isinstance(space, Discrete):
+        if not choices_of(space):
             return envs.action_space.sample()
-        draws = rng.random((len(first), space.n)) + info.get("action_mask", 0)
-        return draws.argmax(1) + space.start
+        return random_actions(space, len(first), rng, info.get("action_mask"))
 
     return play
 

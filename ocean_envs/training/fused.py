@@ -40,7 +40,8 @@ def routine(policy: Policy) -> str | None:
     else:
         known = isinstance(encoder, FlatEncoder | SparseEncoder)
     widest = max(max(layer.weight.shape) for layer in [*policy.layers, policy.head])
-    usable = known and policy.compiled and not policy.cell and widest <= WIDEST + policy.memory_size
+    usable = known and policy.compiled and not (policy.cell or policy.in_parts)
+    usable &= widest <= WIDEST + policy.memory_size
     routines = fused_kernels.routines()
     if (
         not usable

@@ -40,7 +40,9 @@ class _GreedyPlayer(nn.Module):
         outputs, _, memory = policy(policy.encoder.traced(*parts), memory, first)
         if policy.discrete:
             logits = outputs if mask is None else outputs.masked_fill(~mask.T, -1e9)
-            action = logits.argmax(0) + int(policy.space.start)
+            action = policy.joined([part.argmax(0) for part in logits.split(policy.choices)])
+            start = torch.as_tensor(np.asarray(getattr(policy.space, "start", 0), np.int64))
+            action = action.reshape(-1, *policy.space.shape) + start
         else:
             action = self._within_bounds(outputs.T)
         return (action, memory) if policy.memory_size else (action,)
@@ -107,6 +109,10 @@ def export(run: PathLike | Run, path: PathLike) -> Path:
             )
     finally:
         log.setLevel(level)
+    graph = program.model.graph
+    for value in [*(each for node in graph for each in node.outputs), *graph.initializers.values()]:
+        if value.name in examples:  # a key such as "view" is also the name of an operation
+            value.name = f"inner.{value.name}"
     model = program.model_proto
     for node in model.graph.node:
         del node.metadata_props[:]  # stack traces, with the paths of this machine

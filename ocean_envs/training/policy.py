@@ -1,15 +1,17 @@
 """The network, and the function that plays with it."""
 
 import math
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 import torch
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
 from torch import Tensor, nn
 
+from ocean_envs.core.spaces import choices_of
 from ocean_envs.runtime.limits import check_memory
 
 from .config import Config
@@ -24,18 +26,23 @@ class Policy(nn.Module):
 
     def __init__(self, config: Config, observations: gym.Space, actions: gym.Space) -> None:
         super().__init__()
-        if not isinstance(actions, Box | Discrete):
-            raise ValueError(f"actions must be a Box or Discrete, not {actions}")
+        if not isinstance(actions, Box | Discrete | MultiDiscrete | MultiBinary):
+            raise ValueError(
+                f"actions must be a Box or Discrete, MultiDiscrete or MultiBinary, not {actions}"
+            )
         self.observations, self.observation_shape = observations, observations.shape
         self.space: Any = actions
-        self.discrete = isinstance(actions, Discrete)
+        #: The number of choices in each part of an action. Each part is drawn on its own.
+        self.choices = choices_of(actions)
+        self.discrete, self.in_parts = bool(self.choices), bool(self.choices and actions.shape)
         self.encoder = make_encoder(config, observations)
         self.activation = torch.relu_ if config.activation == "relu" else torch.tanh_
         self.residual, self.precision = config.residual, config.precision
         #: False keeps to plain PyTorch on a CPU too, as on other devices.
         self.use_kernels = True
 
-        hidden, outputs = config.hidden, gym.spaces.flatdim(actions) + 1  # the last is the value
+        # The last output is the value.
+        hidden, outputs = config.hidden, (sum(self.choices) or gym.spaces.flatdim(actions)) + 1
         sizes = [list(pair) for pair in pairwise([*hidden, outputs])]
         self.wide = any(min(pair) >= NARROWEST_HALVED for pair in sizes[:-1])
         self.memory_size = {"none": 0, "gru": hidden[-1], "mingru": max(min(hidden) // 2, 1)}[
@@ -84,7 +91,18 @@ class Policy(nn.Module):
 
     def action_mask(self, info: dict[str, Any]) -> Tensor | None:
         masked = self.discrete and "action_mask" in info
-        return self.tensor(np.asarray(info["action_mask"]) != 0) if masked else None
+        return self.tensor(self.legal(info["action_mask"])) if masked else None
+
+    def legal(self, mask: Any) -> np.ndarray:
+        """A row with no legal action, as when it waits for its turn, gets the first alone.
+
+        It then has no choice, so nothing is learned from the action that the game ignores.
+        """
+        legal = np.asarray(mask) != 0
+        if legal.ndim == 2 and legal.shape[1] == sum(self.choices):
+            stuck = ~legal.any(1)
+            legal[np.ix_(stuck, np.cumsum([0, *self.choices[:-1]]))] = True
+        return legal
 
     def tensor(self, array: np.ndarray) -> Tensor:
         shareable = array.flags.writeable and array.flags.c_contiguous
@@ -130,20 +148,31 @@ class Policy(nn.Module):
     ) -> Tensor:
         """``noise`` stands in for fresh draws, and comes from :meth:`noise`."""
         logits = outputs if mask is None else outputs.masked_fill(~mask.T, -1e9)
+        if greedy and not self.discrete:
+            return outputs.T
         if greedy:
-            return logits.max(0).indices if self.discrete else outputs.T
+            return self.joined([part.max(0).indices for part in logits.split(self.choices)])
         noise = self.noise(outputs.shape[1]) if noise is None else noise
         if not self.discrete:
             return outputs.T + self.log_std.exp().T * noise
         # Inverting the cumulative odds is several times faster than torch.multinomial. The draw is
         # above 0 and at most the total, so it never lands on an action with no chance.
-        odds = logits.softmax(0).cumsum(0)
-        return (odds < (1 - noise) * odds[-1]).sum(0)
+        chosen = []
+        for part, draws in zip(logits.split(self.choices), self._by_part(noise), strict=True):
+            odds = part.softmax(0).cumsum(0)
+            chosen.append((odds < (1 - draws) * odds[-1]).sum(0))
+        return self.joined(chosen)
+
+    def joined(self, parts: list[Tensor]) -> Tensor:
+        return torch.stack(parts, 1) if self.in_parts else parts[0]
+
+    def _by_part(self, values: Tensor) -> Sequence[Tensor]:
+        return values.unbind(1) if self.in_parts else [values]
 
     def noise(self, *shape: int) -> Tensor:
         """The randomness of this many actions."""
         if self.discrete:
-            return torch.rand(shape, device=self.device)
+            return torch.rand((*shape, *[len(self.choices)] * self.in_parts), device=self.device)
         return torch.randn(*shape, len(self.log_std), device=self.device)
 
     def judge(self, outputs: Tensor, mask: Tensor | None, actions: Tensor) -> tuple[Tensor, Tensor]:
@@ -160,12 +189,21 @@ class Policy(nn.Module):
             errors = (actions.T - outputs) * (-self.log_std).exp()
             entropy = spread + len(outputs) / 2
             return -errors.square().sum(0) / 2 - spread, entropy.expand(len(actions))
-        logs = (outputs if mask is None else outputs.masked_fill(~mask.T, -1e9)).log_softmax(0)
-        return logs.gather(0, actions[None]).view(-1), -(logs.exp() * logs).sum(0)
+        logits = outputs if mask is None else outputs.masked_fill(~mask.T, -1e9)
+        log_probs, entropies = [], []
+        for part, chosen in zip(logits.split(self.choices), self._by_part(actions), strict=True):
+            logs = part.log_softmax(0)
+            log_probs.append(logs.gather(0, chosen[None]).view(-1))
+            entropies.append(-(logs.exp() * logs).sum(0))
+        return sum(log_probs[1:], log_probs[0]), sum(entropies[1:], entropies[0])
 
     def for_game(self, actions: Tensor | np.ndarray) -> np.ndarray:
         chosen = actions.cpu().numpy() if isinstance(actions, Tensor) else actions
         space = self.space
+        if self.in_parts:
+            return (chosen.reshape(-1, *space.shape) + getattr(space, "start", 0)).astype(
+                space.dtype
+            )
         if self.discrete:
             return chosen + space.start
         # Flat arrays, because NumPy is slow to broadcast along a short last axis.
@@ -196,7 +234,7 @@ class Player:
         """``first`` marks the rows whose episode has just begun."""
         policy, first = self.policy, np.asarray(first, bool)
         obs, mask = self._checked(obs, first), policy.action_mask(info)
-        if mask is not None and mask.shape != (wanted := (len(first), int(policy.space.n))):
+        if mask is not None and mask.shape != (wanted := (len(first), sum(policy.choices))):
             raise ValueError(f"action_mask must have the shape {wanted}, not {tuple(mask.shape)}")
         memory = self.memory
         if len(memory) != len(first):

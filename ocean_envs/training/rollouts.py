@@ -43,8 +43,8 @@ class Rollouts:
             check_memory(steps * rows * (example.nbytes + 8 * outputs + 48), "a rollout")
         columns = {"obs": example, "first": torch.tensor(False), "valid": torch.tensor(False)}
         columns |= dict.fromkeys(("log_probs", "values", "advantages", "targets"), torch.zeros(()))
-        columns["actions"] = torch.tensor(0) if policy.discrete else torch.zeros(outputs)
-        columns["noise"] = torch.zeros(() if policy.discrete else outputs)
+        columns["noise"] = torch.zeros(policy.noise(0).shape[1:])
+        columns["actions"] = columns["noise"].long() if policy.discrete else columns["noise"]
         # Ocean's games give a mask always or never. Others may begin to at any step.
         unmasked = hasattr(parts[0].envs.unwrapped, "game") and "action_mask" not in parts[0].info
         if policy.discrete and not unmasked:
@@ -146,6 +146,8 @@ class Group:
                     ~episodes.over,
                 )
                 mask = episodes.info.get("action_mask", True)
+                if policy.discrete and "acting" in episodes.info:
+                    mask = policy.legal(mask)
                 moves = policy.for_game(self.act(step, policy.encoder.prepare(episodes.obs), mask))
                 before = time.perf_counter()
                 result = episodes.envs.step(moves)

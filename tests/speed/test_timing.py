@@ -8,6 +8,8 @@ import pytest
 from ocean_envs import registry
 from ocean_envs.commands import timing
 from ocean_envs.commands.timing import Settings, Workload
+from tests import toy
+from tests.support import GAME_IDS
 
 QUICK = Settings(rounds=1, seconds=0.01)
 
@@ -72,9 +74,10 @@ def test_the_legal_policy_is_uniform_over_the_mask():
     assert counts[[0, 2, 3]] == pytest.approx(2000, rel=0.1)
 
 
-@pytest.mark.parametrize("game", registry.games(), ids=lambda game: game.name)
+@pytest.mark.parametrize("game", map(registry.find, [*GAME_IDS, toy.ID]), ids=lambda g: g.name)
 def test_timed_actions_are_legal_on_every_pass(game):
-    with closing(gym.make_vec(game.id, 64, copy=False)) as envs:
+    agents = 2 if game.load().takes_turns else 1
+    with closing(gym.make_vec(game.id, 64, num_agents=agents, copy=False)) as envs:
         workload = timing.random_play(envs, QUICK)
         masked = envs.unwrapped.game.has_action_mask
         assert workload.play == ("random legal" if masked else "random")

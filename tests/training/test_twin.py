@@ -14,6 +14,7 @@ from ocean_envs.training.parallel import Ranks, Team
 from ocean_envs.training.rollouts import Rollouts
 from ocean_envs.training.update import make_update
 from tests.examples.toys import MODES, toy, weights
+from tests.kinds import DEPOT
 
 ROUTINES = fused_kernels.routines()
 SMALL = {"num_envs": 24, "rollout_steps": 12, "minibatch_size": 100, "epochs": 2, "threads": 1}
@@ -43,6 +44,9 @@ CASES = {
     "next step": game("2048", env_args={"autoreset_mode": MODES[0]}),
     "next step, memory": game("Drone", env_args={"autoreset_mode": MODES[0]}, recurrent="mingru"),
     "terminations": toy("Masked", **SMALL, env_args={"ending": "both"}),
+    "turns": game("ConnectFour", env_args={"num_agents": 2}),
+    "board bits": game("Go", env_args={"num_agents": 2, "board_size": 5}, sparse=True),
+    "parts": training.override(training.Config(DEPOT, {"max_episode_steps": 3}), **SMALL),
     "tuples": training.override(training.Config("Blackjack-v1"), **SMALL),
     "many codes": training.override(training.Config("Taxi-v4"), **SMALL),
 }
@@ -116,8 +120,8 @@ def test_the_comparison_notices_a_wrong_loss(monkeypatch):
 @pytest.mark.skipif(not ROUTINES, reason="the fused kernels need AVX2")
 def test_the_cases_cover_both_engines():
     def is_fused(config):
-        envs = make_envs(config.env_id, 1, config.env_args)
+        envs = make_envs(config.env_id, 2, config.env_args)
         return fused.routine(training.Run(config, envs).policy) is not None
 
     others = {name for name, config in CASES.items() if not is_fused(config)}
-    assert others == {"convolutions", "gru", "many codes"}
+    assert others == {"convolutions", "gru", "many codes", "parts"}

@@ -34,24 +34,30 @@ cdef void _refill_seats(Batch batch, int world, int queued, int ended) noexcept 
     """After a step, spawns the `queued` seats (waiting rows and dead bots) and SAME_STEP rows."""
     cdef int seat
     cdef Py_ssize_t row
-    if queued and ended < batch.num_agents:
+    if queued and ended < batch.num_agents and not (ended and batch._ends_together):
         _respawn(batch, world, queued)
     if not ended or batch._autoreset != SAME_STEP:
         return
 
+    if batch._keeps_final_states:
+        batch.observe_state(world, &batch._final_states[world, 0])
     queued = 0
     for seat in range(batch.num_agents):
         if not batch.agents[world, seat].playing:
             row = world * batch.num_agents + seat
-            batch.observe(world, seat, &batch._final_observations[row, 0])
-            if batch._has_mask:
-                batch.legal_actions(world, seat, &batch._final_masks[row, 0])
+            observe_last(batch, world, seat, row)
             batch._queue[world, queued] = seat
             queued += 1
-    if ended == batch.num_agents:
+    if ended == batch.num_agents or batch._ends_together:
         _restart(batch, world)
     else:
         _respawn(batch, world, queued)
+
+
+cdef inline void observe_last(Batch batch, int world, int seat, Py_ssize_t row) noexcept nogil:
+    observe_role(batch, world, seat, &batch._final_observations[row, 0])
+    if batch._has_mask:
+        mask_role(batch, world, seat, &batch._final_masks[row, 0])
 
 
 cdef inline void take_out(Batch batch, int world, int seat) noexcept nogil:
@@ -92,16 +98,27 @@ cdef inline void spawn_queue(Batch batch, int world, int count) noexcept nogil:
         batch.agents[world, queue[i]].playing = True
         batch.spawn(world, queue[i])
     batch.refresh(world)
+    if batch._has_turns and not batch._holds_bots:
+        let_bots_move(batch, world)
+
+
+cdef void _open_play(Batch batch, int world) noexcept nogil:
+    """What a reset leaves out under `_holds_bots`."""
+    if batch._has_turns:
+        let_bots_move(batch, world)
 
 
 cdef void draw_params(Batch batch, int world, int seat, bint new_world) noexcept nogil:
     """Fills a seat's `params`. Shared fields are drawn once for a world, into seat 0."""
     cdef int i
+    cdef Py_ssize_t first = 0
     cdef double value
     cdef Draw* draw
     cdef uint8_t* field
+    if batch._variants is not None:
+        first = <Py_ssize_t> batch._variants[world] * batch._num_draws
     for i in range(batch._num_draws):
-        draw = &batch._draws[i]
+        draw = &batch._draws[first + i]
         field = &batch._param_bytes[world, seat, draw.offset]
         if draw.shared and not new_world:
             if seat:
@@ -142,7 +159,7 @@ cdef void _clear_outputs(Batch batch, Py_ssize_t first, Py_ssize_t last) noexcep
         if batch._autoreset == SAME_STEP:
             memset(&batch._final_observations[row, 0], 0, batch._observation_size)
             if batch._has_mask:
-                memset(&batch._final_masks[row, 0], 0, batch._num_actions)
+                memset(&batch._final_masks[row, 0], 0, batch._mask_size)
         found = <uint8_t*> memchr(found + 1, 1, last - row - 1)
     memset(start, 0, last - first)
     memset(&batch._terminated[first], 0, last - first)

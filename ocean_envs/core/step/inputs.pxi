@@ -16,6 +16,8 @@ cdef bint _take_actions(Batch batch, array) except -1:
     cdef bint fine = is_plain(batch, &view)
     if fine and batch._num_controls:
         fine = copy_controls(batch, <const float*> view.buf)
+    elif fine and batch._num_parts:
+        fine = copy_parts(batch, <const int64_t*> view.buf)
     elif fine:
         fine = copy_actions(batch, <const int64_t*> view.buf)
         if not fine:
@@ -25,12 +27,13 @@ cdef bint _take_actions(Batch batch, array) except -1:
 
 
 cdef bint is_plain(Batch batch, Py_buffer* view) noexcept:
-    if view.ndim != 1 + (batch._num_controls > 0) or not PyBuffer_IsContiguous(view, b"C"):
+    cdef int width = batch._num_controls or batch._num_parts
+    if view.ndim != 1 + (width > 0) or not PyBuffer_IsContiguous(view, b"C"):
         return False
-    if view.shape[0] != batch.num_worlds * batch.num_agents:
+    if view.shape[0] != batch.num_worlds * batch.num_agents or width and view.shape[1] != width:
         return False
     if batch._num_controls:
-        if view.shape[1] != batch._num_controls or strcmp(view.format, b"f"):
+        if strcmp(view.format, b"f"):
             return False
     elif view.itemsize != 8 or (strcmp(view.format, b"l") and strcmp(view.format, b"q")):
         return False
@@ -61,6 +64,19 @@ cdef inline bint copy_run(
         outside |= action | (last - action)
         target[i * target_step] = <int32_t> <uint32_t> action
     return not outside >> 63
+
+
+cdef bint copy_parts(Batch batch, const int64_t* parts) noexcept:
+    """False if any is out of range, and that one is not stored."""
+    cdef int world, seat, i
+    for world in range(batch.num_worlds):
+        for seat in range(batch.num_agents):
+            for i in range(batch._num_parts):
+                if not 0 <= parts[i] < batch._choices[i]:
+                    return False
+                batch.action_parts[world, seat, i] = parts[i]
+            parts += batch._num_parts
+    return True
 
 
 cdef bint copy_controls(Batch batch, const float* controls) noexcept:

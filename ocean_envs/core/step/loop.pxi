@@ -38,16 +38,19 @@ cdef inline void _advance_all(
     cdef Agent* agents = &rules.agents[0, 0] + first * seats
     cdef Py_ssize_t world
     for world in range(first, last):
-        _advance(rules, agents, world, learners, seats)
+        _advance(rules, agents, world, learners, seats, False)
         if observe:
             _observe_seats(rules, world, 0, learners, learners, last)
         agents += seats
 
 
 cdef inline void _advance(
-    Rules rules, Agent* agents, Py_ssize_t world, int learners, int seats
+    Rules rules, Agent* agents, Py_ssize_t world, int learners, int seats, bint varied
 ) noexcept nogil:
-    """One step of one world, with its endings and autoresets."""
+    """One step of one world, with its endings and autoresets.
+
+    `varied` is a constant, which is true only in the loop of seats.pxi.
+    """
     cdef int seat, waiting = 0, queued = 0, ended = 0
 
     for seat in range(learners):
@@ -55,21 +58,17 @@ cdef inline void _advance(
             rules._rewards[world * learners + seat] = 0
             rules._queue[world, waiting] = seat
             waiting += 1
-    if waiting == learners and rules._respawns:
+    if (waiting == learners or varied and waiting and rules._ends_together) and rules._respawns:
         _restart(rules, world)
         return
     if waiting:
         queued = waiting if rules._respawns else 0
         _clear_seats(rules, world, waiting)
-    for seat in range(learners, seats):
-        if agents[seat].playing:
-            _ask_bot(rules, world, seat)
 
-    # Where `seats` is a constant, so are these, and the game's own loops over seats vanish too.
-    _assume(rules.num_seats == seats)
-    _assume(rules.agents.strides[0] == seats * <Py_ssize_t> sizeof(Agent))
-    _assume(rules.actions.strides[0] == seats * <Py_ssize_t> sizeof(rules.actions[0, 0]))
-    rules.step_world(world)
+    if varied:
+        _move_varied(rules, world)
+    else:
+        _move(rules, agents, world, learners, seats)
 
     for seat in range(learners):
         if agents[seat].playing:
@@ -85,6 +84,20 @@ cdef inline void _advance(
             queued += 1
     if queued or ended:
         _refill_seats(rules, world, queued, ended)
+
+
+cdef inline void _move(
+    Rules rules, Agent* agents, Py_ssize_t world, int learners, int seats
+) noexcept nogil:
+    cdef int seat
+    for seat in range(learners, seats):
+        if agents[seat].playing:
+            _ask_bot(rules, world, seat)
+    # Where `seats` is a constant, so are these, and the game's own loops over seats vanish too.
+    _assume(rules.num_seats == seats)
+    _assume(rules.agents.strides[0] == seats * <Py_ssize_t> sizeof(Agent))
+    _assume(rules.actions.strides[0] == seats * <Py_ssize_t> sizeof(rules.actions[0, 0]))
+    rules.step_world(world)
 
 
 cdef inline void _observe_seats(

@@ -17,8 +17,10 @@ cdef call_python(Batch batch, str hook, tuple arguments):
         batch._error = error
 
 
-cdef fill_from_python(Batch batch, str hook, int world, int seat, void* out, like):
+cdef fill_from_python(Batch batch, str hook, tuple place, void* out, like, start=0):
     """Lets a Python hook fill an array like one row of `like`, and copies that to `out`."""
     array = np.zeros(like.shape[1:], like.dtype)
-    call_python(batch, hook, (world, seat, array[...]))
+    if start:
+        array[...] = start
+    call_python(batch, hook, (*place, array[...]))
     memcpy(out, _address(array), array.nbytes)

@@ -14,7 +14,14 @@ from ocean_envs.core.game import Arrays, Game, expect_within
 from ocean_envs.core.keys import Key, Keys
 from ocean_envs.core.scene import Scene
 from ocean_envs.games.drone.looks import draw, numbers
-from ocean_envs.games.drone.rules import LIMITS, DroneRules, Task, observation_space, steer
+from ocean_envs.games.drone.rules import (
+    LIMITS,
+    DroneRules,
+    Task,
+    observation_space,
+    state_space,
+    steer,
+)
 
 MOST_PER_SQUARE_METRE = 16
 # The velocity that each key asks of the stabiliser.
@@ -95,6 +102,9 @@ class Drone(Game[DroneConfig]):
         self.num_neighbours = usual if config.num_neighbours is None else config.num_neighbours
         self.observation_space = observation_space(self.num_neighbours)
         self.action_space = spaces.Box(-1, 1, (4,), np.float32)
+
+    def make_state_space(self) -> spaces.Box:
+        return state_space(self.num_seats)
 
     def key_action(self, arrays: Arrays, world: int, seat: int, held: frozenset[str]) -> Any:
         wishes = [velocity for key, velocity in KEY_VELOCITIES.items() if key.label in held]

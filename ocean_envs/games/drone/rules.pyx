@@ -145,6 +145,27 @@ cdef const float[:, ::1] SEEN_DRONE_LIMITS = limits_of(
 )
 
 
+# The global state has one of these for each seat, with no noise.
+ctypedef struct DroneState:
+    float flying
+    Reading position, target, velocity, spin
+    float w             # its attitude, as a quaternion
+    Reading axis
+
+cdef const float[:, ::1] STATE_LIMITS = limits_of(
+    <DroneState[:1]> LAYOUT,
+    flying=(0, 1), position=1e4, target=1e4, velocity=1e3, spin=1e3, w=1, axis=1,
+)
+
+
+def state_space(seats):
+    return box_of(np.tile(STATE_LIMITS, seats))
+
+
+cdef inline Reading exact(Vector value) noexcept nogil:
+    return Reading(value.x, value.y, value.z)
+
+
 @cython.final
 cdef class DroneRules(Batch):
     cdef double half_field
@@ -308,6 +329,19 @@ cdef class DroneRules(Batch):
         for motor in range(MOTORS):
             senses.command[motor] = last_command[motor]
         keep_within(senses, sizeof(Senses), &SENSES_LIMITS[0, 0])
+
+    cdef void observe_state(self, int world, void* out) noexcept nogil:
+        cdef DroneState* states = <DroneState*> out
+        cdef Drone* drone
+        cdef int seat
+        for seat in range(self.num_seats):
+            drone = &self.drones[world, seat]
+            states[seat].flying = self.agents[world, seat].playing
+            states[seat].position, states[seat].target = exact(drone.position), exact(drone.target)
+            states[seat].velocity, states[seat].spin = exact(drone.velocity), exact(drone.spin)
+            states[seat].w = drone.attitude.w
+            states[seat].axis = exact(Vector(drone.attitude.x, drone.attitude.y, drone.attitude.z))
+            keep_within(&states[seat], sizeof(DroneState), &STATE_LIMITS[0, 0])
 
     cdef void bot_controls(self, int world, int seat, float* controls) noexcept nogil:
         fly_to_target(self, world, seat, controls)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Set
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import NDArray
 
 from ocean_envs.core import scene as s
 from ocean_envs.core.config import Config, Range, arg
@@ -67,6 +69,10 @@ class Game2048(Game[Game2048Config]):
             status=f"score {agent['score']:,.0f}   steps {agent['steps']:,}",
             pixels=(448, 480),
         )
+
+    def complete_start(self, fields: dict[str, NDArray[Any]], given: Set[str]) -> None:
+        if "max_tile" not in given:
+            fields["max_tile"][...] = 0  # the rules find it on the board
 
     def check_state(self, arrays: Arrays) -> None:
         # Each doubling takes one more cell, so the fullest board holds 2**17, 2**16, ... and 4.

@@ -238,6 +238,22 @@ cdef class MazeBoard(Batch):
     cdef inline void copy_view(self, void* out, int world, int cell) noexcept nogil:
         copy_window(out, &self.tiles[world, cell], self.stride(world), self.vision)
 
+    cdef inline (int, int) place_of(self, int world, int cell) noexcept nogil:
+        cell -= self.cell_at(world, 0, 0)
+        return cell % self.stride(world), cell // self.stride(world)
+
+    cdef inline int16_t* copy_maze(self, int16_t* out, int world) noexcept nogil:
+        """At the top left of a grid of wall that any maze would fit. Returns where that ends."""
+        cdef int width = self.layout_width if self.has_layout else <int> MAX_SIZE
+        cdef int height = self.layout_height if self.has_layout else <int> MAX_SIZE
+        cdef int x, y
+        for x in range(width * height):
+            out[x] = WALL
+        for y in range(self.mazes[world].height):
+            for x in range(self.mazes[world].width):
+                out[y * width + x] = self.tile_at(world, x, y)
+        return out + width * height
+
     @cython.final
     cdef void prefetch_seat(self, int world, int seat) noexcept nogil:
         cdef int line, cell = (<MazeRules> self).walkers[world, seat].cell

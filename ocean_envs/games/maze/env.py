@@ -13,6 +13,7 @@ from ocean_envs.core import scene as s
 from ocean_envs.core.config import Config, IntRange, Range, arg
 from ocean_envs.core.game import Arrays, Game, expect, expect_within
 from ocean_envs.core.keys import Keys, arrows
+from ocean_envs.core.spaces import state_box
 from ocean_envs.games.maze.layout import read_layout
 from ocean_envs.games.maze.rules import WALKERS, Limit, MazeRules, Tile, cells_needed
 
@@ -140,6 +141,11 @@ class Maze(Game[MazeConfig]):
         vision = self.config.vision
         stride = width + vision
         return cells[vision * stride :][: height * stride].reshape(height, stride)[:, vision:]
+
+    def make_state_space(self) -> spaces.Box:
+        height, width = (MAX_SIZE, MAX_SIZE) if self.layout is None else self.layout.tiles.shape
+        tile, walker = [(min(Tile), LAST_TILE)], [(-1, width - 1), (-1, height - 1)]
+        return state_box(np.int16, (width * height, tile), (self.num_seats, walker))
 
     def scene(self, arrays: Arrays, world: int, seat: int) -> s.Scene:
         board, vision = self.tiles(arrays, world), self.config.vision

@@ -1,7 +1,7 @@
 """The rules of Maze. env.py tells them in prose, and board.pxi says how a maze is stored."""
 
 cimport cython
-from libc.stdint cimport INT32_MAX, int32_t, uint8_t
+from libc.stdint cimport INT32_MAX, int16_t, int32_t, uint8_t
 
 from ocean_envs.core.batch cimport LAYOUT, Agent
 from ocean_envs.core.grid cimport NOWHERE, UP, neighbour, opposite
@@ -162,6 +162,18 @@ cdef class MazeRules(MazeBoard):
 
     cdef void observe(self, int world, int seat, void* out) noexcept nogil:
         self.copy_view(out, world, self.walkers[world, seat].cell)
+
+    cdef void observe_state(self, int world, void* out) noexcept nogil:
+        """The maze, and then each walker's x and y, which are -1 when it is not inside."""
+        cdef int16_t* places = self.copy_maze(<int16_t*> out, world)
+        cdef Walker* walker
+        cdef int seat, x, y
+        for seat in range(self.num_seats):
+            walker = &self.walkers[world, seat]
+            x = y = -1
+            if walker.inside:
+                x, y = self.place_of(world, walker.cell)
+            places[2 * seat], places[2 * seat + 1] = x, y
 
     cdef int bot_action(self, int world, int seat) noexcept nogil:
         """The first move along a shortest path. A cell that no path crosses has the distance 0."""

@@ -96,6 +96,9 @@ class Pong(Game[PongConfig]):
         else:
             self.observation_space = observation_space()
 
+    def make_state_space(self) -> spaces.Box:
+        return observation_space()
+
     def scene(self, arrays: Arrays, world: int, seat: int) -> s.Scene:
         ball, paddles, params = (arrays[name][world] for name in ("ball", "paddles", "params"))
         size, points = params["ball_size"][0], paddles["points"].tolist()

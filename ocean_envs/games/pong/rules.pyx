@@ -194,8 +194,13 @@ cdef class PongRules(Batch):
     cdef void observe(self, int world, int seat, void* out) noexcept nogil:
         if self.num_frames:
             draw_frames(self, world, seat, <uint8_t*> out)
-            return
-        cdef Seen* seen = <Seen*> out
+        else:
+            self.see(world, seat, <Seen*> out)
+
+    cdef void observe_state(self, int world, void* out) noexcept nogil:
+        self.see(world, LEFT, <Seen*> out)
+
+    cdef inline void see(self, int world, int seat, Seen* seen) noexcept nogil:
         cdef Ball* ball = &self.balls[world]
         cdef Paddle* own = &self.paddles[world, seat]
         cdef Paddle* theirs = &self.paddles[world, opponent(seat)]

@@ -103,6 +103,19 @@ cdef class SnakeBoard(Batch):
     cdef inline void copy_view(self, void* out, int world, int cell) noexcept nogil:
         copy_window_bits(out, &self.tiles[world, cell], self.stride, self.vision, TILE_BITS)
 
+    cdef inline (int, int) place_of(self, int cell) noexcept nogil:
+        return (cell - self.corner) % self.stride, (cell - self.corner) // self.stride
+
+    cdef inline int16_t* copy_board(self, int16_t* out, int world) noexcept nogil:
+        """The tiles within the walls. Returns where they end."""
+        cdef const uint8_t* line = &self.tiles[world, self.corner]
+        cdef int x, width = self.width
+        for _ in range(self.height):
+            for x in range(width):
+                out[x] = tile_at(line, x)
+            out, line = out + width, line + self.stride
+        return out
+
     @cython.final
     cdef void prefetch_seat(self, int world, int seat) noexcept nogil:
         cdef int head = (<SnakeRules> self).snakes[world, seat].head

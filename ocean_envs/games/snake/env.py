@@ -14,6 +14,7 @@ from ocean_envs.core import scene as s
 from ocean_envs.core.config import Config, arg
 from ocean_envs.core.game import Arrays, Game, expect, expect_within
 from ocean_envs.core.keys import Keys, arrows
+from ocean_envs.core.spaces import state_box
 from ocean_envs.games.snake.rules import LINK, SnakeRules, Tile
 
 CELLS_PER_SNAKE = 900
@@ -86,6 +87,11 @@ class Snake(Game[SnakeConfig]):
         shape = (view, view) if config.obs_type == "grid" else (view * view,)
         self.observation_space = spaces.Box(int(min(Tile)), int(max(Tile)), shape, np.uint8)
         self.action_space = spaces.Discrete(4)
+
+    def make_state_space(self) -> spaces.Box:
+        snake = [(-1, self.width - 1), (-1, self.height - 1), (0, 3), (0, 2**15 - 1)]
+        tile = [(min(Tile), max(Tile))]
+        return state_box(np.int16, (self.width * self.height, tile), (self.num_seats, snake))
 
     def scene(self, arrays: Arrays, world: int, seat: int) -> s.Scene:
         snakes, tiles = arrays["snakes"][world], arrays["tiles"][world]

@@ -1,7 +1,7 @@
 """The rules of Snake. env.py tells them in prose, and board.pxi says how a board is stored."""
 
 cimport cython
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport INT16_MAX, int16_t, int32_t, uint8_t
 
 from ocean_envs.core.batch cimport LAYOUT
 from ocean_envs.core.grid cimport NOWHERE, opposite, opposite_if
@@ -42,6 +42,11 @@ ctypedef struct Params:
     double death_reward
     int32_t max_length
     int32_t corpses
+
+# The global state is the board, and then this for each seat.
+ctypedef struct SnakeState:
+    int16_t x, y        # of its head, or -1 when it is not on the board
+    int16_t heading, length
 
 include "board.pxi"
 
@@ -153,6 +158,18 @@ cdef class SnakeRules(SnakeBoard):
 
     cdef void observe(self, int world, int seat, void* out) noexcept nogil:
         self.copy_view(out, world, self.snakes[world, seat].head)
+
+    cdef void observe_state(self, int world, void* out) noexcept nogil:
+        cdef SnakeState* states = <SnakeState*> self.copy_board(<int16_t*> out, world)
+        cdef Snake* snake
+        cdef int seat
+        for seat in range(self.num_seats):
+            snake = &self.snakes[world, seat]
+            states[seat] = SnakeState(x=-1, y=-1, heading=0, length=0)
+            if snake.length:
+                states[seat].x, states[seat].y = self.place_of(snake.head)
+                states[seat].heading = snake.heading
+                states[seat].length = min(snake.length, INT16_MAX)
 
     cdef int bot_action(self, int world, int seat) noexcept nogil:
         return best_move(self, world, seat)

@@ -15,6 +15,7 @@ from ocean_envs.core import scene as s
 from ocean_envs.core.config import Config, Range, arg
 from ocean_envs.core.game import Arrays, Game, expect, expect_within, live_items
 from ocean_envs.core.keys import Key, Keys, arrows
+from ocean_envs.core.spaces import state_box
 from ocean_envs.games.survival import art
 from ocean_envs.games.survival import world as w
 from ocean_envs.games.survival.rules import GRID_SHAPE, IMAGE_SHAPE, SurvivalRules
@@ -110,6 +111,12 @@ class Survival(Game[SurvivalConfig]):
         }[self.config.obs_type]
         self.observation_space = spaces.Box(0, high, shape, np.uint8)
         self.action_space = spaces.Discrete(len(Action))
+
+    def make_state_space(self) -> spaces.Box:
+        cell, last = [(0, max(w.Tile)), (0, max(w.Thing))], self.side - 1
+        player = [(-1, last), (-1, last), (0, 3), (0, 1), *[(0, w.FULL)] * (4 + len(w.Item))]
+        runs = (self.side**2, cell), (self.num_seats, player), (1, [(0, w.DAY - 1)])
+        return state_box(np.int16, *runs)
 
     def scene(self, arrays: Arrays, world: int, seat: int) -> s.Scene:
         cells, players = arrays["cells"][world], arrays["players"][world]

@@ -17,6 +17,7 @@ from ocean_envs.games.survival.population cimport populate, take_censuses
 from ocean_envs.games.survival.sight cimport (
     CHANNELS, IMAGE_HEIGHT, IMAGE_WIDTH, Codes, grid_lines, make_codes, write_bits, write_pixels,
 )
+from ocean_envs.games.survival.state cimport write_state
 from ocean_envs.games.survival.storage cimport (
     ZONES_WATCHED, count_zones_across, list_watchers, load_ahead, move_creatures,
 )
@@ -181,6 +182,10 @@ cdef class SurvivalRules(Batch):
             )
         else:
             write_bits(&world, player, &self.codes, out)
+
+    cdef void observe_state(self, int index, void* out) noexcept nogil:
+        cdef World world = self.world(index)
+        write_state(&world, <int16_t*> out)
 
     cdef void prefetch_seat(self, int index, int seat) noexcept nogil:
         cdef World world = self.world(index)

@@ -152,7 +152,7 @@ class Tag(Game[TagConfig]):
         return [self._name(seat) for seat in range(self.num_agents)]
 
     def state(self, arrays: Arrays) -> NDArray[Any]:
-        """x, y, vx and vy of each predator and then each prey, then x and y of each obstacle."""
+        """What the rules' ``observe_state`` gives, from any arrays."""
         bodies, obstacles = arrays["bodies"], arrays["obstacles"]
         bodies, half = np.roll(bodies, -self.predators.start, axis=1), self.size / 2
         motion = np.concatenate([_places(bodies) / half, _velocities(bodies)], axis=-1)

@@ -331,6 +331,21 @@ cdef class TagRules(Batch):
                 memset(&seen[i], 0, sizeof(SeenObstacle))
         return seen + slots
 
+    cdef void observe_state(self, int world, void* out) noexcept nogil:
+        """x, y, vx and vy of each predator and then each prey, then x and y of each obstacle."""
+        cdef float* state = <float*> out
+        cdef Body* body
+        cdef int team, i
+        for team in range(<int> NUM_TEAMS):
+            for i in range(self.groups[team].first, self.groups[team].end):
+                body = &self.bodies[world, i]
+                state[0], state[1] = body.x / self.half_size, body.y / self.half_size
+                state[2], state[3] = body.vx, body.vy
+                state += 4
+        for i in range(self.groups[OBSTACLE].end):
+            state[2 * i] = self.obstacles[world, i].x / self.half_size
+            state[2 * i + 1] = self.obstacles[world, i].y / self.half_size
+
     cdef inline int look(
         self, int world, int seat, int kind, int wanted, int32_t* found
     ) noexcept nogil:

@@ -1,0 +1,1 @@
+"""The checks behind ``ocean_envs.testing.check_game``."""

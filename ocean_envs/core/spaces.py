@@ -1,0 +1,166 @@
+"""The spaces that a game may have, and how each lies in memory."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from ocean_envs.core.config import describe
+from ocean_envs.core.step.memory_limit import check_memory
+
+Space = spaces.Space[Any]
+_LEAVES = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
+_NAMES = "spaces.Box, Discrete, MultiDiscrete"
+MOST_CHOICES = 2**24
+
+
+def check_observation_space(space: Any, name: str) -> None:
+    if isinstance(space, spaces.Dict) and len(space):
+        for key, part in space.items():
+            if not (isinstance(key, str) and key):
+                raise TypeError(f"the keys of {name} must be names, not {describe(key)}")
+            check_observation_space(part, f"{name}[{key!r}]")
+    elif not isinstance(space, _LEAVES):
+        raise TypeError(
+            f"{name} must be a {_NAMES}, MultiBinary or a Dict of them, not {describe(space)}"
+        )
+
+
+def check_action_space(space: Any, name: str) -> None:
+    if not isinstance(space, _LEAVES):
+        raise TypeError(f"{name} must be a {_NAMES} or MultiBinary, not {describe(space)}")
+    if not isinstance(space, spaces.Discrete) and not (len(space.shape) == 1 and space.shape[0]):
+        raise TypeError(f"{name} must have one dimension, not the shape {space.shape}")
+    if isinstance(space, spaces.Box) and space.dtype != np.float32:
+        raise TypeError(f"{name} must be a Box of float32, not of {space.dtype}")
+    if np.any(getattr(space, "start", 0)):
+        raise TypeError(f"{name} must start at 0, not be {space}")
+    if sum(choices_of(space)) > MOST_CHOICES:
+        raise ValueError(f"{name} has over {MOST_CHOICES:,} choices")
+
+
+def choices_of(space: Any) -> list[int]:
+    """How many choices each part of an action has. A ``Discrete`` is one part, a ``Box`` none."""
+    if isinstance(space, spaces.Discrete):
+        return [int(space.n)]
+    if isinstance(space, spaces.MultiDiscrete):
+        return space.nvec.ravel().tolist()
+    return [2] * int(np.prod(space.shape)) if isinstance(space, spaces.MultiBinary) else []
+
+
+def random_actions(space: Any, rows: int, rng: np.random.Generator, mask: Any = None) -> Any:
+    """Uniform over the actions, or over those that a batch's ``mask`` allows."""
+    if isinstance(space, spaces.Box):
+        return rng.uniform(space.low, space.high, (rows, *space.shape)).astype(space.dtype)
+    choices = choices_of(space)
+    draws = rng.random((rows, sum(choices))) + (0 if mask is None else mask)
+    parts = [part.argmax(1) for part in np.split(draws, np.cumsum(choices)[:-1], axis=1)]
+    actions = np.stack(parts, 1).reshape(rows, *space.shape) + getattr(space, "start", 0)
+    return actions.astype(space.dtype)
+
+
+# Structs
+
+
+def struct_of(space: Any) -> np.dtype[Any]:
+    """One observation as a dtype. A ``Dict`` is a struct with its keys in order."""
+    if isinstance(space, spaces.Dict):
+        return np.dtype([(key, struct_of(part)) for key, part in space.items()], align=True)
+    return np.dtype((space.dtype, space.shape)) if space.shape else np.dtype(space.dtype)
+
+
+def check_struct(struct: np.dtype[Any], space: Any, name: str) -> None:
+    """Refuses a struct of the rules that does not hold what ``space`` says, in any order."""
+    if not isinstance(space, spaces.Dict):
+        wanted = struct_of(space)
+        as_bytes = wanted.base.kind == "b" and struct.base == np.uint8
+        if struct.shape != wanted.shape or not (struct.base == wanted.base or as_bytes):
+            raise TypeError(
+                f"{name} holds {struct.base} of shape {struct.shape}, but its space, {space}, "
+                f"needs {wanted.base} of shape {wanted.shape}"
+            )
+    elif set(struct.names or ()) != set(space):
+        raise TypeError(
+            f"{name} has the fields {list(struct.names or ())}, but its space has {list(space)}"
+        )
+    else:
+        for key, part in space.items():
+            check_struct(struct[key], part, f"{name}.{key}")
+
+
+# Roles
+
+
+def padded(own: Sequence[Any], name: str) -> Any:
+    """The smallest space that holds each of these in its first entries, with zeros after."""
+    own = list({id(space): space for space in own}.values())
+    first = own[0]
+    for space in own:
+        dimensions = len(space.shape or ()), len(first.shape or ())
+        if type(space) is not type(first) or space.dtype != first.dtype or len({*dimensions}) > 1:
+            raise TypeError(
+                f"{name} must be of one kind, type and number of dimensions in every seat, to "
+                f"share a batch, not {first} and {space}"
+            )
+    if isinstance(first, spaces.Dict):
+        keys = dict.fromkeys(key for space in own for key in space)
+        return spaces.Dict([(key, _padded_entry(own, key, name)) for key in keys])
+    if np.any([np.any(getattr(space, "start", 0)) for space in own]):
+        raise TypeError(f"{name} must start at 0 in every seat, to share a batch")
+    if isinstance(first, spaces.Discrete):
+        return spaces.Discrete(max(space.n for space in own))
+    shape = tuple(np.max([space.shape for space in own], axis=0).astype(int).tolist())
+    if isinstance(first, spaces.MultiBinary):
+        return spaces.MultiBinary(shape[0] if len(shape) == 1 else shape)
+    if isinstance(first, spaces.MultiDiscrete):
+        counts = [_spread(space.nvec, shape, 1) for space in own]
+        return spaces.MultiDiscrete(np.max(counts, axis=0), first.dtype)
+    low = np.min([_spread(space.low, shape, 0) for space in own], axis=0)
+    high = np.max([_spread(space.high, shape, 0) for space in own], axis=0)
+    return spaces.Box(np.asarray(low), np.asarray(high), dtype=first.dtype)
+
+
+def _padded_entry(dicts: list[Any], key: str, name: str) -> Any:
+    parts = [space[key] for space in dicts if key in space.spaces]
+    if len(parts) < len(dicts):
+        parts.append(_of_zeros(parts[0]))
+    return padded(parts, f"{name}[{key!r}]")
+
+
+def _of_zeros(space: Any) -> Any:
+    if isinstance(space, spaces.Dict):
+        return spaces.Dict([(key, _of_zeros(part)) for key, part in space.items()])
+    if isinstance(space, spaces.Box):
+        return spaces.Box(0, 0, space.shape, space.dtype.type)
+    return space
+
+
+def _spread(values: Any, shape: tuple[int, ...], rest: int) -> Any:
+    result = np.full(shape, rest, values.dtype)
+    result[tuple(map(slice, values.shape))] = values
+    return result
+
+
+def entries_in_use(own: Any, shared: Any) -> Any:
+    """True where a value in the padded space ``shared`` is part of one in ``own``, if any."""
+    if isinstance(shared, spaces.Dict):
+        parts = {} if own is None else own.spaces
+        return {key: entries_in_use(parts.get(key), part) for key, part in shared.items()}
+    if own is None:
+        return np.zeros(shared.shape, bool)
+    return _spread(np.ones(own.shape, bool), shared.shape, False)
+
+
+# Global states
+
+
+def state_box(dtype: type, *runs: tuple[int, Sequence[tuple[float, float]]]) -> spaces.Box:
+    """A flat space of runs. Each is a count, and the ``(lowest, highest)`` of what it repeats."""
+    entries = sum(count * len(limits) for count, limits in runs)
+    check_memory(entries * (4 * np.dtype(dtype).itemsize + 2), "the space of a global state")
+    parts: list[Any] = [np.tile(np.array(limits, dtype).T, count) for count, limits in runs]
+    low, high = np.hstack(parts)
+    return spaces.Box(low, high, dtype=dtype)
