@@ -28,9 +28,10 @@ COMMANDS = {
     "train": "train a policy for a game or any Gymnasium id",
     "evaluate": "score a run's policy beside random play and the bot",
     "export": "write a run's policy as an ONNX file",
-    "play": "play a game with the keyboard, against the bots or a run's policy",
+    "play": "play a game with the keys or the mouse, against the bots or a run's policy",
     "watch": "watch the bots or a run's policy, in a window or the terminal",
     "record": "record the bots or a run's policy to a GIF or an MP4",
+    "collect": "write a bot's or a policy's play as a Minari dataset",
     "bench": "measure steps a second",
     "new": "start a package for a game of your own, or for a fork of any game",
 }

@@ -1,0 +1,31 @@
+"""``ocean collect``"""
+
+import argparse
+import time
+
+from ocean_envs.commands import flags
+from ocean_envs.datasets import collect
+
+add_game_arguments = flags.add_game_arguments
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Minari keeps datasets in ~/.minari/datasets, or in MINARI_DATASETS_PATH."
+    add = parser.add_argument
+    add("game", help="a name or an id from `ocean list`, or a run's folder")
+    add("dataset_id", help="a name and a version, such as ocean/2048/bot-v0")
+    add("--policy", metavar="WHO", help="bot (the default), random, or a run's folder")
+    add("--greedy", action=argparse.BooleanOptionalAction, help="a run takes its likeliest action")
+    add("--steps", type=int, metavar="N", default=100_000, help="in all (default: 100000)")
+    add("--num-envs", type=int, metavar="N", help="rows that play side by side")
+    add("--seed", type=int, metavar="N", default=0, help="the same seed gives the same data")
+
+
+def run(args: argparse.Namespace) -> int:
+    keywords, began = flags.keywords(args), time.perf_counter()
+    dataset = collect(keywords.pop("game_id"), **keywords)
+    print(
+        f"Wrote {dataset.total_steps:,} steps in {dataset.total_episodes:,} episodes to "
+        f"{dataset.storage.data_path.parent}, in {time.perf_counter() - began:.1f} s."
+    )
+    return 0
