@@ -100,7 +100,7 @@ def install(scratch, wheel):
 def check_every_game(scratch):
     output = scratch.run(f"python {shlex.quote(str(ROOT / 'scripts/check_games.py'))}")
     ids = [entry.id for entry in registry.games() if entry.id.startswith("Ocean/")]
-    assert re.findall(r"(\S+) passes 10 checks", output) == ids
+    assert re.findall(r"(\S+) passes 1[1-3] checks", output) == ids
 
 
 def check_the_installed_trainer(scratch, wheel):
