@@ -160,7 +160,8 @@ def strength(stored: dict[str, Any], docs: Path) -> str:
     return (
         "The shipped settings on two threads, by the wall clock, then on fresh worlds: points in "
         "2048, and Crafter's score in Survival. Survival's observations are symbolic, so its score "
-        "does not compare with those published for pixels. `python -m benchmarks.trainer strength`."
+        "does not compare with those published for pixels. `python -m benchmarks.trainer strength`"
+        " gives each ten minutes, unless `--seconds` says otherwise."
         "\n\n" + runs_table(stored)
     )
 

@@ -159,6 +159,12 @@ def test_configure_takes_some_worlds():
     assert "variants" not in snapshot.split(envs.snapshot())[0]
 
 
+def test_what_every_world_has_been_given_is_the_batchs_own():
+    env = gym.make("Ocean/CartPole-v0").unwrapped
+    env.configure(worlds=0, gravity=20)
+    assert env.gravity == env.game.config.gravity == 20
+
+
 def test_each_worlds_arguments_are_saved_and_copied_with_it():
     envs = gym.make_vec("Ocean/CartPole-v0", 3)
     envs.configure(worlds=1, gravity=20)

@@ -75,4 +75,5 @@ def _tidy(games: list[Game[Any]], places: NDArray[np.int32] | None) -> Variants:
     for place in used[np.argsort(firsts)].tolist():
         renumbered[place] = kept.setdefault(games[place].config, (len(kept), games[place]))[0]
     places = renumbered[places]
-    return Variants([game for _, game in kept.values()], places if places.any() else None)
+    games = [game for _, game in kept.values()]
+    return Variants([games[places[0]]]) if (places == places[0]).all() else Variants(games, places)
