@@ -34,6 +34,8 @@ nav:
           - Tag: cookbook/tag.md
           - Drone: cookbook/drone.md
           - Survival: cookbook/survival.md
+          - Connect Four: cookbook/connectfour.md
+          - Go: cookbook/go.md
       - Writing a game: writing-a-game.md
       - Spaces, roles and turns: kinds.md
       - Entities and components: entities.md

@@ -143,8 +143,8 @@ def check_a_fork(scratch):
     settings.write_text(json.dumps(values))
     assert "1 passed" in scratch.run("\n".join(steps[1:]).replace("--editable", ""))
     scratch.run("rm -r src && ocean train my2048 --total-steps 1 --eval-limit 5 --run-dir a")
-    config = json.loads((scratch.cwd / "a/config.json").read_text())
-    assert (config["env_id"], config["num_envs"]) == ("my_2048/My2048-v0", 24)
+    config = read_checkpoint(scratch.cwd / "a")["config"]
+    assert (config.env_id, config.num_envs) == ("my_2048/My2048-v0", 24)
     scratch.run("ocean new again --from my2048 && test -f again/src/again/settings/again.json")
 
 

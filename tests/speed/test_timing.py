@@ -74,7 +74,7 @@ def test_the_legal_policy_is_uniform_over_the_mask():
     assert counts[[0, 2, 3]] == pytest.approx(2000, rel=0.1)
 
 
-@pytest.mark.parametrize("game", map(registry.find, [*GAME_IDS, toy.ID]), ids=lambda g: g.name)
+@pytest.mark.parametrize("game", [*map(registry.find, [*GAME_IDS, toy.ID])], ids=lambda g: g.name)
 def test_timed_actions_are_legal_on_every_pass(game):
     agents = 2 if game.load().takes_turns else 1
     with closing(gym.make_vec(game.id, 64, num_agents=agents, copy=False)) as envs:
