@@ -1,6 +1,7 @@
 import inspect
 import os
 
+import pytest
 from hypothesis import HealthCheck, Phase, settings
 
 # Seeded and quick by default. OCEAN_EXAMPLES=1000 searches harder.
@@ -17,6 +18,14 @@ settings.load_profile("ocean")
 
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.fixture
+def surroundings(monkeypatch, tmp_path):
+    """For commands: no window, no colour and an empty folder."""
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    monkeypatch.setenv("NO_COLOR", "1")
+    monkeypatch.chdir(tmp_path)
 
 
 def pytest_itemcollected(item):

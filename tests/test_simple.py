@@ -3,7 +3,6 @@
 import importlib
 import json
 import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -27,10 +26,12 @@ from ocean_envs.core.game import Game
 from ocean_envs.play import show
 from ocean_envs.runtime.registration import Registration
 from ocean_envs.testing import check_game
+from tests.command_line import ocean
 from tests.cookbook import forks
 from tests.render.test_play import Stage
 from tests.support import writable
 
+pytestmark = pytest.mark.usefixtures("surroundings")
 TUTORIAL = Path(__file__).parents[1] / "docs/writing-a-game.md"
 CATCHER = "catcher/Catcher-v0"
 
@@ -56,16 +57,6 @@ def installed(tmp_path_factory):
         patch.syspath_prepend(project / "src")
         yield
     forks.forget_loaded()
-
-
-@pytest.fixture(autouse=True)
-def surroundings(monkeypatch, tmp_path):
-    monkeypatch.setenv("NO_COLOR", "1")
-    monkeypatch.chdir(tmp_path)
-
-
-def ocean(line):
-    return main(shlex.split(line))
 
 
 # No bot, scene, keys, arguments or bounds

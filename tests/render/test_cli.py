@@ -2,29 +2,18 @@
 
 import os
 import select
-import shlex
 import signal
 import subprocess
 import sys
 
 import pytest
 
-from ocean_envs.cli import main
 from ocean_envs.commands import watch
 from ocean_envs.registry import games
+from tests.command_line import ocean
 
+pytestmark = pytest.mark.usefixtures("surroundings")
 NAMES = [entry.name for entry in games()]
-
-
-@pytest.fixture(autouse=True)
-def surroundings(monkeypatch, tmp_path):
-    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
-    monkeypatch.setenv("NO_COLOR", "1")
-    monkeypatch.chdir(tmp_path)
-
-
-def ocean(line):
-    return main(shlex.split(line))
 
 
 def test_list_names_every_game_and_describes_one(capsys):

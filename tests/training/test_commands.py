@@ -3,7 +3,6 @@
 import json
 import os
 import select
-import shlex
 import subprocess
 import sys
 from collections import defaultdict
@@ -16,24 +15,15 @@ import torch
 from PIL import Image
 
 from ocean_envs import play, training
-from ocean_envs.cli import main
 from ocean_envs.training.encoders import leaves
 from ocean_envs.training.envs import evaluation_envs, ocean_game
 from ocean_envs.training.settings import shipped
+from tests.command_line import ocean
 from tests.examples.toys import toy
 
+pytestmark = pytest.mark.usefixtures("surroundings")
 FOREIGN = ["Taxi-v4", "Blackjack-v1", "Pendulum-v1"]
 QUICK = "--total-steps 1 --num-envs 12 --threads 1 --eval-envs 12 --eval-steps 5 --eval-limit 5"
-
-
-@pytest.fixture(autouse=True)
-def surroundings(monkeypatch, tmp_path):
-    monkeypatch.setenv("NO_COLOR", "1")
-    monkeypatch.chdir(tmp_path)
-
-
-def ocean(line):
-    return main(shlex.split(line))
 
 
 def agreement(run, path, most_steps=400):
