@@ -58,7 +58,7 @@ def prediction(args: argparse.Namespace) -> Stored:
 
 
 def search_defaults(args: argparse.Namespace) -> None:
-    """Its best settings, less the task and the budget, are ocean_envs/training/default.json."""
+    """Its best settings, less the task and the budget, are the defaults."""
     words = [*(f"{task}-v1" for task in TUNED_ON), "--settings", SEARCHES / "default-start.json"]
     words += ["--space", SEARCHES / "default-space.json", "--seconds", 4, "--eval-envs", 128]
     words += ["--clock", "process", "--trials", 100, "--tolerance", 0]

@@ -21,10 +21,10 @@ from examples import fly_in_mujoco, system_identification
 from examples.transfer import transfer
 from ocean_envs import training
 from ocean_envs.commands.timing import hardware
+from ocean_envs.evaluation.matches import play_pair
 from ocean_envs.games.drone.env import DroneConfig
 from ocean_envs.runtime.files import write_whole
 from ocean_envs.training import Run, evaluate
-from ocean_envs.training.matches import play_pair
 
 Figures = dict[str, float]
 STARTS, TRANSFER_EPISODES, WORLD_STEPS = 500, 200, 40_000_000

@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 
 from ocean_envs import play, training
+from ocean_envs.evaluation.scores import play_fresh_worlds, random_player  # noqa: F401
 from ocean_envs.play.runs import MOST_AGENTS_SHOWN  # noqa: F401 (for programs that import it here)
-from ocean_envs.training.evaluation import play_fresh_worlds, random_player  # noqa: F401
-from ocean_envs.training.flags import game_flags
+from ocean_envs.training.settings.flags import game_flags
 
 
 def evaluate(

@@ -15,7 +15,7 @@ from ocean_envs import registry
 from ocean_envs.cli import main
 from ocean_envs.runtime.registration import Registration
 from ocean_envs.training import make_config
-from ocean_envs.training.settings import shipped
+from ocean_envs.training.settings.files import shipped
 from tests import toy
 from tests.cookbook import forks
 from tests.support import GAME_IDS, bytes_of, play_on

@@ -27,8 +27,8 @@ def add_game_arguments(parser: argparse.ArgumentParser, game: str) -> None:
         add_flags(parser, game, COMMON, find(game).load().play_defaults)
         parser.set_defaults(played=game)
         return
-    from ocean_envs.training.envs import ocean_game
-    from ocean_envs.training.run import read_checkpoint
+    from ocean_envs.evaluation.envs import ocean_game
+    from ocean_envs.training.runs.run import read_checkpoint
 
     config = read_checkpoint(game)["config"]
     if entry := ocean_game(config.env_id):

@@ -11,9 +11,7 @@ from typing import Any
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 
 from ocean_envs.core.config import describe, suggest, whole_number
-from ocean_envs.runtime.limits import MAX_SEATS
-from ocean_envs.training import CLOCKS
-from ocean_envs.training.envs import (
+from ocean_envs.evaluation.envs import (
     TRAINING_WORLDS,
     find_spec,
     make_envs,
@@ -22,6 +20,8 @@ from ocean_envs.training.envs import (
     seats,
     whole_worlds,
 )
+from ocean_envs.runtime.limits import MAX_SEATS
+from ocean_envs.training import CLOCKS
 
 from .tasks import ScoredTask
 

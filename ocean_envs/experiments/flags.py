@@ -9,9 +9,9 @@ from typing import Any
 from ocean_envs.runtime.extras import require
 from ocean_envs.runtime.limits import MAX_THREADS
 from ocean_envs.training import CLOCKS, make_config
-from ocean_envs.training.flags import literal
 from ocean_envs.training.hosting import trainer_settings
-from ocean_envs.training.settings import read_json
+from ocean_envs.training.settings.files import read_json
+from ocean_envs.training.settings.flags import literal
 
 from .workers import Needs, Workers, open_workers
 

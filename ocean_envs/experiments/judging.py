@@ -15,7 +15,7 @@ import numpy as np
 import torch
 
 from ocean_envs.training.hosting import config_for
-from ocean_envs.training.parallel import torch_threads
+from ocean_envs.training.ppo.parallel import torch_threads
 
 from . import workers
 from .budget import GRACE, Allowance, Budget, EnvMaker, Overdrawn, checked_policy

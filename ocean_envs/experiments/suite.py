@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from ocean_envs.runtime.files import write_whole
-from ocean_envs.training.parallel import cores
+from ocean_envs.training.ppo.parallel import cores
 
 from .judging import PATIENCE, POINTS, Outcome, check_trainer, judge
 from .results import PLAN_NAME, RUNS_NAME, Plan, Results, claim, read_results

@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ocean_envs.training.settings import read_json
-from ocean_envs.training.tracking import tracked
+from ocean_envs.training.runs.tracking import tracked
+from ocean_envs.training.settings.files import read_json
 
 from . import studies, sweep_report, trials, workers
 from .flags import above_zero, add_run_flags, workers_from_flags

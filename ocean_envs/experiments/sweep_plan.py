@@ -5,7 +5,7 @@ import warnings
 from dataclasses import asdict
 from typing import Any
 
-from ocean_envs.training.config import checked
+from ocean_envs.training.settings.config import checked
 
 from . import trials
 from .flags import RESERVED, given_settings

@@ -10,11 +10,11 @@ from typing import Any
 
 from ocean_envs import registry
 from ocean_envs.core.config import suggest
+from ocean_envs.evaluation.envs import evaluation_envs, find_spec, whole_worlds
+from ocean_envs.evaluation.scores import has_bot, play_fresh_worlds, with_further_measures
 from ocean_envs.training import Config, Task, config_from
-from ocean_envs.training.envs import evaluation_envs, find_spec, whole_worlds
-from ocean_envs.training.evaluation import has_bot, play_fresh_worlds, with_further_measures
 from ocean_envs.training.hosting import trainer_settings
-from ocean_envs.training.settings import shipped
+from ocean_envs.training.settings.files import shipped
 
 SUITES = Path(__file__).with_name("suites")
 LATEST = 1

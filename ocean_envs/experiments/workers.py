@@ -17,7 +17,7 @@ from typing import Any
 from unittest.mock import patch
 
 from ocean_envs.runtime.extras import require
-from ocean_envs.training.parallel import cores
+from ocean_envs.training.ppo.parallel import cores
 
 Job = Callable[[], Any]  # it must pickle: a functools.partial of a module's function
 POLL_SECONDS = 0.5

@@ -52,8 +52,8 @@ def trained_arguments(policy: Any, game_id: str, given: dict[str, Any]) -> dict[
     config = getattr(policy, "config", None)
     if not hasattr(config, "eval_args"):
         return None
+    from ocean_envs.evaluation.envs import find_spec, full_id
     from ocean_envs.training import override
-    from ocean_envs.training.envs import find_spec, full_id
 
     if find_spec(config.env_id).id != find_spec(full_id(game_id)).id:  # type: ignore[union-attr]
         return None
@@ -68,7 +68,7 @@ def is_foreign(game_id: str, policy: Any) -> bool:
     """Whether this is a run's policy for a Gymnasium environment that is not built on Ocean."""
     if getattr(getattr(policy, "config", None), "env_id", None) != game_id:
         return False
-    from ocean_envs.training.envs import ocean_game
+    from ocean_envs.evaluation.envs import ocean_game
 
     return ocean_game(game_id) is None
 

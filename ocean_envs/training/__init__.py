@@ -12,19 +12,20 @@ for _module in ("torch", "pydantic", "json5", "filelock"):
 expect_compiled(__name__)
 check_build(__name__)
 
+from ocean_envs.evaluation.envs import Episodes, final_observations
+from ocean_envs.evaluation.scores import compare, evaluate
+
 from .command import train_from_flags
-from .config import Config, Task
-from .envs import Episodes, final_observations
-from .evaluation import compare, evaluate
-from .flags import parse_flags
 from .hosting import suite_trainer
-from .layers import Moments
-from .onnx_export import export
-from .policy import Policy
-from .reports import CLOCKS
-from .run import Run, TrainedPolicy, load, load_policy
-from .session import Session, open_session
-from .settings import config_from, make_config, override
+from .networks.layers import Moments
+from .networks.policy import Policy
+from .runs.onnx_export import export
+from .runs.reports import CLOCKS
+from .runs.run import Run, TrainedPolicy, load, load_policy
+from .runs.session import Session, open_session
+from .settings.config import Config, Task
+from .settings.files import config_from, make_config, override
+from .settings.flags import parse_flags
 from .trainer import train
 
 __all__ = [

@@ -11,11 +11,11 @@ from typing import Any
 from ocean_envs.core.config import describe
 from ocean_envs.runtime.files import as_typed
 
-from .config import Config
-from .display import Display, say
-from .flags import manual, parse_flags
-from .folders import new_folder, refuse_to_overwrite
-from .run import CHECKPOINT_NAME, Run
+from .runs.display import Display, say
+from .runs.folders import new_folder, refuse_to_overwrite
+from .runs.run import CHECKPOINT_NAME, Run
+from .settings.config import Config
+from .settings.flags import manual, parse_flags
 
 
 def train_from_flags(

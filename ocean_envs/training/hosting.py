@@ -8,10 +8,11 @@ from typing import Any
 
 from gymnasium.vector import AutoresetMode
 
-from .config import Config, Task
-from .envs import ocean_game, whole_worlds
-from .run import Run, load_policy
-from .settings import config_from, override
+from ocean_envs.evaluation.envs import ocean_game, whole_worlds
+
+from .runs.run import Run, load_policy
+from .settings.config import Config, Task
+from .settings.files import config_from, override
 
 FEWEST_UPDATES = 10
 #: The settings that say what is learned and with what means, and not how.

@@ -1,11 +1,7 @@
 """Names that examples/ppo.py once defined itself. It offers them still, for its importers."""
 
 from ocean_envs.cli import run_command
-
-from .config import plain
-from .display import say
-from .encoders import MOST_TILE_CODES, FlatEncoder, PixelEncoder, centre_and_reach
-from .envs import (
+from ocean_envs.evaluation.envs import (
     EVALUATION_WORLDS,
     TRAINING_WORLDS,
     episode_means,
@@ -13,13 +9,15 @@ from .envs import (
     find_spec,
     make_envs,
 )
-from .evaluation import check_evaluation
-from .flags import game_flags, literal
-from .layers import SumOfRows
-from .parallel import threads
-from .policy import Player
-from .reports import PROGRESS, draw_curve, report
-from .run import (
+from ocean_envs.evaluation.scores import check_evaluation
+
+from .networks.encoders import MOST_TILE_CODES, FlatEncoder, PixelEncoder, centre_and_reach
+from .networks.layers import SumOfRows
+from .networks.policy import Player
+from .ppo.parallel import threads
+from .runs.display import say
+from .runs.reports import PROGRESS, draw_curve, report
+from .runs.run import (
     CHECKPOINT_NAME,
     CHECKPOINT_VERSION,
     SAVED_MODULES,
@@ -30,9 +28,11 @@ from .run import (
     restore,
     save,
 )
-from .session import CHECKPOINT_SECONDS
-from .settings import override
-from .signals import deferred_signals as deferred_ctrl_c
+from .runs.session import CHECKPOINT_SECONDS
+from .runs.signals import deferred_signals as deferred_ctrl_c
+from .settings.config import plain
+from .settings.files import override
+from .settings.flags import game_flags, literal
 
 __all__ = [
     "CHECKPOINT_NAME", "CHECKPOINT_SECONDS", "CHECKPOINT_VERSION", "EVALUATION_WORLDS",

@@ -6,17 +6,18 @@ from typing import Any
 
 import torch
 
-from .config import Config
-from .envs import full_id, game_of, ocean_game, seats
-from .folders import folder_to_resume_in, refuse_to_overwrite
-from .multi.anchors import Anchors, is_rated
-from .multi.rounds import Rounds
-from .parallel import Ranks, Team, cores, joined_ranks, shares, torch_threads
-from .rollouts import Rollouts
-from .run import PathLike, Run, choose_device, read_checkpoint
-from .session import Progress, Session, open_session
-from .settings import config_from, seated_override
-from .update import make_update
+from ocean_envs.evaluation.envs import full_id, game_of, ocean_game, seats
+
+from .ppo.parallel import Ranks, Team, cores, joined_ranks, shares, torch_threads
+from .ppo.rollouts import Rollouts
+from .ppo.rounds import Rounds
+from .ppo.update import make_update
+from .runs.folders import folder_to_resume_in, refuse_to_overwrite
+from .runs.run import PathLike, Run, choose_device, read_checkpoint
+from .runs.session import Progress, Session, open_session
+from .selfplay.anchors import Anchors, is_rated
+from .settings.config import Config
+from .settings.files import config_from, seated_override
 
 MOST_THREADS = 8  # by default, on a CPU. Past a few, they queue for the GIL
 FEWEST_SAMPLES = 512  # in a thread's share of a minibatch, by default

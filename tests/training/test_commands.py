@@ -15,10 +15,10 @@ import torch
 from PIL import Image
 
 from ocean_envs import play, training
-from ocean_envs.training.encoders import leaves
-from ocean_envs.training.envs import evaluation_envs, ocean_game
-from ocean_envs.training.seating import learners
-from ocean_envs.training.settings import shipped
+from ocean_envs.evaluation.envs import evaluation_envs, ocean_game
+from ocean_envs.training.networks.encoders import leaves
+from ocean_envs.training.selfplay.seating import learners
+from ocean_envs.training.settings.files import shipped
 from tests.command_line import ocean
 from tests.examples.toys import toy
 
@@ -190,7 +190,7 @@ def test_a_terminal_gets_a_live_panel_and_its_cursor_back():
 
 def test_a_games_own_argument_comes_ahead_of_a_newer_setting(monkeypatch):
     from ocean_envs.core.config import Argument
-    from ocean_envs.training import flags
+    from ocean_envs.training.settings import flags
 
     monkeypatch.setattr(flags, "game_arguments", lambda _: {"groups": Argument("groups", int)})
     config, _ = training.parse_flags(["cartpole", "--groups", "3"])

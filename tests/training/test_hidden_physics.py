@@ -10,7 +10,7 @@ from ocean_envs import registry
 from ocean_envs.core.config import Config, arguments
 from ocean_envs.games.drone.env import DroneConfig
 from ocean_envs.training import evaluate, load, make_config, train
-from ocean_envs.training.widening import narrowed
+from ocean_envs.training.ppo.curriculum import narrowed
 from tests.kinds import DEPOT, NIM, SIGNAL
 from tests.training.test_sides import FOUR, QUICK, RELAY, TINY, Relay, RelayRules, rounds_of
 

@@ -6,9 +6,10 @@ import pytest
 import torch
 from gymnasium.spaces import Box
 
-from ocean_envs.training import Config, Run, layers
-from ocean_envs.training.encoders import make_encoder
-from ocean_envs.training.optimizer import orthogonalised
+from ocean_envs.training import Config, Run
+from ocean_envs.training.networks import layers
+from ocean_envs.training.networks.encoders import make_encoder
+from ocean_envs.training.networks.optimizer import orthogonalised
 
 
 def assert_alike(ours, plain, inputs):

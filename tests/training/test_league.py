@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from ocean_envs.training import Config, load, train
-from ocean_envs.training.league import League, Version
+from ocean_envs.training.selfplay.league import League, Version
 from tests.training.test_sides import FOUR, TINY, rounds_of
 
 

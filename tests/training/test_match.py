@@ -18,9 +18,9 @@ from ocean_envs.adapters.rows import Rows
 from ocean_envs.core.batch import Batch
 from ocean_envs.core.config import Config, arg
 from ocean_envs.core.game import Game
-from ocean_envs.training import contestants, cross_table, matches
-from ocean_envs.training.matches import match, play_pair
-from ocean_envs.training.run import save
+from ocean_envs.evaluation import contestants, cross_table, matches
+from ocean_envs.evaluation.matches import match, play_pair
+from ocean_envs.training.runs.run import save
 from tests import kinds
 from tests.command_line import ocean
 from tests.support import GAME_IDS

@@ -5,8 +5,8 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from ocean_envs.training import ratings
-from ocean_envs.training.ratings import Pairing
+from ocean_envs.evaluation import ratings
+from ocean_envs.evaluation.ratings import Pairing
 
 
 def pairing(wins, draws, losses, games_a_start=1):

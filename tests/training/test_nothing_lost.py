@@ -16,8 +16,9 @@ import torch
 from examples import ppo
 from ocean_envs import training
 from ocean_envs.cli import main
-from ocean_envs.training import load, reports, session, train
-from ocean_envs.training.run import read_checkpoint
+from ocean_envs.training import load, train
+from ocean_envs.training.runs import reports, session
+from ocean_envs.training.runs.run import read_checkpoint
 from tests.examples.toys import toy, weights
 
 FIXTURES = Path(__file__).parents[1] / "examples"

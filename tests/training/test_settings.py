@@ -6,9 +6,9 @@ import pytest
 
 from examples import sweep
 from ocean_envs import registry
+from ocean_envs.evaluation.envs import evaluation_envs, make_envs
 from ocean_envs.training import Config, make_config, override, parse_flags, train
-from ocean_envs.training.envs import evaluation_envs, make_envs
-from ocean_envs.training.settings import shipped
+from ocean_envs.training.settings.files import shipped
 from tests import toy
 from tests.examples.faulty import sweep_flags
 

@@ -16,11 +16,11 @@ import ocean_envs
 from examples import ppo
 from ocean_envs import play, training
 from ocean_envs.core.game import Game
+from ocean_envs.evaluation.envs import make_envs
 from ocean_envs.training import Config, evaluate, load, load_policy, make_config, train
-from ocean_envs.training.envs import make_envs
-from ocean_envs.training.multi import actors
-from ocean_envs.training.multi.rounds import Rounds
-from ocean_envs.training.parallel import Ranks, Team
+from ocean_envs.training.ppo import actors
+from ocean_envs.training.ppo.parallel import Ranks, Team
+from ocean_envs.training.ppo.rounds import Rounds
 from tests.command_line import ocean
 from tests.kinds import DEPOT, NIM, SIGNAL, Prize, Rules
 

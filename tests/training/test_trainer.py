@@ -11,8 +11,9 @@ import pytest
 import torch
 
 from ocean_envs import training
-from ocean_envs.training import Config, evaluate, graphs, load_policy, train
-from ocean_envs.training.parallel import Ranks, Team
+from ocean_envs.training import Config, evaluate, load_policy, train
+from ocean_envs.training.ppo import graphs
+from ocean_envs.training.ppo.parallel import Ranks, Team
 from ocean_envs.training.trainer import _layout
 from tests.examples.toys import MODES, toy, weights
 

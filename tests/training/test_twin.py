@@ -8,11 +8,12 @@ import torch
 
 from examples import ppo
 from ocean_envs import training
-from ocean_envs.training import fused, fused_kernels
-from ocean_envs.training.envs import make_envs
-from ocean_envs.training.parallel import Ranks, Team
-from ocean_envs.training.rollouts import Rollouts
-from ocean_envs.training.update import make_update
+from ocean_envs.evaluation.envs import make_envs
+from ocean_envs.training.kernels import fused_kernels
+from ocean_envs.training.networks import compiled as fused
+from ocean_envs.training.ppo.parallel import Ranks, Team
+from ocean_envs.training.ppo.rollouts import Rollouts
+from ocean_envs.training.ppo.update import make_update
 from tests.examples.toys import MODES, toy, weights
 from tests.kinds import DEPOT
 

@@ -1,1 +1,0 @@
-"""Training with several players in a world: policies by seat, turns, a central critic, a league."""

@@ -1,0 +1,1 @@
+"""The policy's network and its optimiser, in PyTorch."""

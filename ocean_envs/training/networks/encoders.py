@@ -1,0 +1,354 @@
+"""A policy's first layer, for each kind of observation.
+
+``prepare`` turns a batch from the game into what a rollout stores, in as few bytes as it can.
+``traced`` does the same in PyTorch alone, for export. ``forward`` takes the result of either.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import Space, spaces
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ocean_envs.training.kernels import layer_kernels
+from ocean_envs.training.settings.config import Config
+
+from .layers import Moments, SparseLinear, SumOfRows, linear
+
+MOST_TILE_CODES = 32  # integer observations with no more values than this count as tiles
+MOST_PAIRED_CODES = 16  # so that a pair fits a byte. In pairs, higher codes count as the last
+MOST_WEIGHTS = 2**28  # in a first layer
+FLOAT = torch.float32
+
+
+def make_encoder(config: Config, space: Space) -> Any:
+    if not isinstance(space, spaces.Box | spaces.Discrete):
+        return PartsEncoder(config, space)
+    if config.sparse:
+        return SparseEncoder(config, space)
+    if config.tile_pairs:
+        return PairsEncoder(config, space)
+    return (PixelEncoder if is_image(space) else FlatEncoder)(config, space)
+
+
+def is_image(space: Any) -> bool:
+    return len(space.shape) == 3 and bool((space.high == 255).all())
+
+
+def centre_and_reach(box: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The middle and half the width of each entry's bounds, or 0 and 1 where it has none."""
+    low, high = box.low.ravel().astype(float), box.high.ravel().astype(float)
+    bounded = (low > -1e9) & (high < 1e9) & (low < high)
+    low, high = np.where(bounded, low, -1), np.where(bounded, high, 1)
+    return (high + low) / 2, (high - low) / 2
+
+
+def _check_size(inputs: int, width: int) -> None:
+    if inputs * width > MOST_WEIGHTS:
+        raise ValueError(
+            f"a first layer of {inputs:,} by {width:,} is over {MOST_WEIGHTS:,} weights"
+        )
+
+
+def _aligned(x: Tensor, matrix: Tensor, bias: Tensor) -> Tensor:
+    """``x @ matrix + bias``, padded to the multiple of 8 that a GPU's matrix units need."""
+    if x.is_cuda and (extra := -len(matrix) % 8):
+        x, matrix = functional.pad(x, (0, extra)), functional.pad(matrix, (0, 0, 0, extra))
+    return torch.addmm(bias.to(x.dtype), x, matrix.to(x.dtype))
+
+
+class FlatEncoder(nn.Module):
+    """The first layer, for tile codes followed by scalars. Either part may be empty."""
+
+    def __init__(self, config: Config, box: Any) -> None:
+        super().__init__()
+        self.start, most_code = 0, 255
+        if isinstance(box, spaces.Discrete):
+            self.start, most_code = int(box.start), int(box.n) - 1
+            box, config = spaces.Box(0, most_code, (1,), np.int64), replace(config, num_tiles=1)
+        low, high, width = box.low.ravel(), box.high.ravel(), config.hidden[0]
+        small = box.dtype.kind in "iu" and low.min() >= 0 and high.max() < MOST_TILE_CODES
+        tiles = low.size * bool(small or config.tile_tables or config.tile_features)
+        self.tiles = tiles = tiles if config.num_tiles is None else config.num_tiles
+        if tiles > low.size or not all(low[:tiles] >= 0) or not all(high[:tiles] <= most_code):
+            raise ValueError(f"{box} does not begin with {tiles} tile codes from 0 to 255")
+        codes = high[:tiles].astype(np.int64) + 1
+        self.codes, self.features = int(codes.max(initial=0)), config.tile_features
+        _check_size(tiles * max(self.codes, self.features) + low.size, width)
+        if any(len(table) < self.codes for table in config.tile_tables):
+            raise ValueError(f"each of tile_tables needs whole numbers for all {self.codes} codes")
+        self.tables = [np.array(t, np.int8).tobytes().ljust(256) for t in config.tile_tables]
+        self.split = tiles * max(len(self.tables), 1)
+        if tiles and self.tables:
+            self.tile_layer = nn.Linear(self.split, width)
+        elif tiles:
+            self._learn_tiles(codes, width)
+        centre, reach = (part[tiles:] for part in centre_and_reach(box))
+        self.scalars = config.scalars if centre.size else None
+        if self.scalars:
+            self.moments = Moments(centre, reach**2)
+            self.scalar_layer = nn.Linear(centre.size, width)
+
+    def _learn_tiles(self, codes: np.ndarray, width: int) -> None:
+        if self.features:
+            codes = np.full(self.tiles, self.codes)
+            inputs = self.tiles * self.features
+            table = nn.init.orthogonal_(torch.empty(self.codes, self.features))
+            self.tile_table = nn.Parameter(table)
+            self.place_weight = nn.Parameter(torch.randn(inputs, width) / math.sqrt(self.tiles))
+            self.tile_bias = nn.Parameter(torch.zeros(width))
+        else:
+            weight = torch.randn(int(codes.sum()), width) / math.sqrt(self.tiles)
+            self.one_hot_weight = nn.Parameter(weight)
+            self.tile_bias = nn.Buffer(torch.zeros(width), persistent=False)  # type: ignore
+        self.first_code = nn.Buffer(torch.tensor(codes.cumsum() - codes, dtype=torch.int32))
+        self.even = bool((codes == self.codes).all())
+        # A checkpoint's copy of these would be trusted as indices.
+        self.starts = nn.Buffer(self.first_code.clone(), persistent=False)
+
+    def prepare(self, obs: np.ndarray) -> np.ndarray:
+        obs = (obs - self.start if self.start else obs).reshape(len(obs), -1)
+        if self.tiles and obs.dtype != np.uint8:
+            codes = obs[:, : self.tiles]
+            if not (codes.min() >= 0 and codes.max() < self.codes):
+                raise ValueError("an observation holds a tile code that is outside its space")
+            if not self.scalars:
+                obs = obs.astype(np.uint8 if self.codes <= 256 else np.int32)
+        if not self.tables:
+            return obs if obs.dtype in (np.uint8, np.int32, np.float32) else obs.astype(np.float32)
+        # translate() looks bytes up several times faster than indexing in NumPy or PyTorch.
+        text = bytearray(np.ascontiguousarray(obs[:, : self.tiles], np.uint8).data)
+        parts = [np.frombuffer(text.translate(table), np.int8) for table in self.tables]
+        parts = [part.reshape(len(obs), self.tiles) for part in parts]
+        parts += [obs[:, self.tiles :].astype(np.float32)] if self.scalars else []
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+
+    def traced(self, obs: Tensor) -> Tensor:
+        obs = (obs - self.start if self.start else obs).reshape(obs.shape[0], -1)
+        if not self.tables:
+            return obs
+        codes = obs[:, : self.tiles].long()
+        tables = [
+            torch.tensor(np.frombuffer(t, np.int8).tolist(), dtype=FLOAT) for t in self.tables
+        ]
+        parts = [table[codes] for table in tables]
+        return torch.cat([*parts, obs[:, self.tiles :].float()] if self.scalars else parts, 1)
+
+    def forward(self, obs: Tensor, dtype: torch.dtype = FLOAT, compiled: bool = False) -> Tensor:
+        if self.tiles:
+            out = self._of_tiles(obs[:, : self.split] if self.scalars else obs, dtype, compiled)
+        if not self.scalars:
+            return out
+        scalars = (obs[:, self.split :] if self.split else obs).float()
+        if self.scalars == "normalize":
+            scale = (self.moments.variance + 1e-8).rsqrt()
+            scalars = (scalars - self.moments.mean).mul_(scale).clamp_(-10, 10)
+        of_scalars = linear(self.scalar_layer, scalars.to(dtype), compiled)
+        return out + of_scalars if self.tiles else of_scalars
+
+    def _of_tiles(self, codes: Tensor, dtype: torch.dtype, compiled: bool) -> Tensor:
+        if self.tables:
+            return linear(self.tile_layer, codes.to(dtype), compiled)
+        if self.features and self.codes > MOST_TILE_CODES and not compiled:
+            inputs = functional.embedding(codes.long(), self.tile_table).flatten(1).to(dtype)
+            return _aligned(inputs, self.place_weight, self.tile_bias)
+        if self.features:  # a place's weight for a code is its weights for that code's features
+            by_place = self.place_weight.view(self.tiles, self.features, -1)
+            matrix = (self.tile_table @ by_place).flatten(0, 1)
+        else:
+            matrix = self.one_hot_weight
+        if compiled and self.codes <= 256:
+            codes = codes.to(torch.uint8)
+            return SparseLinear.apply(codes, self.starts, matrix, self.tile_bias, 1).to(dtype)
+        if self.even and self.codes <= MOST_TILE_CODES:  # matrix units beat look-ups at this size
+            matrix = functional.pad(matrix.to(dtype), (0, 0, 0, -len(matrix) % 8))
+            one_hot = matrix.new_zeros(codes.shape[0], len(matrix))
+            one_hot.scatter_(1, codes.long() + self.starts, 1)
+            return torch.addmm(self.tile_bias.to(dtype), one_hot, matrix)
+        picks = codes.int() + self.starts
+        out = SumOfRows.apply(picks, matrix) if compiled else matrix[picks.long()].sum(1)
+        return (out + self.tile_bias).to(dtype)
+
+
+class PairsEncoder(FlatEncoder):
+    """For a board: each two neighbours make one code, so their relation takes no unit to find."""
+
+    def __init__(self, config: Config, box: Any) -> None:
+        line, cells = config.tile_pairs, math.prod(box.shape)
+        coded = isinstance(box, spaces.Box) and box.dtype.kind in "iu" and box.low.min() >= 0
+        if not coded or cells % line or cells < 2:
+            raise ValueError(
+                f"tile_pairs needs a board of tile codes in lines of {line}, not {box}"
+            )
+        board = np.arange(cells).reshape(-1, line)
+        self.ones = np.concatenate([board[:, :-1].ravel(), board[:-1].ravel()])
+        self.others = np.concatenate([board[:, 1:].ravel(), board[1:].ravel()])
+        self.highest = int(box.high.max())
+        self.kinds = min(self.highest + 1, MOST_PAIRED_CODES)
+        pairs = spaces.Box(0, self.kinds**2 - 1, self.ones.shape, np.uint8)
+        super().__init__(replace(config, tile_pairs=0, num_tiles=len(self.ones)), pairs)
+
+    def prepare(self, obs: np.ndarray) -> np.ndarray:
+        if not (obs.min() >= 0 and obs.max() <= self.highest):
+            raise ValueError("an observation holds a tile code that is outside its space")
+        cells = np.minimum(obs.reshape(len(obs), -1).T, self.kinds - 1, order="C").astype(np.uint8)
+        return (cells[self.ones] * self.kinds + cells[self.others]).T
+
+    def traced(self, obs: Tensor) -> Tensor:
+        cells = obs.reshape(obs.shape[0], -1).long().clamp(max=self.kinds - 1)
+        return cells[:, torch.tensor(self.ones)] * self.kinds + cells[:, torch.tensor(self.others)]
+
+    def _of_tiles(self, codes: Tensor, dtype: torch.dtype, compiled: bool) -> Tensor:
+        # The kernel first needs weights for every code in every place: too much for a few rows.
+        if compiled and self.features and not torch.is_grad_enabled():
+            compiled = len(codes) > 4 * self.codes
+        return super()._of_tiles(codes, dtype, compiled)
+
+
+class PartsEncoder(FlatEncoder):
+    """For tuples, dicts and lists of choices: boxes stay numbers, and choices become one-hot."""
+
+    def __init__(self, config: Config, space: Space) -> None:
+        for leaf, _ in leaves(space):
+            if not isinstance(
+                leaf, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary
+            ):
+                raise ValueError(f"observations must be made of boxes and choices, not {leaf}")
+        if (
+            config.sparse
+            or config.tile_features
+            or config.tile_tables
+            or config.tile_pairs
+            or config.num_tiles
+        ):
+            raise ValueError(f"sparse and the settings for tiles need a Box, not {space}")
+        super().__init__(replace(config, num_tiles=0), spaces.flatten_space(space))
+        self.space = space
+
+    def prepare(self, obs: Any) -> np.ndarray:
+        return self.traced(*(torch.tensor(part) for _, part in leaves(self.space, obs))).numpy()
+
+    def traced(self, *obs: Tensor) -> Tensor:
+        columns = []
+        for (space, _), part in zip(leaves(self.space), obs, strict=True):
+            part = part.reshape(part.shape[0], -1)
+            if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+                counts = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
+                for place, (low, count) in enumerate(
+                    zip(np.ravel(space.start), counts, strict=True)
+                ):
+                    columns.append(part[:, place, None].long() == torch.arange(count) + int(low))
+            else:
+                columns.append(part)
+        return torch.cat([column.float() for column in columns], 1)
+
+
+def leaves(space: Any, value: Any = None) -> Iterator[tuple[Any, Any]]:
+    """Each simple space within ``space``, with its part of ``value``."""
+    if not isinstance(space, spaces.Dict | spaces.Tuple):
+        yield space, value
+        return
+    for key, part in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
+        yield from leaves(part, None if value is None else value[key])
+
+
+class _Pooling(nn.Module):
+    """Takes images with their channels first or last, and shrinks them."""
+
+    scalars = None
+
+    def __init__(self, config: Config, box: Any) -> None:
+        super().__init__()
+        if config.tile_features or config.tile_pairs:
+            raise ValueError("tile_features and tile_pairs need tile codes, not sparse or images")
+        self.image, self.pool = is_image(box), config.pixel_pool
+        self.axes = (0, 3, 1, 2) if self.image and box.shape[0] > box.shape[2] else (0, 1, 2, 3)
+        if not self.image:
+            return
+        channels, height, width = box.low[None].transpose(self.axes).shape[1:]
+        if self.pool > min(height, width):
+            raise ValueError(f"pixel_pool {self.pool} does not fit images of shape {box.shape}")
+        self.pooled = channels, height // self.pool, width // self.pool
+        # Where each of the game's pixels goes.
+        numbers = np.arange(math.prod(self.pooled)).reshape(self.pooled)
+        numbers = numbers.repeat(self.pool, 1).repeat(self.pool, 2)
+        self.blocks = np.full((1, *box.shape), -1, np.intc)
+        self.blocks.transpose(self.axes)[0, :, : numbers.shape[1], : numbers.shape[2]] = numbers
+
+    def prepare(self, obs: np.ndarray) -> np.ndarray:
+        if not self.image:
+            return obs
+        if obs.dtype != np.uint8:
+            return self._pooled(obs.transpose(self.axes).astype(np.float32), np.maximum)
+        if self.pool == 1:
+            return obs.transpose(self.axes)
+        out = np.zeros((len(obs), math.prod(self.pooled)), np.uint8)
+        images = np.ascontiguousarray(obs).reshape(len(obs), self.blocks.size)
+        layer_kernels.pool(images, self.blocks.ravel(), out)
+        return out.reshape(len(obs), *self.pooled)
+
+    def traced(self, obs: Tensor) -> Tensor:
+        return self._pooled(obs.permute(self.axes).float(), torch.maximum) if self.image else obs
+
+    def _pooled(self, obs: Any, maximum: Any) -> Any:
+        pool = self.pool
+        height, width = (size - size % pool for size in obs.shape[2:])
+        obs = reduce(maximum, (obs[:, :, start:height:pool] for start in range(pool)))
+        return reduce(maximum, (obs[..., start:width:pool] for start in range(pool)))
+
+
+class PixelEncoder(_Pooling):
+    """A small convolutional network."""
+
+    def __init__(self, config: Config, box: Any) -> None:
+        super().__init__(config, box)
+        blank = torch.tensor(self.prepare(box.low[None])).float()
+        self.layers = nn.Sequential()
+        for channels, kernel, stride in config.conv:
+            if kernel > min(blank.shape[2:]):
+                raise ValueError(f"conv {config.conv} does not fit images of shape {box.shape}")
+            layer = nn.Conv2d(blank.shape[1], channels, kernel, stride)
+            self.layers.extend([layer, nn.ReLU(inplace=True)])
+            blank = layer(blank)
+        _check_size(blank.numel(), config.hidden[0])
+        self.layers.extend([nn.Flatten(), nn.Linear(blank.numel(), config.hidden[0])])
+
+    def forward(self, obs: Tensor, dtype: torch.dtype = FLOAT, compiled: bool = False) -> Tensor:
+        x = obs.to(dtype) * (1 / 255)
+        layers: Any = list(self.layers)
+        for conv in layers[:-2:2]:
+            x = functional.conv2d(
+                x, conv.weight.to(dtype), conv.bias.to(dtype), conv.stride
+            ).relu_()
+        return linear(layers[-1], x.flatten(1), compiled)
+
+
+class SparseEncoder(_Pooling):
+    """One linear layer over bytes that seldom change: bits, or the pixels of a plain image."""
+
+    def __init__(self, config: Config, box: Any) -> None:
+        if not isinstance(box, spaces.Box) or box.low.itemsize != 1 or box.low.min() < 0:
+            raise ValueError(
+                f"sparse needs observations that are a Box of uint8 or bits, not {box}"
+            )
+        super().__init__(config, box)
+        inputs, width = self.prepare(box.low[None]).size, config.hidden[0]
+        _check_size(inputs, width)
+        self.scale = 1 / max(int(box.high.max()), 1)
+        self.weight = nn.Parameter(torch.randn(inputs, width) * math.sqrt(2 / inputs))
+        self.bias = nn.Parameter(torch.zeros(width))
+
+    def prepare(self, obs: np.ndarray) -> np.ndarray:
+        return super().prepare(obs.view(np.uint8) if obs.itemsize == 1 else obs)
+
+    def forward(self, obs: Tensor, dtype: torch.dtype = FLOAT, compiled: bool = False) -> Tensor:
+        obs = obs.flatten(1)
+        if not compiled:
+            return _aligned(obs.to(dtype), self.weight * self.scale, self.bias)
+        return SparseLinear.apply(obs, None, self.weight, self.bias, self.scale).to(dtype)

@@ -1,0 +1,1 @@
+"""The one loop: rollout, advantages, loss and update."""

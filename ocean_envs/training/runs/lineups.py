@@ -1,0 +1,124 @@
+"""A run as a function that plays: one policy for every row, or a player for each seat."""
+
+from collections.abc import Collection
+from contextlib import closing
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ocean_envs.core.spaces import random_actions
+
+from ocean_envs.evaluation.envs import find_spec, game_of, make_envs, seats
+from ocean_envs.training.networks.policy import Player, Policy
+from .run import Run, TrainedPolicy, as_config, from_checkpoint, frozen_state
+from ocean_envs.training.selfplay.seating import SCRIPTED, Fit, bot_actions, is_path, players, rows_of, take
+
+
+class Part(NamedTuple):
+    name: str
+    seats: list[int]
+    #: A network, "bot" or "random".
+    player: Policy | str
+    #: The run that it belongs to.
+    run: Run
+
+
+def frozen_run(run: Run, path: str) -> Run:
+    """Another run that this one names. It is read once, and kept in this one's checkpoints."""
+    if path not in run.frozen:
+        run.frozen[path] = frozen_state(path)
+    saved = as_config(run.frozen[path])
+    theirs, ours = (find_spec(each.env_id).id for each in (saved["config"], run.config))
+    if theirs != ours:
+        raise ValueError(f"{path} was trained on {theirs}, not {ours}")
+    return from_checkpoint(saved, device=run.config.device)
+
+
+def cast(run: Run, envs: Any) -> list[Part]:
+    """Who plays the seats of these worlds. Every network is checked against its seats."""
+    parts = _parts(run, envs.unwrapped.game, range(envs.unwrapped.game.num_agents))
+    for name, own, player, _ in parts:
+        try:
+            if isinstance(player, Policy):
+                Fit(player, envs, own)
+        except ValueError as error:
+            raise ValueError(f"{name} does not fit its seats: {error}") from None
+    return parts
+
+
+def _parts(run: Run, game: Any, wanted: Collection[int]) -> list[Part]:
+    """A frozen run brings its own players for its seats."""
+    parts = []
+    for name, all_seats in players(run.config, game).items():
+        if not (own := [seat for seat in all_seats if seat in wanted]):
+            continue
+        if name in SCRIPTED:
+            parts.append(Part(name, own, name, run))
+        elif is_path(name):
+            parts += [each._replace(name=name) for each in _parts(frozen_run(run, name), game, own)]
+        elif name in run.learners:
+            parts.append(Part(name, own, run.learners[name].policy, run))
+        else:
+            agent, known = game.agent_names()[own[0]], ", ".join(run.learners)
+            raise ValueError(f"the run has no policy for {agent}: it has {known}")
+    return parts
+
+
+class Lineup(TrainedPolicy):
+    """A run with a player for each seat. Its rows are whole worlds, seated as in training.
+
+    After :meth:`attach` they are seated as in that environment, whose bot it can then ask.
+    """
+
+    def __init__(self, run: Run, greedy: bool | None = None) -> None:
+        super().__init__(run, greedy)
+        self.run, self._rng = run, np.random.default_rng(run.config.seed)
+        self._envs: Any = None
+        self._parts: list[tuple[list[int], Any, Any]] = []
+
+    def attach(self, envs: Any) -> None:
+        if not game_of(envs):
+            raise ValueError("a run with a player for each seat needs a game built on Ocean")
+        self._seat(envs)
+        self._envs = envs
+
+    def _seat(self, envs: Any) -> None:
+        parts = []
+        for _, own, player, run in cast(self.run, envs):
+            if isinstance(player, str):
+                parts.append((own, player, None))
+                continue
+            plays = Player(player, greedy=self.greedy and run is self.run)
+            plays.skips_waiting = run.skips_waiting
+            parts.append((own, plays, Fit(player, envs, own)))  # type: ignore[arg-type]
+        self._parts, self._game = parts, envs.unwrapped.game
+
+    def __call__(self, obs: Any, info: dict[str, Any], first: np.ndarray) -> np.ndarray:
+        if not self._parts:
+            arguments = self.config.env_args
+            with closing(make_envs(self.config.env_id, seats(arguments), arguments)) as envs:
+                self._seat(envs)
+        first, agents, space = (
+            np.asarray(first, bool),
+            self._game.num_agents,
+            self._game.action_space,
+        )
+        if first.ndim != 1 or len(first) % agents:
+            raise ValueError(
+                f"this run plays whole worlds of {agents} rows, not {first.size}. For another "
+                "seating, call its attach(envs) first"
+            )
+        obs = obs if isinstance(obs, dict) else np.asarray(obs)
+        mask = info.get("action_mask")
+        actions = random_actions(space, len(first), self._rng, mask)
+        for own, player, fit in self._parts:
+            rows = rows_of(own, agents, len(first))
+            if fit is not None:
+                seen = {key: info[key][rows] for key in info.keys() & {"acting"}}
+                seen |= {} if mask is None else {"action_mask": fit.mask(mask[rows])}
+                fit.put(player(fit.observations(take(obs, rows)), seen, first[rows]), actions, rows)
+            elif player == "bot":
+                if self._envs is None:
+                    raise ValueError("a bot plays some seats of this run: call attach(envs) first")
+                actions[rows] = bot_actions(self._envs, rows)
+        return actions

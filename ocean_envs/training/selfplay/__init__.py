@@ -1,0 +1,1 @@
+"""Several players in a world: their seats, central critics and the league."""
