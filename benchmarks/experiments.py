@@ -25,7 +25,7 @@ from ocean_envs.experiments.results import read_results
 from ocean_envs.experiments.sampling import make_sampler
 from ocean_envs.experiments.trainers import Trainer
 from ocean_envs.experiments.workers import open_workers
-from ocean_envs.runtime.files import write_whole
+from ocean_envs.files import write_whole
 
 Stored = dict[str, Any]
 SEARCHES = Path(__file__).with_name("searches")

@@ -20,7 +20,7 @@ from benchmarks.results import report
 from ocean_envs.cli import run_command
 from ocean_envs.commands.bench import settings_from
 from ocean_envs.commands.timing import hardware
-from ocean_envs.runtime.files import write_whole
+from ocean_envs.files import write_whole
 
 Stored = dict[str, Any]
 ONLY_BY_NAME = {"gpu", "cores"}  # these need another machine

@@ -23,7 +23,7 @@ from benchmarks.goals import GOALS, Goal
 from ocean_envs import training
 from ocean_envs.cli import run_command
 from ocean_envs.commands.timing import hardware
-from ocean_envs.runtime.files import write_whole
+from ocean_envs.files import write_whole
 
 MEASURED = Path(__file__).parent / "measured" / "learning"
 CURVE_POINTS, GROWTH, TARGET = 40, 1.5, 3

@@ -23,9 +23,9 @@ from examples import dispatch
 from ocean_envs import training
 from ocean_envs.cli import run_command
 from ocean_envs.commands import timing
+from ocean_envs.core.extras import require
 from ocean_envs.core.series import Series, read_series
-from ocean_envs.runtime.extras import require
-from ocean_envs.runtime.files import check_writable, write_whole
+from ocean_envs.files import check_writable, write_whole
 
 PACKAGE, FOLDER = "citylearn==2.1.2", "citylearn/data/citylearn_challenge_2022_phase_all"
 FIRST_HOUR = np.datetime64("2016-07-31T23")  # the files give months, weekdays and hours alone

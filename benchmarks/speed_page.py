@@ -8,7 +8,7 @@ from benchmarks.cases import BATCH_SIZES
 from benchmarks.peers.launcher import FOLDER_VARIABLE, PEERS
 from benchmarks.results import Result, cell, results_of, table_rows
 from ocean_envs.commands.timing import YARDSTICK, describe_hardware, short_number
-from ocean_envs.runtime.files import replacing
+from ocean_envs.files import replacing
 
 Key = TypeVar("Key")
 

@@ -22,8 +22,8 @@ from examples.transfer import transfer
 from ocean_envs import training
 from ocean_envs.commands.timing import hardware
 from ocean_envs.evaluation.matches import play_pair
+from ocean_envs.files import write_whole
 from ocean_envs.games.drone.env import DroneConfig
-from ocean_envs.runtime.files import write_whole
 from ocean_envs.training import Run, evaluate
 
 Figures = dict[str, float]

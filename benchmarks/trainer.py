@@ -17,7 +17,7 @@ import torch
 from benchmarks.goals import GOALS
 from ocean_envs import training
 from ocean_envs.commands.timing import hardware
-from ocean_envs.runtime.files import check_writable, write_whole
+from ocean_envs.files import check_writable, write_whole
 
 BY_NAME = {goal.name: goal for goal in GOALS}
 LEAST_WITH_MEMORY = 0.6

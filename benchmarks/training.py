@@ -26,7 +26,7 @@ import ocean_envs
 sys.path.append(str(Path(__file__).parents[1]))
 from examples import enjoy, ppo
 from ocean_envs import training
-from ocean_envs.runtime.files import write_whole
+from ocean_envs.files import write_whole
 
 # The trainer's import comes first, since it sets how PyTorch's threads wait.
 # isort: split

@@ -7,7 +7,7 @@ from typing import Any
 from benchmarks.goals import GOALS, Goal
 from benchmarks.speed_page import markdown_table
 from ocean_envs.commands.timing import describe_hardware, short_number
-from ocean_envs.runtime.files import replacing
+from ocean_envs.files import replacing
 
 CHART = "img/learning-curves.png"
 

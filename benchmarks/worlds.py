@@ -18,7 +18,7 @@ from examples import planning
 from ocean_envs.cli import run_command
 from ocean_envs.commands import timing
 from ocean_envs.datasets import collect
-from ocean_envs.runtime.files import check_writable, write_whole
+from ocean_envs.files import check_writable, write_whole
 
 ID, WORLDS = "Ocean/2048-v0", 4096
 

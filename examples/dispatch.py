@@ -14,9 +14,9 @@ import gymnasium as gym
 import numpy as np
 
 from ocean_envs.cli import run_command
+from ocean_envs.core.extras import require
+from ocean_envs.files import check_writable, replacing
 from ocean_envs.games.microgrid.planner import best_plan
-from ocean_envs.runtime.extras import require
-from ocean_envs.runtime.files import check_writable, replacing
 
 ID = "Ocean/Microgrid-v0"
 COLORS = {"rule": "tab:brown", "policy": "tab:green", "bound": "black"}

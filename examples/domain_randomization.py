@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ocean_envs.runtime.extras import require
-from ocean_envs.runtime.files import replacing
+from ocean_envs.core.extras import require
+from ocean_envs.files import replacing
 
 if TYPE_CHECKING or __package__:
     from . import enjoy, ppo

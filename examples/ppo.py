@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from ocean_envs import training
-from ocean_envs.runtime.files import as_typed
+from ocean_envs.files import as_typed
 from ocean_envs.training import CLOCKS, Config, Episodes, Moments, Policy, Run
 from ocean_envs.training.released import *  # noqa: F403 (for programs that import this file)
 

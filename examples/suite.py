@@ -19,7 +19,7 @@ from ocean_envs.experiments import trials as any_trials
 from ocean_envs.experiments import workers
 from ocean_envs.experiments.flags import workers_from_flags
 from ocean_envs.experiments.table import Estimate, Table, print_table, scaled
-from ocean_envs.runtime.files import check_writable, write_whole
+from ocean_envs.files import check_writable, write_whole
 
 if TYPE_CHECKING or __package__:
     from . import trials

@@ -16,8 +16,8 @@ import gymnasium as gym
 import numpy as np
 
 from ocean_envs import training
-from ocean_envs.runtime.extras import require
-from ocean_envs.runtime.files import check_writable, replacing
+from ocean_envs.core.extras import require
+from ocean_envs.files import check_writable, replacing
 
 DT, STEPS = 0.02, 500
 ALONE = {"num_agents": 1, "num_bots": 0, "max_episode_steps": -1, "copy": True}

@@ -8,8 +8,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from ocean_envs import released
+from ocean_envs.core.extras import require
 from ocean_envs.registry import find, register, register_family
-from ocean_envs.runtime.extras import require
 from ocean_envs.runtime.freshness import check_build, expect_compiled
 
 if TYPE_CHECKING:

@@ -14,10 +14,10 @@ import numpy as np
 
 from ocean_envs import registry
 from ocean_envs.core.config import describe, whole_number
+from ocean_envs.core.extras import require
+from ocean_envs.core.limits import MAX_SEATS
 from ocean_envs.core.spaces import random_actions
 from ocean_envs.play import runs
-from ocean_envs.runtime.extras import require
-from ocean_envs.runtime.limits import MAX_SEATS
 from ocean_envs.runtime.seeds import clean_seed
 
 __all__ = ["collect"]

@@ -16,7 +16,6 @@ MOVED = {
     "crew": ["threads"],
     "faults": ["faults"],
     "freshness": ["freshness"],
-    "limits": ["limits"],
     "simulation": ["simulation", "registration", "seeds"],
     "snapshot": ["snapshot"],
 }

@@ -14,8 +14,8 @@ import weakref
 from collections import deque
 from typing import Any
 
+from ocean_envs.core.extras import require
 from ocean_envs.core.scene import Scene
-from ocean_envs.runtime.extras import require
 
 from . import rgb
 from .screen import Event, KeyEvent, PointerEvent, Screen

@@ -14,7 +14,7 @@ import gymnasium as gym
 
 from ocean_envs import registry
 from ocean_envs.cli import run_command
-from ocean_envs.runtime.files import write_whole
+from ocean_envs.files import write_whole
 from ocean_envs.runtime.registration import make_game
 from ocean_envs.runtime.snapshot import VERSION
 from tests.stored import one_of_each_kind, play

@@ -13,7 +13,7 @@ import gymnasium as gym
 
 from ocean_envs import registry
 from ocean_envs.cli import run_command
-from ocean_envs.runtime.files import write_whole
+from ocean_envs.files import write_whole
 from ocean_envs.runtime.registration import make_game
 from tests.stored import VARIED
 from tests.support import GAME_IDS, play_on

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from ocean_envs import registry
-from ocean_envs.runtime.files import write_whole
+from ocean_envs.files import write_whole
 from ocean_envs.runtime.simulation import Plan, Simulation
 
 PAGES = Path(__file__).parents[1] / "docs" / "games"

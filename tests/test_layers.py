@@ -12,7 +12,7 @@ GAMES = sorted(path.parent.name for path in PACKAGE.glob("games/*/__init__.py"))
 ALLOWED = {
     "core": [],
     "runtime": ["core", "build"],
-    "renderers": ["core", "runtime"],
+    "renderers": ["core", "runtime", "files"],
     "adapters": ["core", "runtime", "renderers"],
     **{f"games.{name}": ["core"] for name in GAMES},
 }

@@ -21,7 +21,7 @@ import resource, sys
 import gymnasium as gym
 from ocean_envs import registry
 from ocean_envs.core.config import arguments
-from ocean_envs.runtime.limits import MAX_SEATS
+from ocean_envs.core.limits import MAX_SEATS
 
 id = sys.argv[1]
 game = registry.find(id).load()

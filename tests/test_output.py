@@ -13,7 +13,7 @@ from ocean_envs.renderers import rgb
 from PIL import ImageFile
 
 from ocean_envs import cli
-from ocean_envs.runtime.files import check_writable, replacing, write_whole
+from ocean_envs.files import check_writable, replacing, write_whole
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, pipes and modes")
 

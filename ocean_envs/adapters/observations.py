@@ -10,8 +10,8 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from ocean_envs.core.limits import check_memory
 from ocean_envs.core.spaces import choices_of
-from ocean_envs.runtime.limits import check_memory
 
 
 def shown_space(space: Any, flatten: bool, rows: int = 1) -> Any:

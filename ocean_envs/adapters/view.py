@@ -15,10 +15,10 @@ from ocean_envs.adapters.arguments import expose, is_argument
 from ocean_envs.adapters.observations import presenter, row_of, shown_space
 from ocean_envs.core.config import Argument, arguments, describe, suggest
 from ocean_envs.core.game import Arrays, Game
+from ocean_envs.core.limits import check_memory
 from ocean_envs.core.scene import RENDER_MODES
 from ocean_envs.runtime import worlds as world_values
 from ocean_envs.runtime.calls import exclusive
-from ocean_envs.runtime.limits import check_memory
 from ocean_envs.runtime.plan import Plan
 from ocean_envs.runtime.registration import Registration
 from ocean_envs.runtime.saving import restore_snapshot, take_snapshot

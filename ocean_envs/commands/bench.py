@@ -12,7 +12,7 @@ from ocean_envs import registry
 from ocean_envs.commands import flags, timing
 from ocean_envs.commands.timing import Settings, short_number
 from ocean_envs.core.config import whole_number
-from ocean_envs.runtime.limits import MAX_SEATS, MAX_THREADS
+from ocean_envs.core.limits import MAX_SEATS, MAX_THREADS
 
 DEFAULT_ROWS = 4096
 EPILOG = (

@@ -7,7 +7,7 @@ from typing import Any
 
 from ocean_envs import training
 from ocean_envs.cli import COMMANDS, Parser, tidy
-from ocean_envs.runtime.files import check_writable, write_whole
+from ocean_envs.files import check_writable, write_whole
 from ocean_envs.training.settings.flags import game_flags
 
 _SETTINGS = {

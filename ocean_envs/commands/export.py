@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ocean_envs.runtime.files import check_writable
+from ocean_envs.files import check_writable
 from ocean_envs.training import export, load
 
 

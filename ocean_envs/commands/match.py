@@ -6,10 +6,10 @@ from pathlib import Path
 
 from ocean_envs.commands import flags
 from ocean_envs.core.config import BOTS_AND_LIMIT, Argument
+from ocean_envs.core.extras import require
 from ocean_envs.evaluation import contestants, cross_table, matches
+from ocean_envs.files import check_writable, write_whole
 from ocean_envs.play.runs import is_run
-from ocean_envs.runtime.extras import require
-from ocean_envs.runtime.files import check_writable, write_whole
 
 _SEATS = (Argument("num_agents", int, help="rows in a world, shared by the two"), *BOTS_AND_LIMIT)
 

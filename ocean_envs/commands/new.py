@@ -14,8 +14,8 @@ from pathlib import Path
 from string import Template
 
 from ocean_envs.commands.forking import forked_files
+from ocean_envs.files import as_typed
 from ocean_envs.registry import Registration, find, short_names
-from ocean_envs.runtime.files import as_typed
 
 _TEMPLATES = Path(__file__).parent / "new-game"
 _PACKAGE = {

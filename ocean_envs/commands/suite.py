@@ -16,7 +16,7 @@ from ocean_envs.experiments.suite import run_suite
 from ocean_envs.experiments.table import print_table
 from ocean_envs.experiments.tasks import LATEST, find_tasks, read_suites
 from ocean_envs.experiments.trainers import Trainer
-from ocean_envs.runtime.files import as_typed, check_writable
+from ocean_envs.files import as_typed, check_writable
 from ocean_envs.training.runs.display import say
 from ocean_envs.training.runs.reports import Board
 from ocean_envs.training.runs.tracking import tracked

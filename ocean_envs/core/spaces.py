@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import spaces
 
 from ocean_envs.core.config import describe
-from ocean_envs.core.step.memory_limit import check_memory
+from ocean_envs.core.limits import check_memory
 
 Space = spaces.Space[Any]
 _LEAVES = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)

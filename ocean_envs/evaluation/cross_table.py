@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ocean_envs.runtime.extras import require
-from ocean_envs.runtime.files import check_writable, replacing
+from ocean_envs.core.extras import require
+from ocean_envs.files import check_writable, replacing
 
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 FEW_GAMES = 30

@@ -10,9 +10,9 @@ import numpy as np
 import torch
 
 from ocean_envs.core.config import describe, whole_number
+from ocean_envs.core.extras import require
 from ocean_envs.core.game import Game
 from ocean_envs.runtime.actions import as_actions, check_values
-from ocean_envs.runtime.extras import require
 from ocean_envs.runtime.registration import Registration
 from ocean_envs.runtime.seeds import clean_seed
 from ocean_envs.training.networks.encoders import leaves

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ocean_envs.core.config import describe
-from ocean_envs.runtime.extras import require
+from ocean_envs.core.extras import require
 
 ELO = 400 / math.log(10)  # points for a unit of log-odds
 RESAMPLES, CONFIDENCE = 1000, 0.95

@@ -11,6 +11,7 @@ from typing import Any
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 
 from ocean_envs.core.config import describe, suggest, whole_number
+from ocean_envs.core.limits import MAX_SEATS
 from ocean_envs.evaluation.envs import (
     TRAINING_WORLDS,
     find_spec,
@@ -20,7 +21,6 @@ from ocean_envs.evaluation.envs import (
     seats,
     whole_worlds,
 )
-from ocean_envs.runtime.limits import MAX_SEATS
 from ocean_envs.training import CLOCKS
 
 from .tasks import ScoredTask

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ocean_envs.runtime.extras import require
+from ocean_envs.core.extras import require
 
 from . import statistics
 from .comparison import AXES, Comparison

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any
 
-from ocean_envs.runtime.extras import require
-from ocean_envs.runtime.limits import MAX_THREADS
+from ocean_envs.core.extras import require
+from ocean_envs.core.limits import MAX_THREADS
 from ocean_envs.training import CLOCKS, make_config
 from ocean_envs.training.hosting import trainer_settings
 from ocean_envs.training.settings.files import read_json

@@ -6,7 +6,7 @@ from html import escape
 from pathlib import Path
 from statistics import fmean
 
-from ocean_envs.runtime.files import write_whole
+from ocean_envs.files import write_whole
 
 from . import charts
 from .comparison import AGGREGATES, Comparison, status

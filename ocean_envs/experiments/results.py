@@ -9,7 +9,7 @@ from typing import Any
 
 import filelock
 
-from ocean_envs.runtime.files import write_whole
+from ocean_envs.files import write_whole
 
 from .budget import Allowance
 from .judging import Outcome

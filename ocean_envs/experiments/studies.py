@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from ocean_envs.runtime.extras import require
+from ocean_envs.core.extras import require
 
 from . import results
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ocean_envs.runtime.files import write_whole
+from ocean_envs.files import write_whole
 from ocean_envs.training.ppo.parallel import cores
 
 from .judging import PATIENCE, POINTS, Outcome, check_trainer, judge

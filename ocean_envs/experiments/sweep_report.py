@@ -11,8 +11,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ocean_envs.runtime.extras import require
-from ocean_envs.runtime.files import as_typed, replacing, write_whole
+from ocean_envs.core.extras import require
+from ocean_envs.files import as_typed, replacing, write_whole
 from ocean_envs.training import Config
 
 from . import studies, trials

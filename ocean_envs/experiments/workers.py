@@ -16,7 +16,7 @@ from multiprocessing.connection import wait
 from typing import Any
 from unittest.mock import patch
 
-from ocean_envs.runtime.extras import require
+from ocean_envs.core.extras import require
 from ocean_envs.training.ppo.parallel import cores
 
 Job = Callable[[], Any]  # it must pickle: a functools.partial of a module's function

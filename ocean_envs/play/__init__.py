@@ -20,9 +20,9 @@ from typing import Any
 import numpy as np
 
 from ocean_envs.core.config import Argument, whole_number
+from ocean_envs.core.extras import require
+from ocean_envs.files import check_writable, replacing
 from ocean_envs.renderers import rgb
-from ocean_envs.runtime.extras import require
-from ocean_envs.runtime.files import check_writable, replacing
 
 from . import gif, runs, video
 from .foreign import ForeignMatch, watch_pictures, watch_text

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ocean_envs.runtime.extras import require
-from ocean_envs.runtime.files import check_writable
+from ocean_envs.core.extras import require
+from ocean_envs.files import check_writable
 
 FASTEST_FPS = 50  # browsers slow down a GIF whose frames last under two hundredths of a second
 LIBRARY = "PIL"

@@ -9,11 +9,11 @@ import numpy as np
 from ocean_envs.adapters.gymnasium import OceanVectorEnv
 from ocean_envs.core.config import Argument, whole_number
 from ocean_envs.core.game import Game
+from ocean_envs.core.limits import MAX_SEATS
 from ocean_envs.core.scene import Scene
 from ocean_envs.core.spaces import random_actions
 from ocean_envs.registry import find
 from ocean_envs.runtime.actions import as_actions
-from ocean_envs.runtime.limits import MAX_SEATS
 
 from . import runs
 from .keyboard import Player

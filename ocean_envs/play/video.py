@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ocean_envs.runtime.extras import require
+from ocean_envs.core.extras import require
 
 LIBRARY = "imageio_ffmpeg"
 FASTEST_FPS = 60

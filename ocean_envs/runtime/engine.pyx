@@ -16,7 +16,7 @@ from ocean_envs.core.rng cimport scramble
 import numpy as np
 
 from ocean_envs.core.batch import dtype_of
-from ocean_envs.core.step.memory_limit import check_memory
+from ocean_envs.core.limits import check_memory
 
 PARAM_KINDS = {np.dtype("i4"): _INT32, np.dtype("f4"): _FLOAT32, np.dtype("f8"): _FLOAT64}
 cdef object ndarray = np.ndarray

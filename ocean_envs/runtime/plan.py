@@ -8,7 +8,7 @@ from typing import Any
 from ocean_envs.core.batch import Autoreset
 from ocean_envs.core.config import whole_number
 from ocean_envs.core.game import Game
-from ocean_envs.runtime.limits import MAX_SEATS, MAX_THREADS
+from ocean_envs.core.limits import MAX_SEATS, MAX_THREADS
 
 LONGEST_EPISODE = 2**63 - 1
 #: In a larger world some episode ends in most steps, and its state would cost more than they do.

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import gymnasium
 
 from ocean_envs.core.config import Argument, arguments, suggest, whole_number
+from ocean_envs.core.limits import MAX_SEATS
 from ocean_envs.runtime.freshness import check_build, expect_compiled
-from ocean_envs.runtime.limits import MAX_SEATS
 
 if TYPE_CHECKING:
     from ocean_envs.core.game import Game

@@ -3,7 +3,7 @@
 import os
 
 from ocean_envs.cli import run_command
-from ocean_envs.runtime.extras import require
+from ocean_envs.core.extras import require
 from ocean_envs.runtime.freshness import check_build, expect_compiled
 
 os.environ.setdefault("GOMP_SPINCOUNT", "3000")  # idle threads that spin long starve busy cores

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ocean_envs.core.config import describe
-from ocean_envs.runtime.files import as_typed
+from ocean_envs.files import as_typed
 
 from .runs.display import Display, say
 from .runs.folders import new_folder, refuse_to_overwrite

@@ -10,6 +10,7 @@ from ocean_envs.evaluation.envs import (
     make_envs,
 )
 from ocean_envs.evaluation.scores import check_evaluation
+from ocean_envs.signals import deferred_signals as deferred_ctrl_c
 
 from .networks.encoders import MOST_TILE_CODES, FlatEncoder, PixelEncoder, centre_and_reach
 from .networks.layers import SumOfRows
@@ -29,7 +30,6 @@ from .runs.run import (
     save,
 )
 from .runs.session import CHECKPOINT_SECONDS
-from .runs.signals import deferred_signals as deferred_ctrl_c
 from .settings.config import plain
 from .settings.files import override
 from .settings.flags import game_flags, literal

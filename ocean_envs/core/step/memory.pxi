@@ -6,7 +6,7 @@ import math
 
 from ocean_envs.core.spaces import check_struct, choices_of, struct_of
 from ocean_envs.core.step.fields import by_field, check_bounds
-from ocean_envs.core.step.memory_limit import check_memory
+from ocean_envs.core.limits import check_memory
 
 
 cdef measure_and_allocate(Batch batch, game):

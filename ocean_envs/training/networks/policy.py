@@ -11,8 +11,8 @@ import torch
 from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
 from torch import Tensor, nn
 
+from ocean_envs.core.limits import check_memory
 from ocean_envs.core.spaces import choices_of
-from ocean_envs.runtime.limits import check_memory
 from ocean_envs.training.settings.config import Config
 
 from .encoders import centre_and_reach, leaves, make_encoder

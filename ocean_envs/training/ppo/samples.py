@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ocean_envs.runtime.limits import check_memory
+from ocean_envs.core.limits import check_memory
 from ocean_envs.training.networks import compiled as fused
 from ocean_envs.training.networks.layers import Moments
 from ocean_envs.training.networks.policy import Policy

@@ -10,7 +10,7 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
-from ocean_envs.runtime.extras import require
+from ocean_envs.core.extras import require
 
 from ocean_envs.training.settings.config import Config
 from ocean_envs.evaluation.envs import whole_worlds

@@ -11,7 +11,7 @@ from typing import Any
 
 import filelock
 
-from ocean_envs.runtime.files import clear_drafts
+from ocean_envs.files import clear_drafts
 
 from ocean_envs.training.settings.config import Config
 from ocean_envs.evaluation.envs import find_spec

@@ -14,8 +14,8 @@ from gymnasium import spaces
 from torch import Tensor, nn
 
 from ocean_envs.core.config import describe
-from ocean_envs.runtime.extras import require
-from ocean_envs.runtime.files import check_writable, replacing
+from ocean_envs.core.extras import require
+from ocean_envs.files import check_writable, replacing
 
 from ocean_envs.training.networks.encoders import leaves
 from ocean_envs.evaluation.envs import evaluation_envs

@@ -5,8 +5,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-from ocean_envs.runtime.extras import require
-from ocean_envs.runtime.files import replacing
+from ocean_envs.core.extras import require
+from ocean_envs.files import replacing
 
 from ocean_envs.evaluation.envs import episode_means
 from .run import Run

@@ -13,7 +13,7 @@ from typing import Any
 import gymnasium as gym
 import torch
 
-from ocean_envs.runtime.files import replacing
+from ocean_envs.files import replacing
 
 from ocean_envs.training.settings.config import SETTINGS, Config, plain
 from .data import packed, unpacked, with_data_read

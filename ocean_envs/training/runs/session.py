@@ -18,7 +18,7 @@ from ocean_envs.training.hosting import Host
 from ocean_envs.training.ppo.parallel import Ranks, threads
 from .reports import CLOCKS, report
 from .run import PathLike, Run, read_checkpoint, restore
-from .signals import Stop, deferred_signals
+from ocean_envs.signals import Stop, deferred_signals
 from .tracking import tracked
 from ocean_envs.training.ppo.curriculum import Widening
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ocean_envs.runtime.extras import require
+from ocean_envs.core.extras import require
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from gymnasium.vector import AutoresetMode
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 
 from ocean_envs.core.config import describe
-from ocean_envs.runtime.limits import MAX_SEATS, MAX_THREADS
+from ocean_envs.core.limits import MAX_SEATS, MAX_THREADS
 
 from .classes import NAME, name_of
 

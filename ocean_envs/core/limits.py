@@ -1,10 +1,12 @@
-"""Refuses what would not fit in memory, before it is allocated."""
+"""The sizes past which a batch is refused, before it is allocated."""
 
 from __future__ import annotations
 
 import math
 import os
 
+MAX_SEATS = 2**24  # learners and bots, over all the worlds of a batch
+MAX_THREADS = 256
 DEFAULT_MEMORY_GIB = 4.0
 MEMORY_VARIABLE = "OCEAN_MEMORY_LIMIT_GIB"
 
