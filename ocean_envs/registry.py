@@ -14,6 +14,7 @@ from gymnasium.envs.registration import parse_env_id
 
 from ocean_envs.core.config import Argument, describe, suggest
 from ocean_envs.runtime.registration import Registration
+from ocean_envs.runtime.registration import make_game as make_game
 
 if TYPE_CHECKING:
     from ocean_envs.core.game import Game
@@ -131,8 +132,18 @@ def short_names() -> dict[str, Registration]:
     return families | {entry.name: entry for entry in by_version}
 
 
+def with_version(name: str) -> str:
+    """The latest version of an id that was given without one, as ``gymnasium.make`` takes it."""
+    versions = {
+        spec.version: id
+        for id, spec in gymnasium.registry.items()
+        if spec.version is not None and id == f"{name}-v{spec.version}"
+    }
+    return versions[max(versions)] if versions else name
+
+
 def find(name: str) -> Registration:
-    """The game with this id, ``"module:id"``, or short name (its latest version)."""
+    """The game with this id, ``"module:id"``, or short name. With no version, the latest."""
     if not isinstance(name, str):
         raise TypeError(f"a game's id must be text, not {describe(name)}")
     module, _, name = name.rpartition(":")
@@ -141,7 +152,7 @@ def find(name: str) -> Registration:
     if name in _games:
         return _games[name]
     known = short_names() | _games
-    entry = known.get(name) or known.get(name.lower())
+    entry = known.get(with_version(name)) or known.get(name) or known.get(name.lower())
     if entry is None:
         listed = [each.listed_name for each in games()]
         raise ValueError(f"there is no game {name!r}. {suggest(name, known, listed)}")

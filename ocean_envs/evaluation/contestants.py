@@ -9,12 +9,12 @@ from gymnasium.vector import AutoresetMode
 
 from ocean_envs.core.config import describe
 from ocean_envs.core.game import Game
+from ocean_envs.evaluation.tasks import game_arguments
 from ocean_envs.play.runs import with_same_view
 from ocean_envs.runtime.registration import Registration, make_game
 from ocean_envs.training.networks.policy import Player, Policy
 from ocean_envs.training.runs.run import Run, checkpoint_path, load_policy
 from ocean_envs.training.settings.config import Config
-from ocean_envs.training.settings.files import game_arguments
 
 from .envs import make_envs, ocean_game
 from .scores import PolicyFunction, has_bot, random_player

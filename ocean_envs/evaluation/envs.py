@@ -13,7 +13,6 @@ from gymnasium.vector.utils import concatenate, create_empty_array
 from ocean_envs import registry
 from ocean_envs.core.config import suggest
 from ocean_envs.core.game import Game
-from ocean_envs.training.settings.config import Config
 
 TRAINING_WORLDS, EVALUATION_WORLDS = 0, 1  # separate streams of seeds
 _OF_A_STEP = ("action_mask", "acting")
@@ -21,9 +20,14 @@ _OF_A_STEP = ("action_mask", "acting")
 
 def full_id(name: str) -> str:
     """The id for a game's short name, such as ``snake``. An id stays as it is."""
-    if ":" in name or name in gym.registry:
+    if name in gym.registry:
         return name
+    if ":" in name:
+        module, _, bare = name.rpartition(":")
+        return name if "-v" in bare else f"{module}:{find_spec(name).id}"
     games = {short: entry.id for short, entry in registry.short_names().items()}
+    if (latest := registry.with_version(name)) != name:
+        return latest
     if name.lower() in games:
         return games[name.lower()]
     if name not in gym.registry and "-v" not in name:
@@ -39,7 +43,7 @@ def find_spec(env_id: str) -> EnvSpec:
         importlib.import_module(module)
     if name not in gym.registry:
         registry.games()  # installed packages register theirs only when asked
-    return gym.spec(name)
+    return gym.spec(registry.with_version(name))
 
 
 def ocean_game(env_id: str) -> registry.Registration | None:
@@ -83,7 +87,7 @@ def whole_worlds(rows: int, arguments: dict[str, Any]) -> int:
     return max(rows // seats(arguments), 1) * seats(arguments)
 
 
-def evaluation_envs(config: Config) -> Any:
+def evaluation_envs(config: Any) -> Any:
     arguments = config.env_args | config.eval_args
     rows = config.eval_envs or whole_worlds(config.num_envs, arguments)
     return make_envs(config.env_id, rows, arguments)

@@ -6,18 +6,19 @@ from typing import Any
 
 import torch
 
-from ocean_envs.evaluation.envs import full_id, game_of, ocean_game, seats
+from ocean_envs.evaluation.envs import game_of, ocean_game, seats
 
 from .ppo.parallel import Ranks, Team, cores, joined_ranks, shares, torch_threads
 from .ppo.rollouts import Rollouts
 from .ppo.rounds import Rounds
 from .ppo.update import make_update
-from .runs.folders import folder_to_resume_in, refuse_to_overwrite
-from .runs.run import PathLike, Run, choose_device, read_checkpoint
+from .resuming import starting_config
+from .runs.folders import refuse_to_overwrite
+from .runs.run import PathLike, Run, choose_device
 from .runs.session import Progress, Session, open_session
 from .selfplay.anchors import Anchors, is_rated
 from .settings.config import Config
-from .settings.files import config_from, seated_override
+from .settings.files import seated_override
 
 MOST_THREADS = 8  # by default, on a CPU. Past a few, they queue for the GIL
 FEWEST_SAMPLES = 512  # in a thread's share of a minibatch, by default
@@ -84,20 +85,6 @@ def _train_sides(session: Session, team: Team, ranks: Ranks) -> None:
         rounds.collect()
         session.collected()
         session.learned(rounds, rounds.learn(), rounds.steps)
-
-
-def starting_config(
-    env_id: str | None, settings: Any, resume: Any, overrides: dict[str, Any], folder: Any = None
-) -> Config:
-    """``folder`` holds settings files that come ahead of the shipped ones."""
-    if not resume:
-        return config_from(folder, env_id, settings, overrides)
-    if settings is not None:
-        raise ValueError("a resumed run keeps its own settings: change them with flags")
-    saved = read_checkpoint(resume)["config"]
-    env_id = full_id(env_id) if env_id else saved.env_id
-    place = {"env_id": env_id, "run_dir": folder_to_resume_in(resume, env_id)}
-    return seated_override(saved, place | overrides)
 
 
 def _layout(

@@ -3,15 +3,13 @@
 import functools
 import math
 from dataclasses import dataclass, field, fields
-from pathlib import PurePath
 from typing import Annotated, Any, Literal, get_args
 
-import numpy as np
-from gymnasium.vector import AutoresetMode
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 
 from ocean_envs.core.config import describe
 from ocean_envs.core.limits import MAX_SEATS, MAX_THREADS
+from ocean_envs.evaluation.tasks import Task, checked_field, plain
 
 from .classes import NAME, name_of
 
@@ -119,8 +117,8 @@ class Config:
 
     eval_args: Arguments = _setting({}, "the game's arguments in evaluation only")
     eval_envs: Rows | None = _setting(None, "rows in evaluation; by default num_envs")
-    eval_steps: Whole = _setting(1000, "evaluation sums rewards over this many steps")
-    eval_limit: Whole = _setting(10_000, "and goes on up to here, for each row to end an episode")
+    eval_steps: Whole = _setting(Task.eval_steps, "evaluation sums rewards over this many steps")
+    eval_limit: Whole = _setting(Task.eval_limit, "and up to here, for each row to end an episode")
     eval_greedy: Switch = _setting(False, "evaluate the likeliest action instead of a sample")
 
     run_dir: Text | None = _setting(None, "for the checkpoint, logs and curve")
@@ -179,30 +177,13 @@ class Config:
         return [name for name in names if getattr(self, name) not in ({}, SETTINGS[name].default)]
 
     @property
-    def task(self) -> "Task":
+    def task(self) -> Task:
         return Task(**{each.name: getattr(self, each.name) for each in fields(Task)})
 
     @property
     def budget(self) -> tuple[float, float]:
         """The steps and the seconds, of which the first to run out ends the run."""
         return self.total_steps or math.inf, self.seconds or (math.inf if self.total_steps else 60)
-
-
-@dataclass(frozen=True)
-class Task:
-    """What is to be learned and how it is judged, whatever the algorithm."""
-
-    env_id: str
-    env_args: dict[str, Any] = field(default_factory=dict)
-    eval_args: dict[str, Any] = field(default_factory=dict)
-    eval_envs: int | None = None
-    eval_steps: int = Config.eval_steps
-    eval_limit: int = Config.eval_limit
-    measure: str | None = None
-
-    def __post_init__(self) -> None:
-        for each in fields(self):
-            object.__setattr__(self, each.name, checked(each.name, getattr(self, each.name)))
 
 
 SETTINGS = {each.name: each for each in fields(Config)}
@@ -219,6 +200,8 @@ RIVALS = [
 
 def checked(name: str, value: Any) -> Any:
     """``value`` in the setting's own type, or a ``ValueError`` that says what it takes."""
+    if name in Task.__dataclass_fields__:
+        return checked_field(name, value)
     try:
         return _adapter(name).validate_python(plain(value))
     except ValidationError:
@@ -237,20 +220,3 @@ def _in_words(kind: Any) -> str:
         return kind.__metadata__[-1]
     first, *_ = options = get_args(kind)
     return " or ".join(options) if isinstance(first, str) else _in_words(first)
-
-
-def plain(value: Any) -> Any:
-    """The value in built-in types, all that a checkpoint may hold, with tuples for lists."""
-    if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
-    if isinstance(value, np.ndarray) and value.dtype.names:
-        return {name: plain(value[name]) for name in value.dtype.names}
-    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind == "M":
-        return plain(value.astype("M8[s]").astype(str))
-    if isinstance(value, np.ndarray | np.generic):
-        return plain(value.tolist())
-    if isinstance(value, list | tuple):
-        return tuple(map(plain, value))
-    if isinstance(value, AutoresetMode):
-        return value.value
-    return str(value) if isinstance(value, PurePath) else value

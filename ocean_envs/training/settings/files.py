@@ -14,18 +14,16 @@ import gymnasium as gym
 import json5
 
 from ocean_envs import registry
-from ocean_envs.core.config import COMMON, Argument, describe, suggest
-from ocean_envs.evaluation.envs import full_id, ocean_game, seats, whole_worlds
-from ocean_envs.runtime.registration import make_game
+from ocean_envs.core.config import describe, suggest
+from ocean_envs.evaluation.envs import full_id, seats, whole_worlds
+from ocean_envs.evaluation.tasks import for_the_game, known_game
 
 from .config import RIVALS, SETTINGS, Config, checked
 
 MOST_FILE_BYTES = 2**20
 SECTIONS = ("task", "trainer")
-_NOT_THE_GAMES = ("max_episode_steps", "render_mode", "autoreset_mode", "copy", "num_threads")
 DEFAULT = Path(__file__).with_name("default.json")  # for a game on Ocean that has no file
 FEWEST_DEFAULT_STEPS = 1_000_000  # its batches are large, so fewer give too few updates
-SEAT_WORDS = ("all", "natural")
 
 Values = dict[str, Any]
 
@@ -87,7 +85,7 @@ def _default_file(env_id: str, given: Values, folder: Path | None) -> Path | Non
     path = folder / f"{name.lower()}.json" if folder and namespace == "Ocean" else None
     if path and path.is_file() and read_json(path) != {"extends": path.stem}:
         return path
-    if (entry := _game(env_id)) is None:
+    if (entry := known_game(env_id)) is None:
         return None
     files = shipped(entry)
     if entry.family:
@@ -168,15 +166,17 @@ def _seated(config: Config, chosen: bool) -> Config:
     still evaluated in the seats that it had.
     """
     had = config.env_args.get("num_agents")
-    entry = _game(config.env_id) if had == "natural" or _wants_every_seat(config) else None
+    entry = known_game(config.env_id) if had == "natural" or _wants_every_seat(config) else None
     if had == "natural" and entry is None:
         raise ValueError(f'num_agents="natural" needs a game built on Ocean, not {config.env_id}')
     if entry is None or (had != "natural" and chosen):
         return config
-    own = _for_the_game(config.env_args)
+    own = for_the_game(config.env_args)
     own.pop("num_agents", None)
     bots = own.pop("num_bots", None) or 0
-    agents = max(make_game(entry, own, natural=True).num_agents - bots, seats(config.env_args))
+    agents = max(
+        registry.make_game(entry, own, natural=True).num_agents - bots, seats(config.env_args)
+    )
     in_evaluation = config.eval_args
     if had != "natural" and not config.by_seat:
         in_evaluation = {"num_agents": had or 1} | in_evaluation
@@ -217,82 +217,9 @@ def override(config: Config, **values: Any) -> Config:
     for one, other in (*RIVALS, *(pair[::-1] for pair in RIVALS)):
         if one in chosen:
             values.setdefault(other, SETTINGS[other].default)
-    return replace(config, **values | _merged_arguments(config, values))
-
-
-def _merged_arguments(config: Config, values: Values) -> Values:
-    always, in_evaluation = values.get("env_args", {}), values.get("eval_args", {})
-    training = config.env_args
-    evaluation = {name: value for name, value in config.eval_args.items() if name not in always}
-    entry = _game(values.get("env_id", config.env_id)) if always or in_evaluation else None
-    if entry:
-        always, in_evaluation = _as_typed(entry, always), _as_typed(entry, in_evaluation)
-        training = _compatible(entry, training, always)
-        inherited = training | evaluation
-        kept = _compatible(entry, inherited, always | in_evaluation)
-        defaults = {name: each.default for name, each in game_arguments(entry).items()}
-        evaluation = {name: value for name, value in evaluation.items() if name in kept}
-        evaluation |= {name: defaults.get(name) for name in training if name not in kept}
-    return {"env_args": training | always, "eval_args": evaluation | in_evaluation}
-
-
-def _game(env_id: str) -> registry.Registration | None:
-    try:
-        return ocean_game(env_id)
-    except (gym.error.Error, ImportError):  # making the game will say so
-        return None
-
-
-def game_arguments(entry: registry.Registration) -> dict[str, Argument]:
-    return {each.name: each for each in (*COMMON, *entry.arguments())}
-
-
-def _as_typed(entry: registry.Registration, given: Values) -> Values:
-    """Game arguments get the same leeway as settings: ``"false"``, and 1e6 for a whole number."""
-
-    def whole(value: Any) -> Any:
-        if isinstance(value, tuple):
-            return tuple(map(whole, value))
-        return int(value) if isinstance(value, float) and value.is_integer() else value
-
-    known, result = game_arguments(entry), dict(given)
-    for name in given.keys() & known.keys():
-        value, argument = given[name], known[name]
-        if argument.is_data:
-            result[name] = argument.clean(value)
-        elif isinstance(value, str) and argument.kind is not str and value not in SEAT_WORDS:
-            result[name] = argument.parse(value)
-        elif argument.kind is int:
-            result[name] = whole(value)
-    return result
-
-
-def _for_the_game(values: Values) -> Values:
-    own = {name: value for name, value in values.items() if name not in _NOT_THE_GAMES}
-    if own.get("num_agents") in SEAT_WORDS:
-        del own["num_agents"]
-    return own
-
-
-def _compatible(entry: registry.Registration, earlier: Values, given: Values) -> Values:
-    """Those of the ``earlier`` arguments that the game takes together with the ``given`` ones."""
-
-    def refusal(values: Values) -> str:
-        try:
-            make_game(entry, _for_the_game(values), natural=False)
-        except (ValueError, TypeError) as error:
-            return str(error)
-        return ""
-
-    if not refusal(earlier | given) or refusal(given) or refusal(earlier):
-        return earlier
-    kept: Values = {}
-    for name, value in earlier.items():
-        if reason := refusal(kept | {name: value} | given):
-            _notice(f"left out the settings' {name}={describe(value)}: {reason}")
-        else:
-            kept[name] = value
-    return kept
+    task = replace(config.task, env_id=values.get("env_id", config.env_id))
+    task = task.with_arguments(values.get("env_args"), values.get("eval_args"))
+    return replace(config, **values | {"env_args": task.env_args, "eval_args": task.eval_args})
 
 
 def _notice(text: str) -> None:

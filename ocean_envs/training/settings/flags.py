@@ -14,10 +14,10 @@ from typing import Any, Literal, get_args, get_origin
 
 from ocean_envs.core.config import Argument, suggest
 from ocean_envs.evaluation.envs import find_spec, full_id, ocean_game, parameters_of
-from ocean_envs.training.trainer import starting_config
+from ocean_envs.evaluation.tasks import SEAT_WORDS, game_arguments
+from ocean_envs.training.resuming import starting_config
 
 from .config import SETTINGS, Config, Switch
-from .files import SEAT_WORDS, game_arguments
 
 SOURCES = {
     "settings": "a file of settings, or a shipped one's name, in place of the game's",
