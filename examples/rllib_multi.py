@@ -5,7 +5,6 @@ python examples/rllib_multi.py
 
 from typing import Any
 
-from local_ray import local_ray
 from pettingzoo import ParallelEnv
 from ray.rllib.algorithms.ppo import PPOConfig
 from ray.rllib.connectors.env_to_module import FlattenObservations
@@ -13,6 +12,7 @@ from ray.rllib.env.wrappers.pettingzoo_env import ParallelPettingZooEnv
 from ray.tune import register_env
 
 import ocean_envs
+from ocean_envs.experiments.local_ray import local_ray
 
 ITERATIONS = 8
 POLICIES = {"snake_0": "red", "snake_1": "red", "snake_2": "blue", "snake_3": "blue"}

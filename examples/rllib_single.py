@@ -3,8 +3,9 @@
 python examples/rllib_single.py
 """
 
-from local_ray import local_ray
 from ray.rllib.algorithms.ppo import PPOConfig
+
+from ocean_envs.experiments.local_ray import local_ray
 
 ITERATIONS = 6
 

@@ -131,7 +131,7 @@ def test_a_lost_reader_hides_no_error(unread):
         cli.run_command(command)
 
 
-@pytest.mark.parametrize("program", ["-m ocean_envs", "examples/sweep.py"])
+@pytest.mark.parametrize("program", ["-m ocean_envs", "-m benchmarks.figures"])
 def test_python_has_nothing_to_add_as_it_exits(program):
     reader, writer = os.pipe()
     os.close(reader)

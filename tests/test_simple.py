@@ -18,7 +18,6 @@ from gymnasium import spaces
 from PIL import Image
 
 import ocean_envs
-from examples import suite, sweep
 from ocean_envs.adapters.gymnasium import OceanVectorEnv
 from ocean_envs.cli import main
 from ocean_envs.core.config import Config, Range, arg
@@ -132,10 +131,10 @@ def test_it_is_learned_evaluated_and_exported():
 
 
 def test_the_suite_and_a_sweep_take_it(capsys):
-    quick = "catcher --seconds 0.01 --eval-envs 6 --set num_envs=6 --workers 1"
-    suite.main(f"{quick} --seeds 1".split())
-    assert re.search(r"^catcher .* no bot$", capsys.readouterr().out, re.M)
-    sweep.main(f"{quick} --trials 2 --dir sweep".split())
+    quick = "catcher --seconds 0.01 --set num_envs=6 --workers 1"
+    assert ocean(f"suite {quick} --seeds 1") == 0
+    assert re.search(r"^catcher .* no bot\s*$", capsys.readouterr().out, re.M)
+    assert ocean(f"sweep {quick} --eval-envs 6 --trials 2 --dir sweep") == 0
     assert "2 complete" in capsys.readouterr().out and Path("sweep/best/catcher.json").exists()
 
 

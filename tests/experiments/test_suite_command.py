@@ -129,6 +129,14 @@ def test_any_id_or_settings_file_is_a_task(tmp_path, quickly, capsys):
     assert results.why_unscored("cartpole") == "it has no bot to scale by"
 
 
+def test_each_seed_runs_and_a_broken_game_fails_alone(tmp_path, quickly, capsys):
+    trainer_file(tmp_path, GOOD)
+    Path("broken.json").write_text('{"env_id": "Ocean/CartPole-v0", "env_args": {"nonsense": 1}}')
+    assert ocean(MINE.replace("cartpole", "broken.json cartpole") + " --seeds 2") == 1
+    *_, broken = (x for x in capsys.readouterr().out.splitlines() if x.startswith("broken"))
+    assert "nonsense" in broken and min(read_results("results/mine").scores("cartpole")) > 0.9
+
+
 def test_curves_go_to_tensorboard(tmp_path, quickly):
     trainer_file(tmp_path, GOOD)
     assert ocean(f"{MINE} --seeds 1 --points 2") == 0

@@ -71,6 +71,16 @@ def test_ocean_train_is_tuned_on_a_suites_tasks():
     assert {(each.gamma, each.total_steps, each.seconds) for each in best} == {(0.8, 64, None)}
 
 
+def test_a_range_is_whole_only_if_its_setting_is(monkeypatch):
+    monkeypatch.setattr(sweep_report, "write", lambda *_: None)
+    space = {"gamma": {"low": 0, "high": 1}, "minibatch_size": {"low": 8.0, "high": 1e2}}
+    Path("space.json").write_text(json.dumps(space))
+    line = "sweep cartpole --total-steps 64 --trials 1 --eval-envs 3 --space space.json"
+    assert ocean(f"{line} --set num_envs=2 --dir s") == 0
+    (trial,) = studies.find(Path("s")).trials
+    assert [type(trial.params[name]) for name in space] == [float, int]
+
+
 def test_a_study_of_format_1_goes_on():
     packed = Path(__file__).parents[1].joinpath("examples/study-format-1.jsonl.gz").read_bytes()
     Path("study.jsonl").write_bytes(gzip.decompress(packed))

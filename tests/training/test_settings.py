@@ -4,13 +4,11 @@ import json
 
 import pytest
 
-from examples import sweep
 from ocean_envs import registry
 from ocean_envs.evaluation.envs import evaluation_envs, make_envs
 from ocean_envs.training import Config, make_config, override, parse_flags, train
 from ocean_envs.training.settings.files import shipped
 from tests import toy
-from tests.examples.faulty import sweep_flags
 
 CLEAN = '{"env_id": "Ocean/Maze-v0", "anneal": false, "total_steps": 1000000, "hidden": [64]}'
 MAZE = "#####\n#S.G#\n#####\n"
@@ -171,13 +169,6 @@ def test_rows_are_rounded_to_shipped_worlds_with_a_word():
 def test_an_override_holds_in_evaluation_too():
     config = override(Config("Ocean/Maze-v0", eval_args={"size": 11}), env_args={"size": 31})
     assert evaluation_envs(config).unwrapped.game.config.size == 31
-
-
-def test_a_sweeps_range_is_whole_only_if_its_setting_is(tmp_path):
-    space = {"gamma": {"low": 0, "high": 1}, "minibatch_size": {"low": 8.0, "high": 1e2}}
-    plan = sweep.make_plan(sweep.parse_flags(sweep_flags(tmp_path, space)))
-    kinds = [type(sweep.distribution(name, plan["space"][name])).__name__ for name in space]
-    assert kinds == ["FloatDistribution", "IntDistribution"]
 
 
 def test_only_a_game_on_ocean_with_no_file_gets_the_tuned_default(tmp_path):

@@ -13,8 +13,10 @@ import optuna
 import pytest
 from optuna.trial import TrialState as State
 
-from examples import ppo, studies, sweep, sweep_report, trials, workers
-from tests.examples.faulty import FAULTS, go_wrong, sweep_flags
+from ocean_envs.commands.sweep import main
+from ocean_envs.experiments import sampling, studies, sweep, sweep_report, trials, workers
+from ocean_envs.training import make_config
+from tests.experiments.faulty import FAULTS, go_wrong, sweep_flags
 
 ROOT = Path(__file__).parents[2]
 RATES = {"learning_rate": {"low": 0.001, "high": 0.1, "log": True}}
@@ -28,7 +30,7 @@ def no_report(monkeypatch):
 @pytest.fixture
 def stored(tmp_path):
     """The start of a real sweep in format 1, cut off while trial 22 ran. Never regenerate it."""
-    packed = Path(__file__).with_name("study-format-1.jsonl.gz").read_bytes()
+    packed = (ROOT / "tests/examples/study-format-1.jsonl.gz").read_bytes()
     (tmp_path / "study.jsonl").write_bytes(gzip.decompress(packed))
     return tmp_path
 
@@ -52,7 +54,7 @@ def test_workers_are_reused_and_replaced_only_when_lost():
 
 def test_failed_trials_are_recorded_and_the_sweep_goes_on(tmp_path, no_report):
     space = {"env_args": [{"fault": fault} for fault in FAULTS]}
-    sweep.main([*sweep_flags(tmp_path, space), "--trials", "8", "--workers", "2", "--no-prune"])
+    main([*sweep_flags(tmp_path, space), "--trials", "8", "--workers", "2", "--no-prune"])
     ended = studies.find(tmp_path).trials
     faults = [json.loads(trial.params["env_args"])["fault"] for trial in ended]
     assert len(ended) == 8 and set(faults) == set(FAULTS)
@@ -82,18 +84,18 @@ def test_budgets_cover_their_range_whatever_the_sampler_likes():
 def test_a_sweep_in_which_nothing_works_stops_and_says_why(tmp_path):
     flags = sweep_flags(tmp_path, {"env_args": [{"fault": "raise"}]})
     with pytest.raises(ValueError, match=r"every trial failed.*a bug in the game"):
-        sweep.main([*flags, "--trials", "1000", "--workers", "1"])
+        main([*flags, "--trials", "1000", "--workers", "1"])
     assert len(studies.find(tmp_path).trials) == sweep.HOPELESS
 
 
 def test_a_killed_sweep_loses_no_finished_trial(tmp_path, no_report):
     flags = [*sweep_flags(tmp_path, RATES), "--workers", "2"]
-    command = [sys.executable, "examples/sweep.py", *flags, "--trials", "100000"]
+    command = [sys.executable, "-m", "ocean_envs", "sweep", *flags, "--trials", "100000"]
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as process:
         try:
             _, *lines = (process.stdout.readline() for _ in range(4))
             with pytest.raises(ValueError, match="another sweep is running"):
-                sweep.main(flags)
+                main(flags)
         finally:
             process.send_signal(signal.SIGKILL)
         lines += process.stdout.readlines()  # this ends only when every worker has gone too
@@ -104,7 +106,7 @@ def test_a_killed_sweep_loses_no_finished_trial(tmp_path, no_report):
     with (tmp_path / "study.jsonl").open("a") as file:
         file.write('{"op_code":4,"worker_')  # a kill in the middle of a write
 
-    sweep.main(["--dir", str(tmp_path), "--trials", str(len(done) + 3), "--workers", "1"])
+    main(["--dir", str(tmp_path), "--trials", str(len(done) + 3), "--workers", "1"])
     study = studies.find(tmp_path)
     after = study.trials
     assert all(after[trial.number] == trial for trial in done)
@@ -121,23 +123,24 @@ def test_ctrl_c_does_not_wait_for_a_trial(tmp_path):
     earlier = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's & ignores it
     try:
         with pytest.raises(KeyboardInterrupt):
-            sweep.main([*flags, "--workers", "1"])
+            main([*flags, "--workers", "1"])
     finally:
         signal.signal(signal.SIGINT, earlier)
     assert not multiprocessing.active_children()
     assert not studies.finished(studies.find(tmp_path))
 
 
+@pytest.mark.filterwarnings("ignore:this study")
 def test_a_study_of_format_1_resumes_and_reports(stored):
     before = studies.find(stored).trials
     assert [round(value, 2) for value in before[19].values] == [0.11, 1.43]
-    sweep.main(["--dir", str(stored), "--trials", "23", "--workers", "1", "--pick", "19"])
+    main(["--dir", str(stored), "--trials", "23", "--workers", "1", "--pick", "19"])
     after = studies.find(stored).trials
     assert after[23].params == before[22].params
     assert after[23].state in (State.COMPLETE, State.PRUNED)
     for name in ("front.png", "importance.png"):
         assert (stored / name).read_bytes().startswith(b"\x89PNG")
-    config = ppo.make_config(settings=stored / "best" / "cartpole.json")
+    config = make_config(settings=stored / "best" / "cartpole.json")
     assert (config.env_id, config.eval_greedy, config.clock) == ("Ocean/CartPole-v0", True, "wall")
     for name, value in before[19].user_attrs["record"]["settings"].items():
         wanted = pytest.approx(value, rel=1e-3) if isinstance(value, float) else value
@@ -146,14 +149,14 @@ def test_a_study_of_format_1_resumes_and_reports(stored):
 
 def test_a_newer_a_damaged_or_a_different_study_is_refused(stored):
     with pytest.raises(ValueError, match=r"has seconds \[0.1, 1.5\], not \[3.0\]"):
-        sweep.main(["cartpole", "--dir", str(stored), "--seconds", "3"])
+        main(["cartpole", "--dir", str(stored), "--seconds", "3"])
     path = stored / "study.jsonl"
     path.write_text(path.read_text().replace('"format":1', '"format":2'))
     with pytest.raises(ValueError, match="has format 2"):
-        sweep.main(["--dir", str(stored)])
+        main(["--dir", str(stored)])
     path.write_text("junk\n" + path.read_text())
     with pytest.raises(ValueError, match="damaged"):
-        sweep.main(["--dir", str(stored)])
+        main(["--dir", str(stored)])
 
 
 @pytest.mark.parametrize(
@@ -171,7 +174,7 @@ def test_a_newer_a_damaged_or_a_different_study_is_refused(stored):
 )
 def test_a_mistake_is_refused_before_anything_is_written(tmp_path, space, flags, message):
     with pytest.raises(ValueError, match=message):
-        sweep.main([*sweep_flags(tmp_path, space), *flags.split()])
+        main([*sweep_flags(tmp_path, space), *flags.split()])
     assert [path.name for path in tmp_path.iterdir()] == ["space.json"]
 
 
@@ -180,10 +183,10 @@ def test_a_trial_is_held_only_against_the_nearest_quicker_ones():
         return [{"settings": {"seconds": seconds}, "looks": looks}] * count
 
     earlier = records(30, 1, 0.1, 0.2) + records(15, 2, 0.5) + records(30, 9, 0.9, 1.0)
-    assert sweep.pruning_bars(earlier, 0.5) == [-math.inf, -math.inf]
-    assert sweep.pruning_bars(earlier, 1) == [0.1, 0.2]
-    assert sweep.pruning_bars(earlier, 3) == [0.5, 0.2]
-    assert sweep.pruning_bars(earlier[:4], 3) == [-math.inf, -math.inf]
+    assert sampling.Peers(earlier).bars(0.5) == [-math.inf, -math.inf]
+    assert sampling.Peers(earlier).bars(1) == [0.1, 0.2]
+    assert sampling.Peers(earlier).bars(3) == [0.5, 0.2]
+    assert sampling.Peers(earlier[:4]).bars(3) == [-math.inf, -math.inf]
 
 
 @pytest.mark.parametrize(

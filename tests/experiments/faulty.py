@@ -42,6 +42,6 @@ gym.register("Toys/Faulty-v0", Faulty, vector_entry_point=vector_entry_point(Fau
 def sweep_flags(folder, space):
     """A sweep whose trials take a moment each."""
     (folder / "space.json").write_text(json.dumps(space))
-    flags = "tests.examples.faulty:Toys/Faulty-v0 --seconds 0.01 --eval-envs 4 --sampler random"
+    flags = "tests.experiments.faulty:Toys/Faulty-v0 --seconds 0.01 --eval-envs 4 --sampler random"
     flags += " --set num_envs=4 --set rollout_steps=4 --set hidden=[4]"
     return [*flags.split(), "--space", str(folder / "space.json"), "--dir", str(folder)]

@@ -2,7 +2,7 @@
 
 This file's name keeps it out of the default tests:
 
-pip install ".[dev,ray]" && pytest tests/examples/ray_cluster.py
+pip install ".[dev,ray]" && pytest tests/experiments/ray_cluster.py
 """
 
 import json
@@ -15,9 +15,9 @@ from pathlib import Path
 import pytest
 from ray.cluster_utils import Cluster
 
-from examples import local_ray, studies
+from ocean_envs.experiments import local_ray, studies
 from ocean_envs.experiments.results import read_results
-from tests.examples.faulty import FAULTS, sweep_flags
+from tests.experiments.faulty import FAULTS, sweep_flags
 from tests.experiments.helpers import trainer_file
 
 ROOT = Path(__file__).parents[2]
@@ -62,7 +62,9 @@ def test_a_sweep_uses_both_nodes_and_outlives_lost_workers(cluster, tmp_path):
     visits.mkdir()
     space = {"env_args": [{"fault": fault, "visits": str(visits)} for fault in FAULTS]}
     flags = [*sweep_flags(tmp_path, space), "--trials", "8", "--no-prune", "--ray", cluster.address]
-    subprocess.run([sys.executable, "examples/sweep.py", *flags], cwd=ROOT, check=True, timeout=900)
+    subprocess.run(
+        [sys.executable, "-m", "ocean_envs", "sweep", *flags], cwd=ROOT, check=True, timeout=900
+    )
 
     ended = studies.find(tmp_path).trials
     faults = [json.loads(trial.params["env_args"])["fault"] for trial in ended]
