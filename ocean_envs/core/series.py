@@ -213,7 +213,11 @@ class Data(str):
             source = source.series
         elif digest := digest_in(source):
             if (found := cls._in_use.get(digest)) is None:
-                raise ValueError(f"{source} is only the label of some data: give the data itself")
+                raise ValueError(
+                    f"{source} is only the label of some data. A run keeps the data beside its "
+                    f"checkpoint, as data-{digest}.npz. Put that file there, or give the data "
+                    'itself: --data FILE, or data="FILE" in Python'
+                )
             source = found
         series = read_series(source, cls.columns, optional=cls.optional, units=cls.units)
         data = super().__new__(cls, repr(series))

@@ -109,7 +109,9 @@ def with_same_view(
             own["num_agents"] = policy.config.num_envs
         return game_for(entry, own)
 
-    shown, trained = game(arguments), game(policy.config.env_args)
+    from ocean_envs.training.runs.data import stood_in
+
+    shown, trained = game(arguments), game(stood_in(policy.config).env_args)
     if shown.observation_space.shape != trained.observation_space.shape:
         for name, value in vars(shown.config).items():
             if value is None and hasattr(trained, name):

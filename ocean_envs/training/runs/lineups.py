@@ -10,6 +10,7 @@ from ocean_envs.core.spaces import random_actions
 
 from ocean_envs.evaluation.envs import find_spec, game_of, make_envs, seats
 from ocean_envs.training.networks.policy import Player, Policy
+from .data import stood_in
 from .run import Run, TrainedPolicy, as_config, from_checkpoint, frozen_state
 from ocean_envs.training.selfplay.seating import SCRIPTED, Fit, bot_actions, is_path, players, rows_of, take
 
@@ -95,7 +96,7 @@ class Lineup(TrainedPolicy):
 
     def __call__(self, obs: Any, info: dict[str, Any], first: np.ndarray) -> np.ndarray:
         if not self._parts:
-            arguments = self.config.env_args
+            arguments = stood_in(self.config).env_args
             with closing(make_envs(self.config.env_id, seats(arguments), arguments)) as envs:
                 self._seat(envs)
         first, agents, space = (

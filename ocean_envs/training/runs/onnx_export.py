@@ -20,6 +20,7 @@ from ocean_envs.files import check_writable, replacing
 from ocean_envs.training.networks.encoders import leaves
 from ocean_envs.evaluation.envs import evaluation_envs
 from ocean_envs.training.networks.policy import Policy
+from .data import stood_in
 from .run import PathLike, Run, load
 from ocean_envs.training.selfplay.seating import Fit, players
 
@@ -87,7 +88,7 @@ def export(run: PathLike | Run, path: PathLike, policy: str | None = None) -> Pa
 
 def _example(run: Run, policy: Policy, name: str) -> tuple[Any, dict[str, Any]]:
     """Some observations and their ``info``, in the spaces of the policy's own seats."""
-    config = run.config
+    config = stood_in(run.config)
     with closing(
         evaluation_envs(replace(config, eval_args={}) if config.by_seat else config)
     ) as envs:

@@ -16,7 +16,7 @@ import torch
 from ocean_envs.files import replacing
 
 from ocean_envs.training.settings.config import SETTINGS, Config, plain
-from .data import packed, unpacked, with_data_read
+from .data import stood_in, with_data, with_data_read, without_data
 from ocean_envs.evaluation.envs import make_envs, seats
 from ocean_envs.training.selfplay.league import League
 from ocean_envs.training.ppo.learners import make_learners
@@ -93,7 +93,7 @@ def checkpoint_path(path: PathLike) -> Path:
 
 
 def save(run: Run, path: PathLike) -> None:
-    state = {"version": CHECKPOINT_VERSION, **packed(plain(asdict(run.config)))}
+    state = {"version": CHECKPOINT_VERSION, "config": plain(asdict(run.config))}
     state |= {name: getattr(run, name).state_dict() for name in SAVED_MODULES}
     state |= {name: getattr(run, name) for name in SAVED_VALUES}
     state |= {"league": run.league.state_dict(), "frozen": run.frozen}
@@ -102,7 +102,7 @@ def save(run: Run, path: PathLike) -> None:
         name: {key: module.state_dict() for key, module in learner.modules.items()}
         for name, learner in run.learners.items()
     }
-    data = io.BytesIO()
+    state, data = without_data(state, Path(path)), io.BytesIO()
     torch.save(state, data)  # not to the file: it would hide the cause of a failed write
     with replacing(Path(path)) as draft:
         draft.write_bytes(data.getbuffer())
@@ -151,12 +151,12 @@ def _read(path: PathLike) -> dict[str, Any]:
         state["learners"] = {SHARED: {name: state.get(name) for name in SAVED_MODULES}}
     for name in {"config", *SAVED_MODULES, *SAVED_VALUES, *_SINCE_FORMAT_3} - state.keys():
         raise ValueError(f"{path} is not a whole checkpoint of format {version}: it has no {name}")
-    return state
+    return with_data(state, path)
 
 
 def as_config(state: dict[str, Any]) -> dict[str, Any]:
     """A stored checkpoint with its settings as a Config, which leaves out any that it lacks."""
-    settings = {name: value for name, value in unpacked(state).items() if name in SETTINGS}
+    settings = {name: value for name, value in state["config"].items() if name in SETTINGS}
     if state["version"] == 1:  # it took any true value for a switch, even the text "false"
         switches = {"anneal", "async_step", "eval_greedy"} & settings.keys()
         settings |= {name: bool(settings[name]) for name in switches}
@@ -201,7 +201,7 @@ def load(path: PathLike, **overrides: Any) -> Run:
 
 def from_checkpoint(saved: dict[str, Any], **overrides: Any) -> Run:
     config = override(saved["config"], **{"device": "auto", **overrides})
-    one_world = make_envs(config.env_id, _rows_for_spaces(config), config.env_args)
+    one_world = make_envs(config.env_id, _rows_for_spaces(config), stood_in(config).env_args)
     with closing(one_world) as envs, torch.random.fork_rng(devices=[]):
         return restore(Run(config, envs), saved)
 

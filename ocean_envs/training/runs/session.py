@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from ocean_envs.training.settings.config import Config, plain
-from .data import packed, refuse_other_data, with_data_read
+from .data import labelled, refuse_other_data, with_data_read
 from ocean_envs.evaluation.envs import TRAINING_WORLDS, Episodes, make_envs
 from ocean_envs.evaluation.scores import check_evaluation
 from .folders import Folder
@@ -141,7 +141,7 @@ def open_session(
         log = None
         if config.wandb and ranks.rank == 0:
             name = Path(config.run_dir).name if config.run_dir else None
-            settings = packed(plain(asdict(config)))["config"]
+            settings = labelled(plain(asdict(config)))
             tracker = tracked(
                 config.wandb, config.run_dir, settings, "steps", name=name, group=name
             )
