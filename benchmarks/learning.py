@@ -1,8 +1,7 @@
-"""Time to score, beside the first release's ppo.py: `python -m benchmarks.learning [goal ...]`.
+"""Time to score: `python -m benchmarks.learning [goal ...]`.
 
-That trains with its own settings and budget. `ocean train` must then reach its mean final score
-over the same seeds, on the same fresh worlds. It gets a budget, and half as much again until it
-does. Every run has one thread and is timed by processor time.
+`ocean train` gets a budget, and half as much again until its mean score on fresh worlds reaches the
+goal's mark. Every run has one thread and is timed by processor time.
 """
 
 from __future__ import annotations
@@ -13,12 +12,10 @@ import json
 import multiprocessing
 import os
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
-from dataclasses import asdict, replace
 from pathlib import Path
-from statistics import fmean, geometric_mean
+from statistics import fmean
 from typing import Any
 
-from benchmarks import released
 from benchmarks.goals import GOALS, Goal
 from ocean_envs import training
 from ocean_envs.cli import run_command
@@ -26,7 +23,7 @@ from ocean_envs.commands.timing import hardware
 from ocean_envs.files import write_whole
 
 MEASURED = Path(__file__).parent / "measured" / "learning"
-CURVE_POINTS, GROWTH, TARGET = 40, 1.5, 3
+CURVE_POINTS, GROWTH, MOST_TRIES = 40, 1.5, 5
 BY_NAME = {goal.name: goal for goal in GOALS}
 ONE_CORE: dict[str, Any] = {"threads": 1, "device": "cpu", "clock": "process"}
 
@@ -43,28 +40,14 @@ def summary(goal: Goal, run: Any, evaluation: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def released_config(name: str, seed: int) -> Any:
-    return released.example("ppo").make_config(settings=name, seed=seed, **ONE_CORE)
-
-
-def train_released(name: str, seed: int, scale: float) -> dict[str, Any]:
-    config = released_config(name, seed)
-    seconds = config.seconds * scale
-    run = released.example("ppo").train(
-        replace(config, seconds=seconds, report_seconds=seconds / CURVE_POINTS)
-    )
-    return summary(BY_NAME[name], run, released.example("enjoy").evaluate(config, run.policy))
-
-
 def train_ours(name: str, seed: int, seconds: float, trial: dict[str, Any]) -> dict[str, Any]:
     budget: dict[str, Any] = {"seconds": seconds, "report_seconds": seconds / CURVE_POINTS}
     run = training.train(settings=name, seed=seed, **ONE_CORE | budget | trial)
-    same_worlds = training.Config(**asdict(released_config(name, seed)))
-    return summary(BY_NAME[name], run, training.evaluate(same_worlds, run))
+    return summary(BY_NAME[name], run, training.evaluate(run.config, run))
 
 
 def play_baseline(name: str, player: str) -> float:
-    config = training.Config(**asdict(released_config(name, 1)))
+    config = training.make_config(settings=name, seed=1)
     return float(BY_NAME[name].of(training.evaluate(config, player)))
 
 
@@ -73,40 +56,28 @@ def mean(runs: list[dict[str, Any]], key: str) -> float:
 
 
 def race(goal: Goal, pool: Executor, args: argparse.Namespace) -> dict[str, Any]:
-    """The two take turns, so that they meet the same load on the machine."""
-    seeds, budget = range(1, args.seeds + 1), goal.first_budget * args.scale
-
-    def ours(seed: int) -> Any:
-        return pool.submit(train_ours, goal.name, seed, budget, args.trial or {})
-
-    pairs = [(pool.submit(train_released, goal.name, s, args.scale), ours(s)) for s in seeds]
-    theirs, runs = ([job.result() for job in jobs] for jobs in zip(*pairs, strict=True))
-    too_short = []
-    while not (reached := goal.reaches(mean(runs, "score"), mean(theirs, "score"))):
-        if budget >= mean(theirs, "seconds"):
+    seeds, too_short = range(1, args.seeds + 1), []
+    for tried in range(MOST_TRIES):
+        budget = goal.first_budget * args.scale * GROWTH**tried
+        jobs = [pool.submit(train_ours, goal.name, s, budget, args.trial or {}) for s in seeds]
+        runs = [job.result() for job in jobs]
+        if reached := goal.reaches(mean(runs, "score")):
             break
         too_short.append({"seconds": mean(runs, "seconds"), "score": mean(runs, "score")})
-        budget *= GROWTH
-        runs = [job.result() for job in [ours(seed) for seed in seeds]]
     result: dict[str, Any] = {
         name: pool.submit(play_baseline, goal.name, name).result() for name in ("random", "bot")
     }
-    result |= {"released": theirs, "ours": runs, "too_short": too_short, "reached": reached}
+    result |= {"ours": runs, "too_short": too_short, "reached": reached}
     result |= {"date": datetime.date.today().isoformat(), "hardware": hardware()}
     print(
-        f"{goal.name:12} released {mean(theirs, 'score'):.5g} in {mean(theirs, 'seconds'):.1f} s,"
-        f" ours {mean(runs, 'score'):.5g} in {mean(runs, 'seconds'):.2f} s:"
-        f" {f'{speed_up(result):.1f}x' if reached else 'not reached'}",
+        f"{goal.name:12} {mean(runs, 'score'):.5g} in {mean(runs, 'seconds'):.2f} s:"
+        f" the mark of {goal.mark:g} is {'reached' if reached else 'not reached'}",
         flush=True,
     )
     if args.trial is None:
         args.measured.mkdir(parents=True, exist_ok=True)
         write_whole(args.measured / f"{goal.name}.json", json.dumps(result) + "\n")
     return result
-
-
-def speed_up(result: dict[str, Any]) -> float:
-    return mean(result["released"], "seconds") / mean(result["ours"], "seconds")
 
 
 def main(flags: list[str]) -> None:
@@ -116,7 +87,7 @@ def main(flags: list[str]) -> None:
     add("--seeds", type=int, default=3)
     add("--workers", type=int, default=os.cpu_count(), help="runs at once")
     add("--scale", type=float, default=1.0, help="of every budget, for a quick look")
-    add("--trial", type=json.loads, metavar="JSON", help="settings for ours; not stored")
+    add("--trial", type=json.loads, metavar="JSON", help="settings to try; not stored")
     add("--measured", type=Path, default=MEASURED, help="where results go")
     args = parser.parse_args(flags)
     for name in set(args.goals) - BY_NAME.keys():
@@ -127,17 +98,11 @@ def main(flags: list[str]) -> None:
     goals = [BY_NAME[name] for name in args.goals or BY_NAME]
     pool = ProcessPoolExecutor(args.workers, multiprocessing.get_context("spawn"), warm_up)
     with pool, ThreadPoolExecutor(2) as races:  # a second race fills the gaps of the first
-        results = list(races.map(lambda goal: race(goal, pool, args), goals))
-    gain = geometric_mean(map(speed_up, results))
-    met = gain >= TARGET and all(each["reached"] and speed_up(each) >= 1 for each in results)
-    print(
-        f"Geometric mean {gain:.1f}x. Target {TARGET}x, none slower: {'met' if met else 'missed'}"
-    )
+        list(races.map(lambda goal: race(goal, pool, args), goals))
 
 
 def warm_up() -> None:
-    """What PyTorch loads at first use is charged to neither."""
-    released.example("ppo").train(replace(released_config("cartpole", 0), total_steps=1))
+    """What PyTorch loads at first use is charged to no run."""
     training.train("cartpole", total_steps=1, **ONE_CORE)
 
 

@@ -1,7 +1,7 @@
 """The words, tables and chart of the training sections of docs/figures.md."""
 
 from pathlib import Path
-from statistics import fmean, geometric_mean
+from statistics import fmean
 from typing import Any
 
 from benchmarks.goals import GOALS, Goal
@@ -67,18 +67,11 @@ def draw_curves(recorded: list[tuple[Goal, dict[str, Any]]], path: Path) -> None
     figure = Figure(figsize=(10, 2.6 * lines), layout="constrained")
     for place, (goal, result) in enumerate(recorded, 1):
         axes = figure.add_subplot(lines, 3, place)
-        for key, color, label in (
-            ("released", "0.65", "first release"),
-            ("ours", "C0", "ocean train"),
-        ):
-            for number, run in enumerate(result[key]):
-                axes.plot(
-                    *zip(*run["curve"], strict=True), color=color, lw=1, label=label * (not number)
-                )
+        for run in result["ours"]:
+            axes.plot(*zip(*run["curve"], strict=True), color="C0", lw=1)
         axes.set(title=goal.name, xlabel="seconds on one core", ylabel=goal.curve.replace("_", " "))
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.3)
-    figure.axes[0].legend(frameon=False)
     with replacing(path) as draft:
         figure.savefig(draft, format="png", dpi=100)
 
@@ -96,25 +89,17 @@ def scores(runs: list[Any]) -> str:
 def learning(stored: dict[str, Any], docs: Path) -> str:
     recorded = [(goal, stored[goal.name]) for goal in GOALS if goal.name in stored]
     draw_curves(recorded, docs / CHART)
-    heading = ["settings", "measure", "random", "bot", "first release", "`ocean train`", "gain"]
-    rows, gains = [heading], []
+    rows = [["settings", "measure", "random", "bot", "mark", "seconds", "parameters", "each seed"]]
     for goal, result in recorded:
-        theirs, ours = result["released"], result["ours"]
-        gains.append(mean(theirs, "seconds") / mean(ours, "seconds"))
-        cells = [
-            f"{scores(runs)} in {mean(runs, 'seconds'):.3g} s ({runs[0]['parameters']:,})"
-            for runs in (theirs, ours)
-        ]
+        runs = result["ours"]
         baselines = [short_number(result[player]) for player in ("random", "bot")]
-        gain = f"{gains[-1]:.1f}x" if result["reached"] else "not reached"
-        rows.append([goal.name, goal.measure, *baselines, *cells, gain])
+        seconds = f"{'' if result['reached'] else 'not in '}{mean(runs, 'seconds'):.3g}"
+        cells = [f"{goal.mark:,g}", seconds, f"{runs[0]['parameters']:,}", scores(runs)]
+        rows.append([goal.name, goal.measure, *baselines, *cells])
     return (
-        "The first release's `examples/ppo.py` trains with its own settings and budget. `ocean "
-        "train` gets a budget, and half as much again until its mean score over the same seeds is "
-        "as good, so each gain is a lower bound. Both play the same fresh worlds. Runs take turns "
-        "in one sitting, each on one thread and timed by processor time. The geometric mean of the "
-        f"gains is {geometric_mean(gains):.1f}. Each trainer's cell has the seeds' scores, the "
-        "time and the network's parameters. `python -m benchmarks.learning NAME` repeats one.\n\n"
+        "`ocean train` gets a budget, and half as much again until the seeds' mean score on fresh "
+        "worlds reaches the mark, so each time is an upper bound. Each run has one thread and is "
+        "timed by processor time. `python -m benchmarks.learning NAME` repeats one.\n\n"
         + markdown_table(rows)
         + "The curves show training episodes, with their exploration. Maze's start high because "
         f"the first episodes to end are the solved ones.\n\n![Learning curves]({CHART})\n\n"

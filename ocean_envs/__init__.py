@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ocean_envs import released
 from ocean_envs.core.extras import require
 from ocean_envs.registry import find, register, register_family
 from ocean_envs.runtime.freshness import check_build, expect_compiled
@@ -18,7 +17,6 @@ if TYPE_CHECKING:
 
 __all__ = ["aec_env", "parallel_env", "register", "register_family", "sb3_vec_env"]
 
-released.forward_old_paths()
 for _package in ("ocean_envs.core", "ocean_envs.runtime"):
     expect_compiled(_package)
     check_build(_package)

@@ -1,5 +1,6 @@
 """Bad input gets a clear exception and changes nothing."""
 
+import dataclasses
 import struct
 import tracemalloc
 import zlib
@@ -11,6 +12,7 @@ import torch
 from gymnasium.error import ClosedEnvironmentError, ResetNeeded
 
 import ocean_envs
+from ocean_envs.core.config import Config, arg
 from tests import toy
 
 SNAKE = "Ocean/Snake-v0"
@@ -289,3 +291,10 @@ def test_a_snapshot_brings_its_settings():
 def test_a_spec_survives_json():
     spec = gym.envs.registration.EnvSpec.from_json(gym.make(SNAKE, width=7).spec.to_json())
     assert gym.make(spec).unwrapped.game.width == 7
+
+
+@pytest.mark.parametrize("name", ["flatten", "tuples", "final_state", "worlds", "copy", "num_bots"])
+def test_a_games_argument_cannot_hide_behind_one_of_every_environment(name):
+    fields = [(name, bool, arg(False, ""))]
+    with pytest.raises(TypeError, match=f"{name} is an argument of every environment"):
+        dataclasses.make_dataclass("Arguments", fields, bases=(Config,), frozen=True)()

@@ -1,5 +1,7 @@
 """A snapshot opens by name into rules whose arrays have changed since it was taken."""
 
+import subprocess
+import sys
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -13,6 +15,7 @@ from ocean_envs.core.batch import Batch
 from ocean_envs.core.config import Config, Range, arg
 from ocean_envs.core.game import Game
 from ocean_envs.runtime import snapshot
+from tests.support import SNAPSHOTS
 
 ID = "Test/Edited-v0"
 POINT = np.dtype([("x", "i2"), ("y", "i2")])
@@ -201,3 +204,11 @@ def test_a_game_with_no_bot_says_so_and_plays_on():
         envs.bot_actions()
     envs.step([0])
     assert not envs.has_bot and envs.arrays["agents"]["steps"].item() == 1
+
+
+def test_stored_pickles_open_in_a_process_that_has_imported_nothing():
+    code = (
+        "import lzma, pickle, sys\n"
+        "pickle.loads(pickle.load(lzma.open(sys.argv[1]))['single'][0]).step(0)"
+    )
+    subprocess.run([sys.executable, "-c", code, SNAPSHOTS / "Snake-v0.pickles.xz"], check=True)

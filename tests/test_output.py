@@ -25,7 +25,6 @@ WRITES = re.compile(
 IN_PLACE = {
     "ocean_envs/experiments/local_ray.py": "a temporary folder",
     "scripts/check_platform.py": "a build folder",
-    "benchmarks/released.py": "a temporary folder",
     "benchmarks/peers/launcher.py": "a marker that is cut short only causes a new install",
     "scripts/try_libraries.py": "a marker that is cut short only causes a new install",
 }

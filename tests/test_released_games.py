@@ -1,4 +1,4 @@
-"""Games written for the first release. Never update the files in released-games."""
+"""Games written from the manual and by `ocean new` go on working. Never update those games."""
 
 import runpy
 from pathlib import Path

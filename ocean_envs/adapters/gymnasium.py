@@ -14,13 +14,12 @@ from ocean_envs.adapters import made_wrappers, steps
 from ocean_envs.adapters.observations import row_of
 from ocean_envs.adapters.rows import Rows
 from ocean_envs.adapters.tuples import OceanTupleEnv
-from ocean_envs.adapters.view import RENDER_MODES, View, check_options, take_switch
+from ocean_envs.adapters.view import RENDER_MODES, View, check_options
 from ocean_envs.core.batch import Autoreset
 from ocean_envs.core.config import Argument, describe
 from ocean_envs.runtime.actions import as_actions
 from ocean_envs.runtime.calls import exclusive
 from ocean_envs.runtime.plan import Plan
-from ocean_envs.runtime.registration import Registration
 from ocean_envs.runtime.seeds import clean_seed
 
 Info = dict[str, Any]
@@ -38,15 +37,15 @@ class OceanEnv(View, gymnasium.Env[Array, Any]):
 
     metadata = {"render_modes": list(RENDER_MODES)}  # noqa: RUF012
 
-    def __new__(cls, game: Any = None, *others: Any, **arguments: Any) -> Any:
+    def __new__(cls, *others: Any, tuples: bool = False, **arguments: Any) -> Any:
         """With ``tuples=True``, ``gym.make`` gives every agent of the world."""
-        if "tuples" in arguments and take_switch(Registration(*game), arguments, "tuples", False):
-            return OceanTupleEnv(game, *others, **arguments)
+        if Argument("tuples", bool).clean(tuples):
+            return OceanTupleEnv(*others, **arguments)
         return super().__new__(cls)
 
-    def __init__(self, game: Any, render_mode: str | None = None, **arguments: Any) -> None:
-        if "tuples" in arguments:
-            take_switch(Registration(*game), arguments, "tuples", False)
+    def __init__(
+        self, game: Any, render_mode: str | None = None, *, tuples: bool = False, **arguments: Any
+    ) -> None:
         if arguments.get("num_agents") is not None and arguments["num_agents"] != 1:
             raise ValueError(
                 "gym.make has one learning agent, so num_agents must be 1. For more, use "
@@ -141,12 +140,13 @@ class OceanVectorEnv(Rows, VectorEnv):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         copy: bool = True,
         num_threads: int = 1,
+        final_state: bool | None = None,
         **arguments: Any,
     ) -> None:
         mode, copy = _clean_mode(autoreset_mode), Argument("copy", bool).clean(copy)
         if num_envs is None:
             raise TypeError("num_envs must be a whole number, not None")
-        final_state = take_switch(Registration(*game), arguments, "final_state", None)
+        final_state = Argument("final_state", bool, optional=True).clean(final_state)
         plan = Plan(_AUTORESET[mode], num_envs, num_threads, copy, final_state=final_state)
         self._open(game, plan, render_mode, arguments)
         self.metadata["autoreset_mode"] = mode

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gymnasium.error import AlreadyPendingCallError, ClosedEnvironmentError, ResetNeeded
 
-from ocean_envs.adapters.arguments import expose, is_argument
+from ocean_envs.adapters.arguments import expose
 from ocean_envs.adapters.observations import presenter, row_of, shown_space
-from ocean_envs.core.config import Argument, arguments, describe, suggest
+from ocean_envs.core.config import Argument, describe, suggest
 from ocean_envs.core.game import Arrays, Game
 from ocean_envs.core.limits import check_memory
 from ocean_envs.core.scene import RENDER_MODES
@@ -42,13 +42,6 @@ def check_options(options: Any, known: Sequence[str] = ()) -> Any:
     return (options or {}).get("state")
 
 
-def take_switch(entry: Registration, given: dict[str, Any], name: str, default: Any) -> Any:
-    """Takes an adapter's argument out of ``given``, unless the game has one of that name."""
-    if any(each.name == name for each in arguments(entry.load().config_class)):
-        return False
-    return Argument(name, bool, optional=default is None).clean(given.pop(name, default))
-
-
 class View:
     """The base of the adapters. It owns their simulation and their viewer."""
 
@@ -62,7 +55,8 @@ class View:
         modes = Argument("render_mode", str, choices=RENDER_MODES, optional=True)
         self.render_mode = modes.clean(render_mode)
         entry, given = Registration(*game), dict(given)
-        plan = dataclasses.replace(plan, flatten=take_switch(entry, given, "flatten", False))
+        flatten = Argument("flatten", bool).clean(given.pop("flatten", False))
+        plan = dataclasses.replace(plan, flatten=flatten)
         self._simulation = Simulation(entry, plan, given)
         self._choose_presenter()
         self._viewer: Viewer | None = None
@@ -130,8 +124,6 @@ class View:
 
         ``worlds`` limits that to one world, a sequence of them, or those in a mask.
         """
-        if worlds is not None and is_argument(self.game.config, "worlds"):
-            worlds, params = None, params | {"worlds": worlds}
         self._simulation.configure(params, worlds)
 
     @exclusive
@@ -245,7 +237,7 @@ class View:
         vars(self).update(state)
         self._choose_presenter()
         expose(type(self), self.game.config)
-        # Earlier releases kept the seed in the adapter, and PettingZoo's made its generator late.
+        # Stored pickles may hold the seed in the adapter, and PettingZoo's generator by this name.
         seed = vars(self).pop("_np_random_seed", None), vars(self).pop("_last_seed", None)
         self._simulation.streams.recall_seed(seed[0] if seed[1] is None else seed[1])
         self._np_random = vars(self).pop("np_random", self._np_random)

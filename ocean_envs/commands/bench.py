@@ -11,7 +11,7 @@ import gymnasium as gym
 from ocean_envs import registry
 from ocean_envs.commands import flags, timing
 from ocean_envs.commands.timing import Settings, short_number
-from ocean_envs.core.config import whole_number
+from ocean_envs.core.config import BOTS_AND_LIMIT, whole_number
 from ocean_envs.core.limits import MAX_SEATS, MAX_THREADS
 
 DEFAULT_ROWS = 4096
@@ -51,7 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_game_arguments(parser: argparse.ArgumentParser, game: str) -> None:
-    flags.add_flags(parser, game, flags.BOTS_AND_LIMIT, defaults={})
+    flags.add_flags(parser, game, BOTS_AND_LIMIT, defaults={})
 
 
 def _batch_arguments(args: argparse.Namespace) -> dict[str, Any]:
@@ -65,7 +65,7 @@ def _batch_arguments(args: argparse.Namespace) -> dict[str, Any]:
     if threads > 1 and args.clock == "cpu":
         raise ValueError("--clock cpu adds up the time of all threads: use it with one thread")
     batch = {"num_envs": rows, "num_agents": agents, "num_threads": threads, "copy": args.copy}
-    return batch | (flags.parsed(args, flags.BOTS_AND_LIMIT) if args.game else {})
+    return batch | (flags.parsed(args, BOTS_AND_LIMIT) if args.game else {})
 
 
 def _every_seat(

@@ -4,7 +4,6 @@ import argparse
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ocean_envs.core.config import BOTS_AND_LIMIT as BOTS_AND_LIMIT
 from ocean_envs.core.config import COMMON, Argument
 from ocean_envs.play.runs import is_run
 from ocean_envs.registry import find

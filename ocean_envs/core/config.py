@@ -158,6 +158,12 @@ COMMON = (
     Argument("num_agents", int, help="rows in the world: people first, then the policy or bot"),
     *BOTS_AND_LIMIT,
 )
+# An environment or its `configure` takes these, so they would never reach a game.
+_RESERVED = {
+    *(argument.name for argument in COMMON),
+    *("num_envs", "render_mode", "autoreset_mode", "copy", "num_threads"),
+    *("flatten", "tuples", "final_state", "worlds"),
+}
 
 
 def _read_text(path: str) -> str:
@@ -182,6 +188,8 @@ def _arguments(config_class: type[Config]) -> tuple[Argument, ...]:
 
 
 def _read(field: dataclasses.Field[Any], hint: Any) -> Argument:
+    if field.name in _RESERVED:
+        raise TypeError(f"{field.name} is an argument of every environment: rename the game's own")
     is_union = typing.get_origin(hint) in (typing.Union, types.UnionType)
     options = typing.get_args(hint) if is_union else (hint,)
     choices = typing.get_args(options[0]) if typing.get_origin(options[0]) is Literal else ()

@@ -70,7 +70,7 @@ def make_envs(env_id: str, num_envs: int, arguments: dict[str, Any]) -> Any:
     offered = parameters_of(spec.vector_entry_point)
     fast: dict[str, Any] = {"autoreset_mode": AutoresetMode.SAME_STEP, "copy": False}
     arguments = {name: value for name, value in fast.items() if name in offered} | arguments
-    if (entry := ocean_game(env_id)) and not hasattr(entry.load().config_class, "final_state"):
+    if ocean_game(env_id):
         arguments = {"final_state": False} | arguments
     if arguments.get("num_agents") == "all":
         arguments["num_agents"] = num_envs

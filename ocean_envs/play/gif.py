@@ -1,27 +1,16 @@
 """Writes frames to an animated GIF."""
 
-import os
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
-from ocean_envs.core.extras import require
-from ocean_envs.files import check_writable
-
 FASTEST_FPS = 50  # browsers slow down a GIF whose frames last under two hundredths of a second
 LIBRARY = "PIL"
 MOST_FRAMES = 3000  # Pillow holds every frame in memory until the file is written
 _EXACT_COLORS = 48
 _COLORS = 255  # the last of a GIF's 256 marks the pixels that have not changed
-
-
-def check_path(path: str | os.PathLike[str]) -> Path:
-    """Refuses a path that cannot take a GIF, before any time goes into its frames."""
-    path = check_writable(path, ".gif")
-    require(LIBRARY, "play")
-    return path
 
 
 def write_gif(path: Path, frames: Iterable[np.ndarray], fps: float) -> None:

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from ocean_envs import registry
-from ocean_envs.adapters.view import take_switch
 from ocean_envs.runtime.registration import make_game
 
 MOST_AGENTS_SHOWN = 64  # stands for num_agents "all" on screen
@@ -14,9 +13,7 @@ _BATCH_ONLY = ("autoreset_mode", "copy", "num_threads", "render_mode")
 
 def game_for(entry: registry.Registration, arguments: dict[str, Any]) -> Any:
     """The game for an environment's arguments, some of which are not the game's own."""
-    own = dict(arguments)
-    for name in ("flatten", "final_state"):
-        take_switch(entry, own, name, False)
+    own = {k: value for k, value in arguments.items() if k not in ("flatten", "final_state")}
     return make_game(entry, own, natural=False)
 
 

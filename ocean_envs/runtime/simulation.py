@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import sys
 import weakref
 from contextlib import AbstractContextManager
 from types import MappingProxyType
@@ -294,6 +295,10 @@ class Simulation:
     def fail(self, error: BaseException) -> NoReturn:
         self.calls.phase = NEW  # the rules stopped half-way
         raise error
+
+
+# Stored pickles name `Simulation` and `Plan` by this path, after the adapter that imports them.
+sys.modules["ocean_envs.core.simulation"] = sys.modules[__name__]
 
 
 def _read_only(array: NDArray[Any]) -> NDArray[Any]:

@@ -604,25 +604,6 @@ def test_a_limit_gives_its_reason(monkeypatch, edit, message):
         limits.check()
 
 
-def test_the_names_of_the_last_release_keep_their_values():
-    sizes = world.CHANNELS, world.NUM_BITS, world.NUM_COUNTS, world.IMAGE_SIDE
-    assert (*sizes, world.WALKABLE, world.OPEN) == (20, 1440, 16, 64, 0b111, 0b11111)
-    assert world.WATER is Tile.WATER and len(Tile) == world.NUM_TILES == 13
-    assert tables.SPECIES[Thing.ZOMBIE][:10] == (
-        5,
-        Tile.GRASS,
-        0.008,
-        0.5,
-        3.5,
-        0,
-        0.0038,
-        0.28,
-        5,
-        0,
-    )
-    assert (art.THINGS[Thing.COW][0].glyph, art.ITEMS[-1].glyph) == ("Co", "+-")
-
-
 # The whole game
 
 

@@ -4,14 +4,10 @@ import json
 
 import pytest
 
-from benchmarks import figures, learning, released, tasks, trainer
+from benchmarks import figures, learning, tasks, trainer
 
 
 def test_they_run_and_their_results_reach_the_page(tmp_path, capsys):
-    try:
-        released.example("ppo")
-    except FileNotFoundError as error:
-        pytest.skip(str(error))
     quick = ["--seeds", "1", "--seconds", "0.05", "--json"]
     trainer.main(["rates", "--only", "cartpole", *quick, str(tmp_path / "rates.json")])
     trainer.main(["strength", "--only", "2048", *quick, str(tmp_path / "strength.json")])
@@ -21,11 +17,11 @@ def test_they_run_and_their_results_reach_the_page(tmp_path, capsys):
 
     race = json.loads((tmp_path / "learning" / "cartpole.json").read_text())
     assert race["random"] < 30 and race["bot"] == 500
-    assert race["reached"] == (race["ours"][0]["score"] >= race["released"][0]["score"])
+    assert race["reached"] == (race["ours"][0]["score"] >= 497)
     (tmp_path / "img").mkdir()
     page = figures.page(tmp_path, tmp_path)
     assert page.count("\n| cartpole |") == 2 and page.count("\n| 2048 |") == 1
-    assert f"({race['ours'][0]['parameters']:,})" in page
+    assert f"| {race['ours'][0]['parameters']:,} |" in page
 
 
 @pytest.mark.parametrize(

@@ -416,11 +416,6 @@ def observation_space(num_neighbours):
     return box_of(SENSES_LIMITS, *[SEEN_DRONE_LIMITS] * num_neighbours)
 
 
-def observation_limits(num_neighbours):
-    """The most that each entry of an observation can be."""
-    return observation_space(num_neighbours).high
-
-
 include "flight.pxi"
 include "storage.pxi"
 include "bot.pxi"

@@ -14,9 +14,8 @@ def _without_its_end(name):
     last, _ = numbers.popitem()
     if not last.startswith("END_OF_"):
         raise ValueError(f"world.pxd: {last} must come before the END_OF of {name}")
-    enum = IntEnum(name, numbers, module=__name__)
-    return {name: enum, **enum.__members__}
+    return IntEnum(name, numbers, module=__name__)
 
 
 for _name in ("Tile", "Thing", "Item", "Action", "Deed", "Layer"):
-    globals().update(_without_its_end(_name))
+    globals()[_name] = _without_its_end(_name)
