@@ -17,7 +17,6 @@ steps = int(sys.argv[1]) if len(sys.argv) > 1 else 30_000
 env = ocean_envs.parallel_env(
     "Ocean/Snake-v0", width=12, height=12, num_food=30, vision=1, max_cycles=20
 )
-env = supersuit.dtype_v0(env, "float32")  # VecNormalize needs floats
 env = supersuit.black_death_v3(env)  # a vector has no way to drop a dead snake
 envs = supersuit.pettingzoo_env_to_vec_env_v1(env)
 envs = supersuit.concat_vec_envs_v1(envs, 16, base_class="stable_baselines3")

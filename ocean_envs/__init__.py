@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from ocean_envs.adapters import vec_normalize
 from ocean_envs.core.extras import require
 from ocean_envs.registry import find, register, register_family
 from ocean_envs.runtime.freshness import check_build, expect_compiled
@@ -20,6 +21,7 @@ __all__ = ["aec_env", "parallel_env", "register", "register_family", "sb3_vec_en
 for _package in ("ocean_envs.core", "ocean_envs.runtime"):
     expect_compiled(_package)
     check_build(_package)
+vec_normalize.extend_when_imported()
 
 register("Ocean/Snake-v0", "ocean_envs.games.snake.env:Snake", max_episode_steps=1000)
 register("Ocean/Maze-v0", "ocean_envs.games.maze.env:Maze", max_episode_steps=2000)

@@ -12,12 +12,12 @@ from .screen import KeyEvent, Screen
 _WINDOW_SCALE = 1.25
 
 
-def open_window(title: str, scene: Scene) -> Screen:
+def open_window(title: str, scene: Scene, shares_events: bool = False) -> Screen:
     """A window of the right shape for a scene."""
     from .window import Window
 
     width, height = (round(side * _WINDOW_SCALE) for side in scene.pixels)
-    return Window(title, (width, height))
+    return Window(title, (width, height), shares_events)
 
 
 class Viewer:
@@ -43,7 +43,7 @@ class Viewer:
         if self.mode == "rgb_array":
             self._size = self._size or scene.pixels
             return rgb.draw(scene, self.title, self._size)
-        window = self._window = self._window or open_window(self.title, scene)
+        window = self._window = self._window or open_window(self.title, scene, shares_events=True)
         # The scene reads live arrays, so it is shown first and stays valid while we wait.
         window.show(scene)
         self._due = max(self._due + 1 / self.fps, time.monotonic())

@@ -14,6 +14,9 @@ import weakref
 from collections import deque
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ocean_envs.core.extras import require
 from ocean_envs.core.scene import Scene
 
@@ -29,6 +32,9 @@ _markers = itertools.count()
 
 # SDL has one event queue, so whichever window reads it delivers to all of them.
 _open: "weakref.WeakSet[Window]" = weakref.WeakSet()
+# The events that were put back for the program, by the identity of their attributes, which pygame
+# keeps. Each holds those, so that no other takes their identity, and whether it was a window's.
+_put_back: dict[int, tuple[Any, bool]] = {}
 
 
 def _no_window(reason: str) -> OSError:
@@ -43,7 +49,7 @@ def _expect_main_thread() -> None:
         raise _no_window("macOS ends a process that uses one outside its main thread")
 
 
-def start_pygame() -> Any:
+def _start_pygame() -> Any:
     _expect_main_thread()
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     # Otherwise SDL turns SIGTERM into an event, and a training run can no longer be stopped.
@@ -67,10 +73,44 @@ def start_pygame() -> Any:
     return pygame
 
 
+def _deliver_events(pygame: Any) -> None:
+    """Shows each new event to its window, and leaves in the queue, in order, what the program may
+    read. pygame cannot look at the queue without emptying it."""
+    events, owners = pygame.event.get(), {id(window._window): window for window in _open}
+    has_its_own = pygame.display.get_surface() is not None
+    kept, closed_ours = [], False
+    for event in events:
+        window = owners.get(id(getattr(event, "window", None)))
+        if id(event.__dict__) in _put_back:
+            kept.append((event, _put_back[id(event.__dict__)][1]))
+        elif window is not None:
+            window._take(event)
+            closed_ours |= event.type == pygame.WINDOWCLOSE and not window.shares_events
+            # Beside a window of the program's own, a click or a closing would pass for that one's.
+            is_key = event.type in (pygame.KEYDOWN, pygame.KEYUP, pygame.TEXTINPUT)
+            if window.shares_events and (is_key or not has_its_own):
+                kept.append((event, True))
+        elif not (event.type == pygame.QUIT and closed_ours):  # SDL's, after its last window
+            kept.append((event, False))
+            for each in owners.values() if event.type == pygame.QUIT and not has_its_own else ():
+                each.close()
+    # Most programs never read the queue, and a full one would take no more.
+    too_many = sum(ours for _, ours in kept) - _MOST_WAITING_KEYS
+    _put_back.clear()
+    for event, ours in kept:
+        too_many -= ours
+        if not (ours and too_many >= 0):
+            _put_back[id(event.__dict__)] = event.__dict__, ours
+            pygame.event.post(event)
+
+
 class Window(Screen):
-    def __init__(self, title: str, size: tuple[int, int]) -> None:
+    """With ``shares_events``, the program can read this window's keys and mouse too."""
+
+    def __init__(self, title: str, size: tuple[int, int], shares_events: bool = False) -> None:
         super().__init__(title)
-        self._pygame = start_pygame()
+        self.shares_events = shares_events
+        self._pygame = _start_pygame()
         self._video = importlib.import_module("pygame._sdl2.video")
         self._window = self._video.Window(f"Ocean: {title}", size=size, resizable=True)
         self._renderer = self._video.Renderer(self._window, accelerated=0)
@@ -109,24 +149,19 @@ class Window(Screen):
 
     def _draw(self, scene: Scene) -> None:
         if self._alive():
-            size = self._size()
-            image = rgb.draw(scene, self.title, size, self.zoom)
-            surface = self._pygame.image.frombuffer(image.data, size, "RGB")
+            self.paint(rgb.draw(scene, self.title, self._size(), self.zoom))
+
+    def paint(self, image: NDArray[np.uint8]) -> None:
+        """Fills the window with a picture."""
+        if self._alive():
+            pixels, size = np.ascontiguousarray(image).data, image.shape[1::-1]
+            surface = self._pygame.image.frombuffer(pixels, size, "RGB")
             self._video.Texture.from_surface(self._renderer, surface).draw()
             self._renderer.present()
 
     def _poll(self) -> list[Event]:
-        pygame = self._pygame
-        for event in pygame.event.get() if self._alive() else ():
-            source = getattr(event, "window", None)
-            window = next((window for window in _open if window._window is source), None)
-            if window is not None:
-                window._take(event)
-            elif pygame.display.get_surface() is not None:
-                pygame.event.post(event)  # it belongs to the program's own pygame window
-            elif event.type == pygame.QUIT:
-                for window in list(_open):
-                    window.close()
+        if self._alive():
+            _deliver_events(self._pygame)
         keys = [] if self.closed else list(self._keys)
         self._keys.clear()
         return keys

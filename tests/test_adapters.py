@@ -1,6 +1,7 @@
 """What each library expects beyond its own checker."""
 
 import ast
+import importlib
 import subprocess
 import sys
 from collections import defaultdict
@@ -10,16 +11,19 @@ import gymnasium as gym
 import numpy as np
 import pettingzoo
 import pytest
+import supersuit
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers import DtypeObservation
 from gymnasium.wrappers import vector as wrappers
 from stable_baselines3 import PPO
+from stable_baselines3.common import vec_env
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
-from stable_baselines3.common.vec_env import VecNormalize
+from stable_baselines3.common.vec_env import SubprocVecEnv, VecFrameStack, VecNormalize
 
 import ocean_envs
+from ocean_envs.adapters import vec_normalize
 from tests import toy
 from tests.support import writable
 
@@ -229,12 +233,51 @@ def test_sb3_equals_dummy_vec_env():
     assert endings == {False, True}
 
 
+def through_supersuit(**arguments):
+    env = supersuit.black_death_v3(ocean_envs.parallel_env(SNAKE, num_agents=2, **arguments))
+    envs = supersuit.pettingzoo_env_to_vec_env_v1(env)
+    return supersuit.concat_vec_envs_v1(envs, 2, base_class="stable_baselines3")
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*deadlocks:DeprecationWarning")
 @pytest.mark.parametrize("obs_type", ["flat", "grid"])
-def test_sb3_stores_normalised_observations_as_they_are(obs_type):
-    envs = VecNormalize(ocean_envs.sb3_vec_env(SNAKE, 4, obs_type=obs_type))
-    model = PPO("MlpPolicy", envs, n_steps=16, n_epochs=1, seed=0).learn(1)
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda **arguments: ocean_envs.sb3_vec_env(SNAKE, 4, **arguments),
+        lambda **arguments: make_vec_env(SNAKE, 4, env_kwargs=arguments),
+        lambda **arguments: VecFrameStack(make_vec_env(SNAKE, 4, env_kwargs=arguments), 2),
+        lambda **arguments: SubprocVecEnv([lambda: gym.make(SNAKE, **arguments)] * 4, "fork"),
+        through_supersuit,
+    ],
+)
+def test_sb3_stores_normalised_observations_as_they_are(make, obs_type, request):
+    envs = VecNormalize(make(obs_type=obs_type))
+    request.addfinalizer(envs.close)
+    model = PPO("MlpPolicy", envs, n_steps=16, n_epochs=1).learn(1)
     stored = model.rollout_buffer.observations
     assert -10 <= stored.min() < 0 < stored.max() <= 10
+
+
+def test_vec_normalize_is_left_alone_around_other_environments_and_for_rewards_only():
+    space = gym.spaces.Box(0, 9, (4,), np.uint8)
+    other = make_vec_env(
+        lambda: gym.wrappers.TransformObservation(gym.make("CartPole-v1"), abs, space)
+    )
+    for envs in (VecNormalize(other), VecNormalize(make_vec_env(SNAKE), norm_obs=False)):
+        assert envs.observation_space.dtype == np.uint8
+
+
+@pytest.mark.parametrize("ocean_first", [False, True])
+def test_vec_normalize_is_extended_in_either_order_of_imports(ocean_first, monkeypatch):
+    monkeypatch.setattr(sys, "meta_path", [f for f in sys.meta_path if "Watcher" not in repr(f)])
+    monkeypatch.setattr(vec_env, "vec_normalize", vec_env.vec_normalize)
+    monkeypatch.delitem(sys.modules, name := vec_env.vec_normalize.__name__)
+    if not ocean_first:
+        importlib.import_module(name)
+    vec_normalize.extend_when_imported()
+    envs = importlib.import_module(name).VecNormalize(make_vec_env(SNAKE))
+    assert envs.observation_space.dtype == np.float32
 
 
 def test_sb3_gets_images_as_bytes():

@@ -10,6 +10,7 @@ import pytest
 import ocean_envs
 from ocean_envs import registry
 from ocean_envs.runtime import snapshot
+from ocean_envs.runtime.simulation import Simulation
 from tests.kinds import DEPOT, NIM
 from tests.support import GAME_IDS, play_on
 
@@ -115,6 +116,33 @@ def test_a_game_against_the_bot_can_be_copied_to_two_learners():
     obs, info = both.copy_worlds([0, 1], [0, 1], real)
     assert info["acting"].tolist() == [True, False] * 2
     assert (obs[::2] == real.restore(real.snapshot())[0]).all()
+
+
+@pytest.mark.parametrize(
+    "id", [id for id in (*GAME_IDS, NIM) if registry.find(id).load().takes_turns]
+)
+@pytest.mark.parametrize("way", ["copy", "restore"])
+def test_a_world_that_arrives_on_a_bots_turn_is_played_on_to_the_learners(id, way, monkeypatch):
+    seats = 3 if id == NIM else 2
+    origin = played(id, 6 * seats, steps=1, num_agents=seats)
+    assert not origin.copy_worlds([], [])[1]["acting"][::seats].all()
+    lone = gym.make_vec(id, 6)
+    if way == "copy":
+        _, info = lone.copy_worlds(range(6), range(6), origin)
+    else:
+        with monkeypatch.context() as patch:  # stored snapshots may stand at a bot's turn
+            patch.setattr(Simulation, "let_bots_move", lambda *_: None)
+            lone.copy_worlds(range(6), range(6), origin)
+        _, info = lone.restore(lone.snapshot())
+    over = lone.arrays["agents"]["terminated"][:, 0] != 0
+    assert (info["acting"] | over).all() and not over.all()
+    before, outcomes = lone.snapshot(), []
+    for action in (0, 1):
+        lone.restore(before)
+        assert lone.snapshot() == before
+        lone.step([action] * 6)
+        outcomes.append(worlds_of(lone))
+    assert [not same(*pair) for pair in zip(*outcomes, strict=True)] == (~over).tolist()
 
 
 def test_reseed_changes_only_the_streams_and_numbers_them_as_reset_does():

@@ -24,12 +24,12 @@ from ocean_envs.runtime.plan import Plan
 Array = NDArray[Any]
 
 
-def _in_floats(space: Any) -> Any:
+def in_floats(space: Any) -> Any:
     """VecNormalize leaves a box of integers as it is, and PPO then stores its floats as bytes."""
     if isinstance(space, gymnasium.spaces.Dict):
         if any(isinstance(part, gymnasium.spaces.Dict) for part in space.values()):
             raise ValueError("Stable-Baselines3 takes no Dict within a Dict: use flatten=True")
-        return gymnasium.spaces.Dict([(key, _in_floats(part)) for key, part in space.items()])
+        return gymnasium.spaces.Dict([(key, in_floats(part)) for key, part in space.items()])
     box = isinstance(space, gymnasium.spaces.Box)
     if not box or space.dtype.kind == "f" or is_image_space(space):
         return space
@@ -69,7 +69,7 @@ class OceanVecEnv(Rows, VecEnv):
         self._open(game, Plan(Autoreset.SAME_STEP, num_envs, num_threads), render_mode, arguments)
         metadata = self.metadata
         rows = self._simulation.num_rows
-        VecEnv.__init__(self, rows, _in_floats(self._row_space), self.game.action_space)
+        VecEnv.__init__(self, rows, in_floats(self._row_space), self.game.action_space)
         self.metadata = metadata
         self._started = time.time()
 

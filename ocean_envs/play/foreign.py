@@ -2,6 +2,7 @@
 
 import sys
 import time
+from contextlib import closing
 from typing import Any
 
 import gymnasium as gym
@@ -65,20 +66,17 @@ def watch_text(match: ForeignMatch, steps: int | None) -> None:
 
 
 def watch_pictures(match: ForeignMatch, title: str, steps: int | None) -> None:
-    from ocean_envs.renderers.window import start_pygame
+    from ocean_envs.renderers.screen import KeyEvent
+    from ocean_envs.renderers.window import Window
 
-    pygame = start_pygame()
-    picture = match.frame()
-    window, clock = pygame.display.set_mode(picture.shape[1::-1]), pygame.time.Clock()
-    pygame.display.set_caption(title)
-    try:
+    with closing(Window(title, match.frame().shape[1::-1])) as window:
+        due = time.monotonic()
         for _ in range(steps or sys.maxsize):
-            window.blit(pygame.surfarray.make_surface(match.frame().swapaxes(0, 1)), (0, 0))
-            pygame.display.flip()
-            for event in pygame.event.get():
-                if event.type == pygame.QUIT or getattr(event, "key", None) == pygame.K_ESCAPE:
-                    return
-            clock.tick(match.fps)
+            window.paint(match.frame())
+            due = max(due + 1 / match.fps, time.monotonic())
+            while events := window.wait(due):
+                if KeyEvent("escape", True) in events:
+                    window.close()
+            if window.closed:
+                return
             match.step()
-    finally:
-        pygame.display.quit()

@@ -280,7 +280,18 @@ class Simulation:
         self.engine.refresh()
         self.adopt(variants)
         self.streams.forget_seed()
+        self.let_bots_move(np.arange(self.num_worlds))
         self.resume()
+
+    def let_bots_move(self, chosen: NDArray[np.int64]) -> None:
+        """Worlds from a batch with other learners may stand at a bot's turn, where no step would
+        leave them. The caller is ``alone``, and goes on to ``resume``."""
+        game = self.game
+        if game.takes_turns and game.rows_end_together and game.num_bots:
+            playing = self.engine.state["agents"]["playing"][chosen, : game.num_agents]
+            self.calls.phase = NEW  # Ctrl-C can stop it half-way
+            self.engine.open_play(chosen[playing.all(axis=1)])
+            self._raise_hook_error()
 
     __reduce__ = saving.reduce
     __setstate__ = saving.set_state

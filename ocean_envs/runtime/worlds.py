@@ -90,6 +90,7 @@ def copy_worlds(target: Simulation, sources: Any, targets: Any, origin: Simulati
         if len(targets):
             target.engine.copy_worlds(origin.engine, sources, targets)
             target.streams.forget_seed()
+            target.let_bots_move(targets)
         target.resume()
 
 

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pygame
@@ -14,6 +15,7 @@ from ocean_envs.renderers import Viewer, rgb
 from ocean_envs.renderers.camera import WHOLE_WORLD
 
 from ocean_envs.core.scene import WALL, Scene
+from ocean_envs.play.foreign import watch_pictures
 
 SCENE = Scene(tiles=np.zeros((90, 90), np.uint8), palette={0: WALL}, view=(9, 9), pixels=(160, 120))
 OPEN_A_WINDOW = """
@@ -96,6 +98,50 @@ def test_keys_zoom_only_the_window_that_they_were_pressed_in(open_viewer):
     second.render(SCENE), first.render(SCENE)
     assert np.array_equal(shown(first), rgb.draw(SCENE, "Toy", (200, 150), WHOLE_WORLD))
     assert second._window.zoom == pytest.approx(0.5, abs=1e-5)
+
+
+def test_a_program_reads_its_own_events_and_the_windows_once_and_in_order(open_viewer):
+    viewer = open_viewer()
+    pygame.event.clear()
+    send(viewer, pygame.KEYDOWN, key=pygame.K_MINUS)
+    pygame.event.post(pygame.event.Event(pygame.USEREVENT, key="mine"))
+    send(viewer, pygame.KEYUP, key=pygame.K_MINUS)
+    for _ in range(3):
+        viewer.render(SCENE)
+    assert viewer._window.zoom == pytest.approx(0.5**0.5, abs=1e-5)
+    types = [event.type for event in pygame.event.get() if hasattr(event, "key")]
+    assert types == [pygame.KEYDOWN, pygame.USEREVENT, pygame.KEYUP]
+
+
+def test_events_that_nobody_reads_do_not_fill_the_queue(open_viewer):
+    viewer = open_viewer()
+    pygame.event.post(pygame.event.Event(pygame.USEREVENT))
+    for x in range(1000):
+        send(viewer, pygame.MOUSEMOTION, pos=(x, 0))
+    viewer.render(SCENE)
+    assert [event.pos[0] for event in pygame.event.get(pygame.MOUSEMOTION)] == [*range(744, 1000)]
+    assert len(pygame.event.get(pygame.USEREVENT)) == 1
+
+
+def test_a_quit_that_is_left_for_the_program_closes_no_later_window(open_viewer):
+    first = open_viewer()
+    pygame.event.post(pygame.event.Event(pygame.QUIT))
+    first.render(SCENE)
+    assert first.window_closed and not open_viewer().window_closed
+    assert len(pygame.event.get(pygame.QUIT)) == 1
+
+
+def test_watching_a_foreign_game_leaves_the_programs_window_and_events(monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    pygame.display.init()
+    own, steps = pygame.display.set_mode((9, 9)), []
+    pygame.event.post(pygame.event.Event(pygame.USEREVENT))
+    picture = np.zeros((30, 20, 3), np.uint8).swapaxes(0, 1)
+    match = SimpleNamespace(fps=1000, frame=lambda: picture, step=lambda: steps.append(1))
+    watch_pictures(match, "Toy", 3)
+    assert len(steps) == 3 and len(pygame.event.get(pygame.USEREVENT)) == 1
+    assert pygame.display.get_surface() is own and own.get_size() == (9, 9)
+    pygame.display.quit()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
