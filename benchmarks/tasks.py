@@ -20,6 +20,7 @@ from benchmarks.trainer import steady_rate
 from examples import fly_in_mujoco, system_identification
 from examples.transfer import transfer
 from ocean_envs import training
+from ocean_envs.cli import run_command
 from ocean_envs.commands.timing import hardware
 from ocean_envs.evaluation.matches import play_pair
 from ocean_envs.files import write_whole
@@ -252,4 +253,4 @@ def main(flags: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    training.run_command(main)
+    run_command(main)

@@ -16,6 +16,7 @@ import torch
 
 from benchmarks.goals import GOALS
 from ocean_envs import training
+from ocean_envs.cli import run_command
 from ocean_envs.commands.timing import hardware
 from ocean_envs.files import check_writable, write_whole
 
@@ -165,4 +166,4 @@ def main(flags: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    training.run_command(main)
+    run_command(main)

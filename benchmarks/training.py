@@ -15,18 +15,16 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import ocean_envs
-
-sys.path.append(str(Path(__file__).parents[1]))
-from examples import enjoy, ppo
 from ocean_envs import training
+from ocean_envs.cli import run_command
 from ocean_envs.files import write_whole
+from ocean_envs.training import Config
 
 # The trainer's import comes first, since it sets how PyTorch's threads wait.
 # isort: split
@@ -44,12 +42,12 @@ FOR_ADAM: dict[str, Any] = {"learning_rate": 0.035, "entropy_coef": 0.06}
 
 #: Called after each update with its rollout's return in 1,000 steps. True stops the training.
 Watcher = Callable[[float], bool]
-Trainer = Callable[[ppo.Config, Watcher], Any]
+Trainer = Callable[[Config, Watcher], Any]
 
 
-def train_ours(config: ppo.Config, watch: Watcher, train: Any = training.train) -> ppo.Policy:
+def train_ours(config: Config, watch: Watcher) -> training.Run:
     endless = replace(config, total_steps=sys.maxsize, seconds=None, anneal=False, report_seconds=0)
-    return train(endless, progress=lambda run: watch(run.history[-1]["return_per_1000"])).policy
+    return training.train(endless, progress=lambda run: watch(run.history[-1]["return_per_1000"]))
 
 
 class TileTable(FlattenExtractor):
@@ -78,17 +76,18 @@ class AfterUpdate(BaseCallback):
         return not self.stop
 
 
-def train_sb3(config: ppo.Config, watch: Watcher, **settings: Any) -> Callable[..., np.ndarray]:
+def train_sb3(config: Config, watch: Watcher, **settings: Any) -> Callable[..., np.ndarray]:
     """SB3 as it comes, but for our rollouts and minibatches and any `settings`."""
     envs = ocean_envs.sb3_vec_env(GAME, config.num_envs, num_agents=config.num_envs)
     settings |= {"n_steps": config.rollout_steps, "batch_size": config.minibatch_size}
-    with closing(envs), ppo.threads(config):
+    torch.set_num_threads(config.threads or 1)
+    with closing(envs):
         model = PPO("MlpPolicy", envs, seed=config.seed, device="cpu", **settings)
         model.learn(sys.maxsize, AfterUpdate(watch), log_interval=None)  # type: ignore[arg-type]
     return lambda obs, *_: model.predict(obs, deterministic=config.eval_greedy)[0]
 
 
-def train_matched_sb3(config: ppo.Config, watch: Watcher) -> Callable[..., np.ndarray]:
+def train_matched_sb3(config: Config, watch: Watcher) -> Callable[..., np.ndarray]:
     """SB3 with our settings, inputs and widths. Its actor and critic cannot share a layer."""
     config = replace(config, **FOR_ADAM)
     network = {
@@ -106,7 +105,6 @@ def train_matched_sb3(config: ppo.Config, watch: Watcher) -> Callable[..., np.nd
 OURS, STOCK, MATCHED = "ocean train", "SB3, large minibatches", "SB3, our settings"
 TRAINERS: dict[str, Trainer] = {
     OURS: train_ours,
-    "examples/ppo.py": partial(train_ours, train=ppo.train),
     STOCK: train_sb3,
     MATCHED: train_matched_sb3,
 }
@@ -116,7 +114,7 @@ def verdict(value: float, target: float) -> str:
     return f"target {target:,}: {'met' if value >= target else 'missed'}"
 
 
-def steps_per_second(train: Trainer, config: ppo.Config, seconds: float) -> float:
+def steps_per_second(train: Trainer, config: Config, seconds: float) -> float:
     """Times whole updates. The first is a warm-up."""
     times: list[float] = []
 
@@ -128,7 +126,7 @@ def steps_per_second(train: Trainer, config: ppo.Config, seconds: float) -> floa
     return (len(times) - 1) * config.num_envs * config.rollout_steps / (times[-1] - times[0])
 
 
-def speed(config: ppo.Config, options: argparse.Namespace) -> dict[str, Any]:
+def speed(config: Config, options: argparse.Namespace) -> dict[str, Any]:
     rates = {}
     for name, train in TRAINERS.items():
         rates[name] = rate = steps_per_second(train, config, options.speed_seconds)
@@ -139,14 +137,14 @@ def speed(config: ppo.Config, options: argparse.Namespace) -> dict[str, Any]:
     return rates
 
 
-def learning(config: ppo.Config, options: argparse.Namespace) -> dict[str, Any]:
-    results = {name: enjoy.evaluate(config, name) for name in ("random", "bot")}
+def learning(config: Config, options: argparse.Namespace) -> dict[str, Any]:
+    results = {name: training.evaluate(config, name) for name in ("random", "bot")}
     for name, result in results.items():
         print(f"  {name:24}return {result['return']:6.2f}", flush=True)
     returns = []
     for seed in range(1, options.seeds + 1):
         run = training.train(replace(config, seed=seed, seconds=options.seconds, total_steps=None))
-        result = enjoy.evaluate(run.config, run.policy) | {
+        result = training.evaluate(run.config, run) | {
             "steps": run.steps,
             "seconds": run.seconds,
         }
@@ -159,7 +157,7 @@ def learning(config: ppo.Config, options: argparse.Namespace) -> dict[str, Any]:
     return {"mean_return": mean, **results}
 
 
-def time_to_return(train: Trainer, config: ppo.Config, goal: float, cap: float) -> dict[str, Any]:
+def time_to_return(train: Trainer, config: Config, goal: float, cap: float) -> dict[str, Any]:
     """Includes building the worlds and the network. Both train at a constant learning rate."""
     window = deque[float](maxlen=max(RACE_WINDOW // config.rollout_steps, 1))
     result: dict[str, Any] = {"steps": 0}
@@ -173,10 +171,10 @@ def time_to_return(train: Trainer, config: ppo.Config, goal: float, cap: float) 
         return result["reached"] or result["seconds"] >= cap
 
     player = train(config, watch)
-    return result | {"return": enjoy.evaluate(config, player)["return"]}
+    return result | {"return": training.evaluate(config, player)["return"]}
 
 
-def race(config: ppo.Config, options: argparse.Namespace) -> dict[str, Any]:
+def race(config: Config, options: argparse.Namespace) -> dict[str, Any]:
     results = {}
     training.train(config, total_steps=1)  # PyTorch's own late imports are charged to neither
     for name in (OURS, MATCHED):
@@ -221,12 +219,14 @@ def main(flags: list[str]) -> None:
     for part in set(options.parts) - PARTS.keys():
         parser.error(f"there is no part {part!r}: choose from {', '.join(PARTS)}")
 
-    config = ppo.make_config(GAME, num_envs=options.num_envs, threads=options.threads, device="cpu")
+    config = training.make_config(
+        GAME, num_envs=options.num_envs, threads=options.threads, device="cpu"
+    )
     samples = config.num_envs * config.rollout_steps
     config = replace(config, minibatch_size=min(config.minibatch_size, samples))
     settings = {name: value for name, value in vars(options).items() if name != "json"}
-    with closing(ppo.make_envs(GAME, 1, config.env_args)) as envs:
-        settings["parameters"] = ppo.Run(config, envs).policy.size
+    network = training.train(config, total_steps=1).policy
+    settings["parameters"] = sum(parameter.numel() for parameter in network.parameters())
     report = {"settings": settings, "cores": os.cpu_count(), "torch": torch.__version__}
     for name in options.parts or PARTS:
         if options.json:  # early, so that a bad path costs no training and a stop loses no part
@@ -238,4 +238,4 @@ def main(flags: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    ppo.run_command(main)
+    run_command(main)

@@ -2,30 +2,33 @@
 
     python examples/domain_randomization.py
 
-Trains three policies for the same number of steps: one on fixed physics, one on the ranges in
-settings/drone-randomization.json, and a recurrent one on those. Then it moves each parameter
-to well beyond the ranges, and plots how each policy hovers. Finished runs are kept in --folder
-and used again.
+Trains three policies for the same number of steps: one on fixed physics, one on ranges, and a
+recurrent one on those. Then it moves each parameter to well beyond the ranges, and plots how each
+policy hovers. Finished runs are kept in --folder and used again.
 """
 
 import argparse
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from ocean_envs import training
+from ocean_envs.cli import run_command
 from ocean_envs.core.extras import require
 from ocean_envs.files import replacing
 
-if TYPE_CHECKING or __package__:
-    from . import enjoy, ppo
-else:
-    import enjoy
-    import ppo
-
-SETTINGS = ppo.make_config(settings="drone-randomization")
-RANGES = SETTINGS.env_args
+RANGES = {
+    "mass": (0.02, 0.04), "inertia": (1e-5, 2e-5), "arm_length": (0.04, 0.055),
+    "max_thrust": (0.13, 0.18), "motor_lag": (0.02, 0.08), "drag": (0.005, 0.015), "wind": (0, 2),
+    "gusts": (0, 0.5), "sensor_noise": (0, 1), "action_delay": (0, 1),
+}  # fmt: skip
+SETTINGS = training.Config(
+    "Ocean/Drone-v0", RANGES, num_envs=1024, rollout_steps=32, minibatch_size=2048, epochs=2,
+    optimizer="adam", learning_rate=0.004, gamma=0.98, gae_lambda=0.92, entropy_coef=0,
+    hidden=(64, 64), activation="relu", log_std=-1.2, eval_steps=500, eval_greedy=True,
+)  # fmt: skip
 POLICIES = {
     "fixed": replace(SETTINGS, env_args={}),
     "ranges": SETTINGS,
@@ -48,22 +51,22 @@ TRIALS: dict[str, dict[str, Any]] = {
 EPISODE_STEPS = 500
 
 
-def trained(name: str, seed: int, args: argparse.Namespace) -> ppo.Run:
+def trained(name: str, seed: int, args: argparse.Namespace) -> training.Run:
     folder = args.folder / f"{name}-{args.steps}-{seed}"
-    config = ppo.override(POLICIES[name], total_steps=args.steps, seed=seed)
+    config = replace(POLICIES[name], total_steps=args.steps, seed=seed)
     config = replace(config, run_dir=str(folder), eval_envs=args.episodes)
-    begun = (folder / ppo.CHECKPOINT_NAME).exists()
+    begun = (folder / "checkpoint.pt").exists()
     print(f"{name}, seed {seed}: {folder}", flush=True)
-    return ppo.train(config, resume=folder if begun else None)
+    return training.train(config, resume=folder if begun else None)
 
 
-def hover(run: ppo.Run, physics: dict[str, Any]) -> tuple[float, float]:
+def hover(run: training.Run, physics: dict[str, Any]) -> tuple[float, float]:
     """The percentage of a full episode spent within 10 cm, and the mean final distance in cm."""
-    result = enjoy.evaluate(replace(run.config, env_args=physics), run.policy)
+    result = training.evaluate(replace(run.config, env_args=physics), run)
     return 100 * result["score"] / EPISODE_STEPS, 100 * result["distance"]
 
 
-def print_table(runs: dict[str, list[ppo.Run]]) -> None:
+def print_table(runs: dict[str, list[training.Run]]) -> None:
     print("\nTime within 10 cm (least to most over the seeds), and the distance at the end\n")
     print(f"| physics | {' | '.join(runs)} |\n{'|---' * (len(runs) + 1)}|")
     for trial, physics in TRIALS.items():
@@ -75,7 +78,7 @@ def print_table(runs: dict[str, list[ppo.Run]]) -> None:
         print(f"| {trial} | {' | '.join(cells)} |", flush=True)
 
 
-def plot(runs: dict[str, list[ppo.Run]], path: Path) -> None:
+def plot(runs: dict[str, list[training.Run]], path: Path) -> None:
     figure = require("matplotlib.figure", "train").Figure((11, 3.6), layout="tight")
     panels = figure.subplots(1, len(SWEEPS), sharey=True)
     for axes, (parameter, unit, values) in zip(panels, SWEEPS, strict=True):
@@ -111,4 +114,4 @@ def main(flags: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    ppo.run_command(main)
+    run_command(main)

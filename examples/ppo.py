@@ -1,246 +1,300 @@
-"""PPO as the paper writes it (Schulman et al., 2017), for any Gymnasium vector environment.
+"""PPO as the paper writes it (Schulman et al., 2017), in one file to read, copy and change.
 
-    python examples/ppo.py --env-id Ocean/Snake-v0 --seconds 60
+    python examples/ppo.py --env-id Ocean/Pong-v0 --save pong.pt
+    python examples/ppo.py --load pong.pt --total-steps 0     # only evaluates
+    ocean suite quick --trainer examples/ppo.py --set gamma=0.97
 
-This is the file to read, copy and change. `ocean train` takes the same flags and the same steps,
-several times faster. The networks and the chores (settings, logs, checkpoints) come from
-`ocean_envs.training`. Settings in settings/<game>.json beside this file replace the game's own.
+It takes any Gymnasium id. One network, which has no memory, plays every row.
 """
 
-import sys
-from collections import defaultdict
+import argparse
+import json
+import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from ocean_envs import training
-from ocean_envs.files import as_typed
-from ocean_envs.training import CLOCKS, Config, Episodes, Moments, Policy, Run
-from ocean_envs.training.released import *  # noqa: F403 (for programs that import this file)
-
-# PyTorch comes last, since Ocean sets how its threads wait.
-# isort: split
+import gymnasium as gym
 import numpy as np
 import torch
-from torch import Tensor
+from gymnasium import spaces
+from gymnasium.vector.utils import iterate
+from torch import Tensor, nn
+from torch.distributions import Categorical, Independent, Normal
 
-SETTINGS = Path(__file__).parent / "settings"
-
-
-@training.suite_trainer(SETTINGS)  # so that `ocean suite --trainer` takes this file too
-def train(config: Config, progress: Callable[[Run], Any] | None = None, resume: Any = None) -> Run:
-    """Calls `progress` after each report, and stops if that returns True. `resume` is a path."""
-    with training.open_session(config, progress, resume) as session:
-        run = session.run  # the policy, its optimiser, and how much of the budget is spent
-        rollout = Rollout(config, run.policy, session.parts)
-        while session.goes_on():
-            rollout.collect()
-            session.collected()
-            samples = rollout.samples(rollout.reward_scale(run.return_moments))
-            session.learned(rollout, learn(run, rollout, samples))
-    return run
+import ocean_envs  # noqa: F401 (registers the games)
 
 
-# ---- 1. Play: every row takes `rollout_steps` steps
+@dataclass
+class Config:
+    num_envs: int = 128  # rows in the batch
+    rollout_steps: int = 16  # moves of a row between updates
+    minibatch_size: int = 512
+    epochs: int = 3
+    learning_rate: float = 0.003  # it falls to zero over the budget
+    gamma: float = 0.98
+    gae_lambda: float = 0.9
+    clip: float = 0.2
+    value_coef: float = 0.5
+    entropy_coef: float = 0.01
+    max_grad_norm: float = 0.5
+    hidden: tuple[int, ...] = (64, 64)
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            share = name in ("gamma", "gae_lambda")
+            above = np.min(value) >= 0 if share or name.endswith("coef") else np.min(value) > 0
+            if not above or (share and value > 1):
+                raise ValueError(f"{name} cannot be {value}")
+
+
+SPACE = {  # for `ocean sweep`
+    "learning_rate": {"low": 3e-4, "high": 3e-2, "log": True},
+    "entropy_coef": {"low": 1e-4, "high": 0.1, "log": True},
+    "gamma": [0.9, 0.95, 0.98, 0.99, 0.995],
+}
+
+
+def ppo(agent: "Agent", envs: Any, config: Config, spent: Callable[[int], float]) -> Iterator[str]:
+    """Algorithm 1. Yields a line of progress after each update. `spent(steps)` runs from 0 to 1."""
+    optimizer = torch.optim.Adam(agent.parameters(), config.learning_rate, eps=1e-5)
+    rollout = Rollout(envs, agent, config)
+    while spent(rollout.steps) < 1:
+        rollout.step()
+        if rollout.moves.max() > config.rollout_steps:
+            update(agent, optimizer, samples := rollout.samples(), config)
+            yield f"{rollout.steps:,} steps, {samples['rewards'].mean():8.4f} reward a move"
+            optimizer.param_groups[0]["lr"] = config.learning_rate * (1 - spent(rollout.steps))
+
+
+def update(agent: "Agent", optimizer: Any, samples: dict[str, Tensor], config: Config) -> None:
+    spread, mean = torch.std_mean(samples["advantages"], correction=0)
+    samples["advantages"] = (samples["advantages"] - mean) / (spread + 1e-8)
+    count = max(round(config.num_envs * config.rollout_steps / config.minibatch_size), 1)
+    for _ in range(config.epochs):
+        for chosen in torch.randperm(len(samples["obs"])).chunk(count):
+            optimizer.zero_grad()
+            loss(agent, {name: each[chosen] for name, each in samples.items()}, config).backward()
+            if not nn.utils.clip_grad_norm_(agent.parameters(), config.max_grad_norm).isfinite():
+                raise FloatingPointError("training diverged: check the rewards and learning_rate")
+            optimizer.step()
+    agent.inputs.update(samples["obs"])  # only now, so that ratios begin at 1
+
+
+def loss(agent: "Agent", batch: dict[str, Tensor], config: Config) -> Tensor:
+    """Minus the objective of equation 9, with the clipped surrogate of equation 7."""
+    policy, values = agent(batch["obs"], batch["masks"])
+    ratio = (policy.log_prob(batch["actions"]) - batch["log_probs"]).exp()
+    clipped = ratio.clamp(1 - config.clip, 1 + config.clip)
+    surrogate = torch.min(ratio * batch["advantages"], clipped * batch["advantages"])
+    value_loss, entropy = (values - batch["targets"]).square(), policy.entropy()
+    return -(surrogate - config.value_coef * value_loss + config.entropy_coef * entropy).mean()
 
 
 class Rollout:
-    """The latest steps of every row. All is copied in, since the game reuses its buffers."""
+    """Tables of (moves, rows). A row that waits, for its turn or to be reset, makes no move."""
 
-    def __init__(self, config: Config, policy: Policy, parts: list[Episodes]) -> None:
-        self.config, self.policy, self.parts = config, policy, parts  # two halves if async_step
-        self.data: dict[str, Tensor] = {}  # name -> (steps + 1, rows, ...)
-        self.memory = torch.zeros(config.num_envs, policy.memory_size, device=policy.device)
-        self.discounted = self.memory.new_zeros(config.num_envs)  # each row's running return
-        self.totals: dict[str, Any] = defaultdict(float)  # over episodes since the last report
-        self.sums: dict[str, float] = defaultdict(float)  # of steps, reward and time since then
+    def __init__(self, envs: Any, agent: "Agent", config: Config) -> None:
+        self.envs, self.agent, self.config, self.steps = envs, agent, config, 0
+        self.same_step = envs.metadata.get("autoreset_mode") == gym.vector.AutoresetMode.SAME_STEP
+        self.obs, self.info = envs.reset()
+        self.tables: dict[str, np.ndarray] = {}
+        self.moves, self.returns = np.zeros(envs.num_envs, int), np.zeros(envs.num_envs)
+        self.has_moved, self.resetting = np.zeros((2, envs.num_envs), bool)
+
+    def step(self) -> None:
+        agent, tables = self.agent, self.tables
+        move = agent.act(self.obs, self.info)
+        move |= dict.fromkeys(("rewards", "final_values"), np.zeros_like(move["values"]))
+        move["ended"] = np.zeros_like(self.has_moved)
+        rows = np.flatnonzero(~self.resetting & self.info.get("acting", True))
+        for name, new in move.items():
+            if name not in tables:
+                tables[name] = np.zeros((self.config.rollout_steps + 1, *new.shape), new.dtype)
+            tables[name][self.moves[rows], rows] = new[rows]
+        self.moves[rows] += 1
+        self.has_moved[rows] = True
+
+        result = self.envs.step(agent.for_game(move["actions"]))
+        self.obs, rewards, terminated, truncated, self.info = result
+        self.steps += len(rewards)
+        ended, rows = terminated | truncated, np.flatnonzero(self.has_moved)
+        last = self.moves[rows] - 1, rows  # what reaches a row counts for its last move
+        tables["rewards"][last] += rewards[rows]
+        tables["ended"][last] = ended[rows]
+        # A truncated episode would have gone on, so its last observation has a value.
+        if len(cut := np.flatnonzero(self.has_moved & truncated & ~terminated)):
+            shown = iterate(agent.batch_space, self.obs)  # under SAME_STEP, of the next episode
+            finals = self.info["final_obs"] if self.same_step else list(shown)
+            final = agent.read(finals[row] for row in cut)
+            tables["final_values"][self.moves[cut] - 1, cut] = agent(final)[1].numpy(force=True)
+        self.has_moved &= ~ended
+        self.resetting = ended & (not self.same_step)
+
+    def samples(self) -> dict[str, Tensor]:
+        """Takes out all but each row's last move, since what follows that is not known yet."""
+        tables, gamma, tensor = self.tables, self.config.gamma, self.agent.tensor
+        rewards, values, ended = tables["rewards"], tables["values"], tables["ended"]
+        known = np.arange(len(values))[:, None] < self.moves - 1
+
+        # Rewards are divided by the spread of the discounted return, so that values are near 1.
+        returns = np.zeros_like(rewards)
+        for t in range(len(values)):
+            returns[t] = rewards[t] + gamma * self.returns
+            self.returns = np.where(known[t], returns[t] * ~ended[t], self.returns)
+        self.agent.returns.update(tensor(returns[known]))
+        spread = float(self.agent.returns.variance.sqrt())
+        rewards = rewards / (spread if spread > 1e-6 else 1)
+
+        advantages = np.zeros_like(values)  # GAE: equations 11 and 12
+        for t in reversed(range(len(values) - 1)):
+            next_values = np.where(ended[t], tables["final_values"][t], values[t + 1])
+            delta = rewards[t] + gamma * next_values - values[t]
+            later = gamma * self.config.gae_lambda * ~ended[t] * advantages[t + 1]
+            advantages[t] = known[t] * (delta + later)
+
+        columns = tables | {"advantages": advantages, "targets": advantages + values}
+        samples = {name: tensor(column[known]) for name, column in columns.items()}
+        for table in tables.values():
+            table[0] = table[self.moves - 1, np.arange(len(self.moves))]
+        self.moves = self.moves.clip(max=1)
+        return samples
+
+
+class Agent(nn.Module):
+    """Actor and critic on one trunk. An action has one or more parts, each drawn on its own."""
+
+    def __init__(self, envs: Any, hidden: tuple[int, ...]) -> None:
+        super().__init__()
+        self.seen = seen = envs.single_observation_space
+        self.batch_space, self.space = envs.observation_space, envs.single_action_space
+        # Small whole numbers name tiles, in no order. Anything else is a quantity.
+        whole = isinstance(seen, spaces.Box) and seen.dtype.kind in "iu" and seen.low.min() >= 0
+        self.codes = int(seen.high.max()) + 1 if whole and seen.high.max() < 32 else 0
+        self.inputs, self.returns = Moments(spaces.flatdim(seen)), Moments()
+        self.choices = np.ravel(getattr(self.space, "nvec", getattr(self.space, "n", []))).tolist()
+        if isinstance(self.space, spaces.MultiBinary):
+            self.choices = [2] * spaces.flatdim(self.space)
+        self.outputs = sum(self.choices) or spaces.flatdim(self.space)
+        self.log_std = nn.Parameter(torch.full([0 if self.choices else self.outputs], -0.5))
+        widths = pairwise([spaces.flatdim(seen) * max(self.codes, 1), *hidden, self.outputs + 1])
+        self.layers: Any = nn.ModuleList(nn.Linear(*pair) for pair in widths)
+        for layer in self.layers:
+            nn.init.orthogonal_(layer.weight, 1 if layer is self.layers[-1] else 2**0.5)
+            nn.init.zeros_(layer.bias)
+        self.layers[-1].weight.data[:-1] *= 0.01  # every action begins about as likely
+
+    def forward(self, obs: Tensor, masks: Tensor | None = None) -> tuple[Any, Tensor]:
+        """The distribution of each row's action, and its value."""
+        x = obs[..., None] == self.tensor(np.arange(self.codes)) if self.codes else self.inputs(obs)
+        for layer in self.layers[:-1]:
+            x = layer(x.flatten(1).float()).tanh()
+        outputs, values = self.layers[-1](x).split([self.outputs, 1], 1)
+        if not self.choices:
+            return Independent(Normal(outputs, self.log_std.exp()), 1), values[:, 0]
+        logits = outputs if masks is None else outputs.masked_fill(~masks, -1e9)
+        parts = nn.utils.rnn.pad_sequence(list(logits.T.split(self.choices)), padding_value=-1e9)
+        return Independent(Categorical(logits=parts.permute(2, 1, 0)), 1), values[:, 0]
 
     @torch.no_grad()
-    def collect(self) -> None:
-        config, policy, size = self.config, self.policy, self.parts[0].envs.num_envs
-        self.first_memory = self.memory.clone()
-        for step in range(config.rollout_steps + 1):
-            for number, part in enumerate(self.parts):
-                rows = slice(number * size, (number + 1) * size)
-                if config.async_step and step > 0:
-                    self.record(step - 1, part, rows, self.simulate(part.envs.step_wait))
+    def act(self, obs: Any, info: dict[str, Any]) -> dict[str, np.ndarray]:
+        obs = self.read(iterate(self.batch_space, obs))
+        masks = self.tensor(info.get("action_mask", np.ones((len(obs), self.outputs))) != 0)
+        policy, values = self(obs, masks)
+        move = {"obs": obs, "masks": masks, "actions": policy.sample(), "values": values}
+        move["log_probs"] = policy.log_prob(move["actions"])
+        return {name: column.cpu().numpy() for name, column in move.items()}
 
-                self.store(step, rows, obs=policy.encoder.prepare(part.obs), first=part.first)
-                obs, first = self.data["obs"][step, rows], self.data["first"][step, rows]
-                outputs, values, memory = policy(obs, self.memory[rows], first)
-                # Under NEXT_STEP, the step after an ending only resets. It is no transition.
-                self.store(step, rows, values=values, valid=~part.over)
-                if step == config.rollout_steps:
-                    continue  # only its value is needed: the next rollout acts on this observation
+    def play(self, obs: Any, info: dict[str, Any], first: Any = None) -> np.ndarray:
+        return self.for_game(self.act(obs, info)["actions"])
 
-                mask = policy.action_mask(part.info)
-                actions = policy.sample(outputs, mask)
-                log_probs, _ = policy.judge(outputs, mask, actions)
-                self.memory[rows] = memory
-                self.store(step, rows, actions=actions, log_probs=log_probs)
-                if mask is not None:
-                    self.store(step, rows, masks=mask)
+    def for_game(self, actions: np.ndarray) -> np.ndarray:
+        space, actions = self.space, actions.reshape(-1, *self.space.shape)
+        if not self.choices and space.is_bounded():  # -1 and 1 are the bounds
+            actions = space.low + (actions.clip(-1, 1) + 1) / 2 * (space.high - space.low)
+        return (actions + getattr(space, "start", 0)).astype(space.dtype)
 
-                moves = policy.for_game(actions)
-                if config.async_step:
-                    self.simulate(part.envs.step_async, moves)
-                else:
-                    self.record(step, part, rows, self.simulate(part.envs.step, moves))
+    def read(self, rows: Any) -> Tensor:
+        return self.tensor(np.array([spaces.flatten(self.seen, row) for row in rows], np.float32))
 
-    def record(self, step: int, part: Episodes, rows: slice, result: tuple) -> None:
-        _, rewards, terminated, truncated, info = result
-        part.advance(result, self.totals)
-        self.sums["reward"] += float(rewards.sum())
-        policy, final_values = self.policy, np.zeros(len(rewards), np.float32)
-        if part.same_step and truncated.any():  # these rows already show their next episode
-            cut = np.flatnonzero(truncated)
-            obs = policy.encoder.prepare(training.final_observations(part.envs, info, cut))
-            going_on = policy.tensor(np.zeros(len(cut), bool))
-            _, values, _ = policy(policy.tensor(obs), self.memory[rows][cut], going_on)
-            final_values[cut] = values.cpu().numpy()
-        self.store(step, rows, rewards=rewards.astype(np.float32), final_values=final_values)
-        self.store(step, rows, terminated=terminated, truncated=truncated)
-
-    def store(self, step: int, rows: slice, **columns: Any) -> None:
-        for name, column in columns.items():
-            column = column if isinstance(column, Tensor) else self.policy.tensor(column)
-            if name not in self.data:
-                shape = (self.config.rollout_steps + 1, self.config.num_envs, *column.shape[1:])
-                self.data[name] = column.new_zeros(shape)
-            self.data[name][step, rows] = column
-
-    def simulate(self, call: Callable[..., Any], *arguments: Any) -> Any:
-        began = CLOCKS[self.config.clock]()
-        result = call(*arguments)
-        self.sums["simulation"] += CLOCKS[self.config.clock]() - began
-        return result
-
-    def reward_scale(self, moments: Moments) -> Tensor:
-        """One over the running spread of the discounted return, so that values are near 1."""
-        returns = []
-        for rewards, first in zip(self.data["rewards"][:-1], self.data["first"], strict=False):
-            self.discounted = rewards + self.config.gamma * self.discounted * ~first
-            returns.append(self.discounted)
-        moments.update(torch.cat(returns))
-        spread = moments.variance.sqrt()
-        return torch.where(spread > 1e-6, 1 / spread, 1.0)
-
-    def samples(self, reward_scale: float | Tensor) -> dict[str, Tensor]:
-        """The columns that learning reads, as (steps * rows, ...)."""
-        data = {name: column[:-1] for name, column in self.data.items()}
-        next_values = self.data["values"][1:]
-        final_values, truncated = data.pop("final_values"), data.pop("truncated")
-        if self.parts[0].same_step:
-            next_values = torch.where(truncated, final_values, next_values)
-        rewards, values = data.pop("rewards") * reward_scale, data.pop("values")
-        ends, config = (data.pop("terminated"), truncated), self.config
-        gains = advantages(rewards, values, next_values, *ends, config.gamma, config.gae_lambda)
-        data |= {"advantages": gains, "targets": gains + values}
-        return {name: column.flatten(0, 1) for name, column in data.items()}
+    def tensor(self, array: np.ndarray) -> Tensor:
+        return torch.as_tensor(array, device=self.log_std.device)
 
 
-# ---- 2. Judge: how much better than expected did each action turn out?
+class Moments(nn.Module):
+    """Standardises by a running mean and variance, in which every batch counts the same."""
+
+    def __init__(self, *shape: int) -> None:
+        super().__init__()
+        self.mean, self.variance = nn.Buffer(torch.zeros(shape)), nn.Buffer(torch.ones(shape))
+        self.count = nn.Buffer(torch.zeros(()))
+
+    def forward(self, batch: Tensor) -> Tensor:
+        return ((batch - self.mean) / (self.variance + 1e-8).sqrt()).clamp(-10, 10)
+
+    def update(self, batch: Tensor) -> None:
+        gap, share = batch.mean(0) - self.mean, 1 / self.count.add_(1)
+        variance = (batch - batch.mean(0)).square().mean(0)
+        self.variance += share * (variance - self.variance + (1 - share) * gap**2)
+        self.mean += share * gap
 
 
-def advantages(
-    rewards: Tensor,
-    values: Tensor,
-    next_values: Tensor,
-    terminated: Tensor,
-    truncated: Tensor,
-    gamma: float,
-    gae_lambda: float,
-) -> Tensor:
-    """GAE over (steps, rows), the paper's equations 11 and 12.
-
-    At an episode's end, `next_values` is that of its last observation. A truncated episode would
-    have gone on, so that value counts. A terminated one has no future.
-    """
-    deltas = rewards + gamma * next_values * ~terminated - values
-    goes_on = ~(terminated | truncated)
-    result, advantage = torch.empty_like(deltas), torch.zeros_like(deltas[0])
-    for t in reversed(range(len(deltas))):
-        advantage = result[t] = deltas[t] + gamma * gae_lambda * goes_on[t] * advantage
-    return result
+def train(make_envs: Any, budget: Any, seed: int, **settings: Any) -> Any:
+    """What `ocean suite` and `ocean sweep` call."""
+    config = Config(**settings)
+    torch.manual_seed(seed)
+    envs = make_envs(config.num_envs)
+    agent = Agent(envs, config.hidden).to(budget.device)
+    for _ in ppo(agent, envs, config, lambda steps: budget.spent):
+        budget.report(agent.play)
+    return agent.play
 
 
-# ---- 3. Learn: make the better actions likelier, but not by too much at once
+def evaluate(agent: Agent, envs: Any, limit: int = 10_000) -> float:
+    """The mean return of each row's first episode, or of as much as fits in `limit` steps."""
+    (obs, info), returns, playing = envs.reset(), 0, np.ones(envs.num_envs, bool)
+    while playing.any() and (limit := limit - 1) >= 0:
+        obs, rewards, terminated, truncated, info = envs.step(agent.play(obs, info))
+        returns, playing = returns + playing * rewards, playing & ~(terminated | truncated)
+    return float(np.mean(returns))
 
 
-def clipped_loss(ratio: Tensor, gains: Tensor, clip: float) -> Tensor:
-    """Minus the clipped surrogate objective, equation 7. `gains` are the advantages."""
-    return -torch.min(ratio * gains, ratio.clamp(1 - clip, 1 + clip) * gains).mean()
+def main(words: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description="PPO in one file.")
+    run = {"env_id": "Ocean/CartPole-v0", "total_steps": 1_000_000, "seed": 1, "device": "cpu"}
+    for name, value in (run | vars(Config())).items():
+        kind: Any = {"type": int, "nargs": "+"} if name == "hidden" else {"type": type(value)}
+        parser.add_argument("--" + name.replace("_", "-"), default=value, help=str(value), **kind)
+    parser.add_argument("--env-args", type=json.loads, default={}, help='such as {"size": 9}')
+    parser.add_argument("--save", type=Path, help="a new file for the weights; by default in runs/")
+    parser.add_argument("--load", help="begin with the weights and the flags in this file")
+    saved = (load := parser.parse_args(words).load) and torch.load(load, "cpu", weights_only=True)
+    flags = parser.parse_args(words, argparse.Namespace(**saved["flags"] if saved else {}))
+    config = Config(**{name: getattr(flags, name) for name in vars(Config())})
+    path = vars(flags).pop("save") or Path("runs", f"ppo-{time.time_ns()}.pt")
 
-
-def learn(run: Run, rollout: Rollout, samples: dict[str, Tensor]) -> dict[str, float]:
-    config, policy = run.config, run.policy
-    rate = run.optimizer.param_groups[0]["lr"] = run.learning_rate
-    valid, gains = samples["valid"], samples["advantages"]
-    spread, mean = torch.std_mean(gains[valid], correction=0)
-    samples["advantages"] = (gains - mean) / (spread + 1e-8)
-
-    measures = []
-    for chosen, memory in minibatches(config, rollout, valid):
-        batch = {name: column.index_select(0, chosen) for name, column in samples.items()}
-        outputs, values, _ = policy(batch.pop("obs"), memory, batch["first"])
-        if not (keep := batch["valid"]).all():
-            outputs, values = outputs[:, keep], values[keep]
-            batch = {name: column[keep] for name, column in batch.items()}
-        if not len(values):
-            continue
-
-        log_probs, entropy = policy.judge(outputs, batch.get("masks"), batch["actions"])
-        log_ratio = log_probs - batch["log_probs"]
-        ratio = log_ratio.exp()
-        policy_loss = clipped_loss(ratio, batch["advantages"], config.clip)
-        value_loss = (values - batch["targets"]).square().mean()
-        loss = policy_loss + config.value_coef * value_loss - config.entropy_coef * entropy  # eq. 9
-
-        run.optimizer.zero_grad()
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(policy.parameters(), config.max_grad_norm, foreach=True)
-        run.optimizer.step()
-        with torch.no_grad():
-            measures.append(torch.stack([value_loss, entropy, (ratio - 1 - log_ratio).mean()]))
-
-    if not run.is_finite():
-        raise FloatingPointError("training diverged: check the rewards, or lower learning_rate")
-    if policy.encoder.scalars == "normalize":  # only now, so that ratios begin at 1
-        policy.encoder.moments.update(samples["obs"][:, policy.encoder.split :].float())
-    means = torch.stack(measures).mean(0).tolist() if measures else []
-    return dict(zip(("value_loss", "entropy", "kl"), means, strict=False)) | {"learning_rate": rate}
-
-
-def minibatches(config: Config, rollout: Rollout, valid: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
-    """Indices of samples, with the memory that their rows began with."""
-    count = max(round(len(valid) / config.minibatch_size), 1)
-    for _ in range(config.epochs):
-        if config.recurrent == "none":
-            for chosen in torch.randperm(len(valid), device=valid.device).tensor_split(count):
-                yield chosen[valid[chosen]], rollout.memory
-        else:  # whole rows, so that memory is replayed in order
-            starts = torch.arange(0, len(valid), config.num_envs, device=valid.device)[:, None]
-            for rows in torch.randperm(config.num_envs, device=valid.device).tensor_split(count):
-                if len(rows):
-                    yield (starts + rows).view(-1), rollout.first_memory[rows]
-
-
-# ---- Settings and flags
-
-
-def make_config(env_id: str | None = None, settings: Any = None, **overrides: Any) -> Config:
-    """The settings file (a path, or a name; by default the game's) with overrides."""
-    return training.config_from(SETTINGS, env_id, settings, overrides)
-
-
-def parse_flags(flags: list[str]) -> tuple[Config, Path | None]:
-    """The config, and the run to resume."""
-    return training.parse_flags(flags, SETTINGS)
-
-
-def main(flags: list[str]) -> None:
-    training.train_from_flags(train, flags, f"python {as_typed(sys.argv[0])}", SETTINGS)
+    torch.set_num_threads(1)  # more only slow so small a network down
+    torch.manual_seed(flags.seed)
+    envs = gym.make_vec(flags.env_id, config.num_envs, **flags.env_args)
+    agent = Agent(envs, config.hidden).to(flags.device)
+    if saved:
+        agent.load_state_dict(saved["weights"])
+    training_seed, fresh_seed = np.random.default_rng(flags.seed).integers(2**31, size=2).tolist()
+    if flags.total_steps > 0:
+        envs.reset(seed=training_seed)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch(exist_ok=False)  # never over an earlier run, and a bad path shows now
+        try:
+            for progress in ppo(agent, envs, config, lambda steps: steps / flags.total_steps):
+                print(progress, end="\r")
+        finally:  # also after Ctrl-C
+            torch.save({"flags": vars(flags), "weights": agent.state_dict()}, path)
+            print(f"\nSaved {path}")
+    envs.reset(seed=fresh_seed)
+    print(f"Episode return on fresh worlds: {evaluate(agent, envs):.2f}")
 
 
 if __name__ == "__main__":
-    training.run_command(main)
+    main()

@@ -16,6 +16,7 @@ import gymnasium as gym
 import numpy as np
 
 from ocean_envs import training
+from ocean_envs.cli import run_command
 from ocean_envs.core.extras import require
 from ocean_envs.files import check_writable, replacing
 
@@ -128,4 +129,4 @@ def main(flags: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    training.run_command(main)
+    run_command(main)

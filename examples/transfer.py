@@ -16,6 +16,7 @@ import numpy as np
 import torch
 
 from ocean_envs import registry, training
+from ocean_envs.cli import run_command
 
 PACKAGES = {"rooms": "minigrid", "foraging": "lbforaging", "warehouse": "rware"}
 CLASSIC = ("Pendulum-v1", "Acrobot-v1")
@@ -119,4 +120,4 @@ def main(flags: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    training.run_command(main)
+    run_command(main)

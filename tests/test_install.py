@@ -161,10 +161,9 @@ def check_commands(scratch, name, id, shown):
 
 def check_training(scratch, id):
     scratch.borrow(*importlib.metadata.requires("ocean-envs"), extra="train")
-    ppo, enjoy = (shlex.quote(str(ROOT / "examples" / name)) for name in ("ppo.py", "enjoy.py"))
     flags = "--total-steps 100000 --threads 1 --eval-steps 200 --run-dir run --size 5"
-    scratch.run(f"python {ppo} --env-id {id} {flags}")
-    output = scratch.run(f"python {enjoy} evaluate run")
+    scratch.run(f"ocean train {id} {flags}")
+    output = scratch.run("ocean evaluate run")
     returns = dict(re.findall(r"^(random play|trained policy) +([\d.]+)", output, re.MULTILINE))
     assert float(returns["trained policy"]) > 3 * float(returns["random play"])
 

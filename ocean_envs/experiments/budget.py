@@ -21,7 +21,7 @@ from ocean_envs.evaluation.envs import (
     seats,
     whole_worlds,
 )
-from ocean_envs.training import CLOCKS
+from ocean_envs.training.runs.reports import CLOCKS
 
 from .tasks import ScoredTask
 

@@ -12,9 +12,9 @@ from ocean_envs import registry
 from ocean_envs.core.config import suggest
 from ocean_envs.evaluation.envs import evaluation_envs, find_spec, whole_worlds
 from ocean_envs.evaluation.scores import has_bot, play_fresh_worlds, with_further_measures
-from ocean_envs.training import Config, Task, config_from
+from ocean_envs.training import Config, Task
 from ocean_envs.training.hosting import trainer_settings
-from ocean_envs.training.settings.files import shipped
+from ocean_envs.training.settings.files import config_from, shipped
 
 SUITES = Path(__file__).with_name("suites")
 LATEST = 1

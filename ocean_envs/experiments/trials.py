@@ -10,9 +10,9 @@ from typing import Any
 
 from ocean_envs import registry
 from ocean_envs.evaluation.envs import whole_worlds
-from ocean_envs.training import Config, Run, config_from, override
+from ocean_envs.training import Config, Run, override
 from ocean_envs.training.hosting import config_for
-from ocean_envs.training.settings.files import shipped
+from ocean_envs.training.settings.files import config_from, shipped
 
 from .budget import Allowance, Budget
 from .judging import judge

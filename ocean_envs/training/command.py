@@ -1,4 +1,4 @@
-"""The command line of a trainer: ``ocean train`` and examples/ppo.py both run this."""
+"""The command line of ``ocean train``."""
 
 import os
 import sys

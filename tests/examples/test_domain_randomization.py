@@ -1,7 +1,7 @@
 from PIL import Image
 
 from examples import domain_randomization as example
-from examples import ppo
+from ocean_envs import training
 
 
 def test_the_unseen_physics_is_outside_the_training_ranges():
@@ -22,11 +22,13 @@ def test_it_trains_three_policies_plots_them_and_reuses_its_runs(tmp_path, capsy
     assert "| physics | fixed | ranges | recurrent |" in report
     assert Image.open(tmp_path / "randomization.png").width > 500
 
-    fixed, ranges, recurrent = (ppo.load(tmp_path / f"{name}-1-1") for name in example.POLICIES)
+    fixed, ranges, recurrent = (
+        training.load(tmp_path / f"{name}-1-1") for name in example.POLICIES
+    )
     assert fixed.config.env_args == {}
     assert ranges.config.env_args == recurrent.config.env_args == example.RANGES
-    assert (ranges.policy.memory_size, recurrent.policy.memory_size) == (0, 32)
+    assert (ranges.config.recurrent, recurrent.config.recurrent) == ("none", "gru")
 
-    monkeypatch.setattr(ppo, "learn", None)  # any more training would raise
     example.main(flags)
     assert capsys.readouterr().out == report
+    assert training.load(tmp_path / "fixed-1-1").history == fixed.history

@@ -1,218 +1,150 @@
-"""The trainer's algorithm, on games whose right answers are known."""
+"""The plain trainer, on games whose right answers are known."""
 
+import ast
+import runpy
+import shutil
+import sys
+from pathlib import Path
+
+import gymnasium as gym
 import numpy as np
 import pytest
 import torch
 
-from examples import enjoy, ppo
-from tests.examples.toys import MODES, toy, weights
+from examples import ppo
+from ocean_envs import registry
+from tests.examples.toys import MODES
+from tests.kinds import DEPOT, LAMPS
 
 either_mode = pytest.mark.parametrize("mode", MODES)
+QUICK = {"num_envs": 16, "rollout_steps": 8, "minibatch_size": 64, "hidden": (16,)}
+CONFIG = ppo.Config(**QUICK, learning_rate=0.02, gamma=0.5)
 
 
-def collected(config, rollouts=1):
-    parts = 2 if config.async_step else 1
-    rows = config.num_envs // parts
-    envs = [ppo.make_envs(config.env_id, rows, config.env_args) for _ in range(parts)]
+@pytest.fixture(autouse=True)
+def seeded_in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    torch.set_num_threads(1)
     torch.manual_seed(0)
-    run = ppo.Run(config, envs[0])
-    rollout = ppo.Rollout(config, run.policy, [ppo.Episodes(e, (i,)) for i, e in enumerate(envs)])
-    for _ in range(rollouts):
-        rollout.collect()
-    return run, rollout
 
 
-def test_advantages_match_a_worked_example():
-    # Three rows with the same rewards and values. After the second step one goes on, one
-    # terminates and one is truncated. With gamma 0.5 the errors r + v' / 2 - v are -1, 1 and 2,
-    # or -1, -2 and 2 with termination. With lambda 0.5 each takes a quarter of the next advantage.
-    def rows(*column):
-        return torch.tensor(column).float()[:, None].expand(3, 3)
+def begin(env_id, rows=16, **arguments):
+    envs = gym.make_vec(env_id, rows, **arguments)
+    envs.reset(seed=0)
+    return ppo.Agent(envs, CONFIG.hidden), envs
 
-    terminated, truncated = torch.zeros(2, 3, 3, dtype=torch.bool)
-    terminated[1, 1] = truncated[1, 2] = True
-    result = ppo.advantages(
-        rows(1, 2, 3), rows(4, 4, 6), rows(4, 6, 10), terminated, truncated, 0.5, 0.5
-    )
-    assert result.T.tolist() == [[-0.625, 1.5, 2], [-1.5, -2, 2], [-0.75, 1, 2]]
+
+def trained(env_id, total_steps=2560, **arguments):
+    agent, envs = begin(env_id, **arguments)
+    assert list(ppo.ppo(agent, envs, CONFIG, lambda steps: steps / total_steps))
+    return agent, envs
+
+
+def samples(agent, envs, config=CONFIG, rollouts=1):
+    rollout, taken = ppo.Rollout(envs, agent, config), []
+    while len(taken) < rollouts:
+        rollout.step()
+        if rollout.moves.max() > config.rollout_steps:
+            taken.append(rollout.samples())
+    return {name: torch.cat([each[name] for each in taken]) for name in taken[0]}, rollout
+
+
+def test_it_is_short_and_imports_nothing_of_ocean_but_the_games():
+    source = Path(ppo.__file__).read_text()
+    assert len(source.splitlines()) <= 300
+    assert source.count("ocean_envs") == 1 and "\nimport ocean_envs " in source
+    imports = (each for each in ast.walk(ast.parse(source)) if isinstance(each, ast.ImportFrom))
+    assert not any(each.level for each in imports)
 
 
 @either_mode
-@pytest.mark.parametrize("async_step", [False, True])
 @pytest.mark.parametrize("ending", ["terminated", "truncated", "both"])
-@pytest.mark.parametrize("recurrent", ["none", "gru"])
-def test_only_truncation_bootstraps_from_the_final_observation(mode, async_step, ending, recurrent):
-    arguments = {"autoreset_mode": mode, "ending": ending}
-    config = toy(
-        "Clock", scalars="raw", env_args=arguments, async_step=async_step, recurrent=recurrent
-    )
-    run, rollout = collected(ppo.override(config, gamma=0.5, gae_lambda=1.0, rollout_steps=11))
-    episode, first = torch.arange(4.0)[:, None], torch.zeros(4, dtype=torch.bool)
-    values = run.policy(episode, torch.zeros(1, run.policy.memory_size), first)[1].tolist()
+def test_only_truncation_bootstraps_from_the_final_observation(mode, ending):
+    agent, envs = begin("Toys/Clock-v0", autoreset_mode=mode, ending=ending)
+    taken, _ = samples(agent, envs, ppo.Config(**QUICK, gamma=0.5, gae_lambda=0.5))
+    values = agent(torch.arange(4.0)[:, None])[1].tolist()
     assert abs(values[3] - values[0]) > 1e-3 < abs(values[3])
-    last = 1 + 0.5 * values[3] * (ending == "truncated")
-    samples = rollout.samples(1.0)
-    for time, target in enumerate([1.5 + last / 4, 1 + last / 2, last]):
-        chosen = samples["valid"] & (samples["obs"][:, 0] == time)
-        assert samples["targets"][chosen][:48].tolist() == pytest.approx([target] * 48, abs=1e-5)
+    values[3] *= ending == "truncated"
+    pay = 1 / agent.returns.variance.sqrt().item()
+    errors = [pay + values[t + 1] / 2 - values[t] for t in range(3)]
+    wanted = [errors[0] + errors[1] / 4 + errors[2] / 16, errors[1] + errors[2] / 4, errors[2]]
+    assert taken["obs"][::16, 0].tolist() == [0, 1, 2, 0, 1, 2, 0, 1]
+    assert taken["advantages"][:96:16].tolist() == pytest.approx(wanted * 2, abs=1e-5)
 
 
 @either_mode
-@pytest.mark.parametrize("async_step", [False, True])
-def test_a_rollout_keeps_its_own_copy_of_live_buffers(mode, async_step):
-    config = toy("Clock", env_args={"autoreset_mode": mode}, async_step=async_step)
-    data = collected(config, rollouts=2)[1].data
-    times = np.arange(8, 16) % (3 if mode == MODES[1] else 4)
-    expected = {"rewards": times < 3, "terminated": times == 2, "valid": times < 3}
-    for name, column in (expected | {"obs": times, "first": times == 0}).items():
-        assert (data[name][:-1].reshape(8, 16).numpy() == column[:, None]).all(), name
-
-
-@pytest.mark.parametrize("recurrent", ["none", "gru"])
-def test_the_step_that_only_resets_has_no_effect_on_learning(recurrent):
-    def learned(spoil):
-        config = toy("Clock", env_args={"autoreset_mode": MODES[0]}, recurrent=recurrent)
-        run, rollout = collected(config)
-        rollout.data["rewards"][:-1][rollout.data["obs"][:-1, :, 0] == spoil] = 50
-        ppo.learn(run, rollout, rollout.samples(1.0))
-        return weights(run)
-
-    assert torch.equal(learned(spoil=3), learned(spoil=None))
-    assert not torch.equal(learned(spoil=2), learned(spoil=None))
-
-
-@either_mode
-@pytest.mark.parametrize("async_step", [False, True])
-@pytest.mark.parametrize(
-    ("name", "recurrent"), [("Masked", "none"), ("Aim", "gru"), ("Clock", "gru")]
-)
-def test_learning_replays_the_policy_that_acted(mode, async_step, name, recurrent):
-    config = toy(name, env_args={"autoreset_mode": mode}, async_step=async_step)
-    run, rollout = collected(ppo.override(config, recurrent=recurrent, learning_rate=1e-12))
-    run.policy.head.weight.data *= 100  # so that a wrong input or memory would show
-    for _ in range(2):
-        rollout.collect()
-        assert ppo.learn(run, rollout, rollout.samples(1.0))["kl"] < 1e-6
+def test_a_row_that_waits_gives_no_sample_and_a_loss_counts_for_the_last_move(mode):
+    agent, envs = begin("Ocean/ConnectFour-v0", 2, num_agents=2, autoreset_mode=mode)
+    taken, _ = samples(agent, envs, rollouts=12)
+    own, others = taken["obs"].view(-1, 42, 2).sum(1).T
+    assert taken["masks"].any(1).all() and set((others - own).tolist()) == {0, 1}
+    assert not taken["rewards"][~taken["ended"]].any()
+    wins, losses = ((taken["rewards"] == pay).sum() for pay in (1, -1))
+    assert wins > 3 and abs(wins - losses) <= 1
+    # Each seat opens each game once, so no move is lost or doubled between rollouts.
+    assert abs((own == 0).sum() - taken["ended"].sum()) <= 2
 
 
 @pytest.mark.parametrize(
-    ("name", "settings"),
-    [
-        ("Toy", {}),
-        ("Toy", {"env_args": {"autoreset_mode": MODES[0]}, "async_step": True}),
-        ("Toy", {"tile_tables": [[-1, 0, 1], [0, 1, 0]], "activation": "tanh"}),
-        ("Masked", {}),
-        ("Numbered", {}),
-        ("Aim", {"total_steps": 6400, "learning_rate": 0.01, "gamma": 0.0}),
-        ("Mixed", {"num_tiles": 1}),
-        ("Mixed", {"num_tiles": 1, "tile_tables": [[-1, 0, 1]]}),
-        ("Picture", {"conv": [[4, 2, 2]], "learning_rate": 0.01}),
-        ("Photo", {"conv": [[4, 1, 1]], "pixel_pool": 2, "learning_rate": 0.01}),
-        ("Recall", {"recurrent": "gru", "total_steps": 5120}),
-    ],
+    ("name", "mode"),
+    [("Masked", MODES[0]), ("Numbered", MODES[1]), ("Picture", MODES[0]), ("Parts", MODES[1])],
 )
-def test_it_learns_with_each_kind_of_input_action_and_memory(name, settings):
-    config = toy(name, **settings)
-    assert enjoy.evaluate(config, ppo.train(config).policy)["episode_return"] > 2.7
-    assert enjoy.evaluate(config, "random")["episode_return"] < 2
+def test_it_learns_from_each_kind_of_observation(name, mode):
+    assert ppo.evaluate(*trained(f"Toys/{name}-v0", autoreset_mode=mode, ending="truncated")) > 2.7
 
 
-def test_it_learns_gymnasiums_cartpole_with_no_settings():
-    config = ppo.make_config("CartPole-v1", total_steps=250_000, threads=1, eval_steps=1)
-    assert enjoy.evaluate(config, ppo.train(config).policy)["episode_return"] > 300
+def test_it_learns_continuous_actions():
+    assert (
+        ppo.evaluate(*begin("Toys/Aim-v0")) < 1 and ppo.evaluate(*trained("Toys/Aim-v0", 6400)) > 2
+    )
 
 
-def test_actions_are_drawn_with_the_odds_that_learning_assumes():
-    policy = collected(toy("Toy"))[0].policy
-    outputs = torch.tensor([0.2, 0.5, 0.3]).log()[:, None].expand(3, 40_000)
-    for legal, odds in [([1, 1, 1], [0.2, 0.5, 0.3]), ([1, 0, 1], [0.4, 0, 0.6])]:
-        mask = torch.tensor(legal).bool().expand(40_000, 3)
-        actions = policy.sample(outputs, mask)
-        assert (actions.bincount() / 40_000).tolist() == pytest.approx(odds, rel=0.04)
-        reference = torch.distributions.Categorical(torch.tensor(odds))
-        log_probs, entropy = policy.judge(outputs, mask, actions)
-        assert torch.allclose(log_probs, reference.log_prob(actions))
-        assert torch.allclose(entropy, reference.entropy(), atol=1e-4)
+@pytest.mark.parametrize(("env_id", "best"), [(DEPOT, 5), (LAMPS, 10)])
+def test_it_learns_actions_of_several_parts(env_id, best):
+    assert ppo.evaluate(*begin(env_id), limit=10) < 0.65 * best
+    assert ppo.evaluate(*trained(env_id, 4000), limit=10) > 0.9 * best
 
 
-def test_continuous_actions_are_gaussian():
-    policy = collected(toy("Aim", log_std=-1.0))[0].policy
-    outputs = torch.tensor([[0.5], [-0.25]]).expand(2, 10_000)
-    reference = torch.distributions.Normal(outputs[:, 0], np.exp(-1))
-    actions = policy.sample(outputs, None)
-    assert torch.allclose(actions.std(0), reference.stddev, rtol=0.03)
-    log_probs, entropy = policy.judge(outputs, None, actions)
-    assert torch.allclose(log_probs, reference.log_prob(actions).sum(1), atol=1e-5)
-    assert torch.allclose(entropy, reference.entropy().sum())
+@pytest.mark.parametrize("game", registry.games(), ids=lambda game: game.listed_name)
+def test_it_takes_a_step_of_learning_on_every_game(game):
+    agent, envs = begin(game.id, 2, max_episode_steps=3, autoreset_mode=MODES[1])
+    before = agent.layers[-1].weight.clone()
+    next(ppo.ppo(agent, envs, CONFIG, lambda steps: 0))
+    assert not torch.equal(agent.layers[-1].weight, before)
+    assert agent.play(*envs.reset()) in envs.action_space
 
 
-def test_the_clipped_loss_has_the_gradient_of_the_papers_formula():
-    torch.manual_seed(0)
-    ratio, gain = (0.5 + torch.rand(500)).requires_grad_(), torch.randn(500)
-    paper = -torch.min(ratio * gain, ratio.clamp(0.8, 1.2) * gain).mean()
-    ours = ppo.clipped_loss(ratio, gain, 0.2)
-    assert torch.allclose(*(torch.autograd.grad(loss, ratio)[0] for loss in (ours, paper)))
-
-
-@pytest.mark.parametrize("codes", [5, 300, 70_000])
-def test_summing_rows_equals_a_linear_layer_on_one_hot_codes(codes):
-    torch.manual_seed(0)
-    picks, grad = torch.randint(codes - 1, (20, 3), dtype=torch.int32), torch.randn(20, 4)
-    weight = torch.randn(codes, 4, requires_grad=True)
-    ours, plain = ppo.SumOfRows.apply(picks, weight), weight[picks].sum(1)
-    assert torch.allclose(ours, plain, atol=1e-5)
-    gradients = [torch.autograd.grad(out, weight, grad)[0] for out in (ours, plain)]
-    assert torch.allclose(*gradients, atol=1e-5)
-
-
-def test_moments_match_those_of_all_the_batches():
-    torch.manual_seed(0)
-    batches, moments = torch.randn(4, 50, 2) + torch.randn(4, 1, 2), ppo.Moments([9, 9], [9, 9])
-    for batch in batches:
-        moments.update(batch)
-    assert torch.allclose(moments.mean, batches.mean((0, 1)), atol=1e-5)
-    assert torch.allclose(moments.variance, batches.var((0, 1), correction=0), atol=1e-5)
-
-
-@either_mode
-def test_evaluation_uses_its_own_arguments_and_finishes_first_episodes(mode):
-    config = toy("Clock", env_args={"autoreset_mode": mode}, eval_args={"length": 5, "pay": 2})
-    assert enjoy.evaluate(config, "random") == {
-        "return": 6, "finished": 1, "episodes": 64, "episode_return": 10, "episode_length": 5,
-    }  # fmt: skip
-    cut_short = enjoy.evaluate(ppo.override(config, eval_limit=4), "random")
-    assert cut_short == {"return": 6, "finished": 0, "episodes": 0}
-
-
-def test_a_seed_fixes_the_run():
-    first, again, other = (ppo.train(toy("Toy", total_steps=256, seed=s)) for s in (1, 1, 2))
-    assert torch.equal(weights(first), weights(again))
-    assert not torch.equal(weights(first), weights(other))
-
-
-def test_the_callback_can_stop_a_run():
-    run = ppo.train(toy("Clock", report_seconds=0), lambda run: len(run.history) == 3)
-    assert [row["steps"] for row in run.history] == [128, 256, 384]
-    assert [row["learning_rate"] for row in run.history] == pytest.approx([0.03, 0.0285, 0.027])
-    assert {(row["episode_return"], row["return_per_1000"]) for row in run.history} == {(3, 1000)}
-
-
-def test_the_learning_rate_falls_over_a_time_budget():
-    run = ppo.train(toy("Toy", seconds=0.3, total_steps=None, report_seconds=0))
-    began = [0] + [row["seconds"] for row in run.history[:-1]]
-    assert began[-1] < 0.3 <= run.seconds
-    rates = [row["learning_rate"] for row in run.history]
-    assert rates == pytest.approx([0.03 * (1 - seconds / 0.3) for seconds in began])
-
-
-def test_divergence_is_reported_and_not_saved(tmp_path):
+def test_divergence_is_reported():
     with pytest.raises(FloatingPointError, match="diverged"):
-        ppo.train(toy("Toy", env_args={"pay": float("nan")}, run_dir=str(tmp_path)))
-    assert not (tmp_path / "checkpoint.pt").exists()
+        trained("Toys/Toy-v0", pay=float("nan"))
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-@pytest.mark.parametrize("name", ["Masked", "Recall"])
-def test_it_learns_on_cuda(name):
-    config = toy(name, device="cuda", recurrent="gru", total_steps=6400)
-    assert enjoy.evaluate(config, ppo.train(config).policy)["episode_return"] > 2.7
+@pytest.mark.parametrize("setting", [{"epochs": 0}, {"gamma": 1.5}, {"clip": np.nan}])
+def test_a_bad_setting_is_refused_by_name(setting):
+    with pytest.raises(ValueError, match=f"{next(iter(setting))} cannot be"):
+        ppo.Config(**setting)
+
+
+def test_a_copy_trains_saves_and_evaluates_what_it_saved(monkeypatch, capsys):
+    flags = "--env-id Toys/Toy-v0 --num-envs 16 --hidden 8 --learning-rate 0.05 --total-steps 4000"
+    flags += ' --env-args {"pay":2} --save a/toy.pt'
+    monkeypatch.setattr(sys, "argv", ["ppo.py", *flags.split()])
+    runpy.run_path(shutil.copy(ppo.__file__, "."), run_name="__main__")
+    kept = Path("a/toy.pt").read_bytes()
+    capsys.readouterr()
+    ppo.main(["--load", "a/toy.pt", "--total-steps", "0"])
+    assert float(capsys.readouterr().out.split()[-1]) > 5
+    with pytest.raises(FileExistsError):
+        ppo.main(flags.split())
+    assert Path("a/toy.pt").read_bytes() == kept and not Path("runs").exists()
+
+
+def test_ctrl_c_saves(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(ppo, "update", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        ppo.main(["--num-envs", "4"])
+    (path,) = Path("runs").iterdir()
+    assert torch.load(path, weights_only=True)["flags"]["num_envs"] == 4

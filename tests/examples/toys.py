@@ -6,7 +6,7 @@ import torch
 from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
-from examples import ppo
+from ocean_envs.training import Config, override
 
 MODES = [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP]
 
@@ -16,8 +16,8 @@ def toy(name, **overrides):
     small = {"num_envs": 16, "hidden": (16,), "activation": "relu", "threads": 1, "device": "cpu"}
     quick = {"rollout_steps": 8, "minibatch_size": 64, "learning_rate": 0.03, "total_steps": 2560}
     evaluation = {"eval_steps": 3, "eval_envs": 64, "eval_greedy": True}
-    config = ppo.Config(f"tests.examples.toys:Toys/{name}-v0")
-    return ppo.override(config, **small | quick | evaluation | overrides)
+    config = Config(f"tests.examples.toys:Toys/{name}-v0")
+    return override(config, **small | quick | evaluation | overrides)
 
 
 def weights(run):
@@ -61,11 +61,29 @@ class Clock(Toy):
 
     observation_space = Box(0, 100, (1,), np.float32)
 
+    def __init__(self, last=None, **arguments):
+        super().__init__(**arguments)
+        self.last = last or self.length  # what it shows as an episode ends
+
     def observe(self):
-        return np.array([self.time], np.float32)
+        return np.array([self.last if self.time == self.length else self.time], np.float32)
 
     def reward(self, action):
         return 1.0
+
+
+class Fork(Toy):
+    """Cue 1 pays 1 and cue 2 costs 2. At cue 0, the first action pays 0.5.
+
+    There the others pay nothing, and meet the `ending` at cue 1. They are the better only if that
+    last observation has its value.
+    """
+
+    def step(self, action):
+        if self.cue or not action:
+            return self.observe(), [0.5, 1.0, -2.0][self.cue], True, False, {}
+        self.cue = 1
+        return self.observe(), 0.0, self.ending != "truncated", self.ending != "terminated", {}
 
 
 class Masked(Toy):
@@ -176,5 +194,5 @@ def vector_entry_point(game):
     return make
 
 
-for kind in (Toy, Clock, Masked, Aim, Recall, Mixed, Picture, Photo, Numbered, Parts):
+for kind in (Toy, Clock, Fork, Masked, Aim, Recall, Mixed, Picture, Photo, Numbered, Parts):
     gym.register(f"Toys/{kind.__name__}-v0", kind, vector_entry_point=vector_entry_point(kind))

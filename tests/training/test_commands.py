@@ -15,10 +15,11 @@ import torch
 from PIL import Image
 
 from ocean_envs import play, training
-from ocean_envs.evaluation.envs import evaluation_envs, ocean_game
+from ocean_envs.evaluation.envs import Episodes, evaluation_envs, ocean_game
 from ocean_envs.training.networks.encoders import leaves
 from ocean_envs.training.selfplay.seating import learners
 from ocean_envs.training.settings.files import shipped
+from ocean_envs.training.settings.flags import parse_flags
 from tests.command_line import ocean
 from tests.examples.toys import toy
 
@@ -33,7 +34,7 @@ def agreement(run, path, name=None, most_steps=400):
     model = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
     names = [each.name for each in model.get_inputs()]
     policy, envs = training.load_policy(run, greedy=True), evaluation_envs(config)
-    episodes, rows = training.Episodes(envs, (0,)), slice(None)
+    episodes, rows = Episodes(envs, (0,)), slice(None)
     if len(run.learners) > 1:
         game = envs.unwrapped.game
         rows = np.isin(np.arange(12) % game.num_agents, learners(config, game)[name])
@@ -193,5 +194,5 @@ def test_a_games_own_argument_comes_ahead_of_a_newer_setting(monkeypatch):
     from ocean_envs.training.settings import flags
 
     monkeypatch.setattr(flags, "game_arguments", lambda _: {"groups": Argument("groups", int)})
-    config, _ = training.parse_flags(["cartpole", "--groups", "3"])
+    config, _ = parse_flags(["cartpole", "--groups", "3"])
     assert (config.groups, config.env_args) == (None, {"groups": 3})

@@ -5,11 +5,10 @@ import pytest
 import torch
 
 import ocean_envs
-from examples import ppo
 from ocean_envs import registry
 from ocean_envs.core.config import Config, arguments
 from ocean_envs.games.drone.env import DroneConfig
-from ocean_envs.training import evaluate, load, make_config, train
+from ocean_envs.training import evaluate, load, train
 from ocean_envs.training.ppo.curriculum import narrowed
 from tests.kinds import DEPOT, NIM, SIGNAL
 from tests.training.test_sides import FOUR, QUICK, RELAY, TINY, Relay, RelayRules, rounds_of
@@ -127,12 +126,11 @@ def test_a_range_narrows_towards_the_default(name, ends, share, wanted):
     assert narrowed(argument, ends, share) == pytest.approx(wanted)
 
 
-@pytest.mark.parametrize("trainer", [train, lambda *a, **k: ppo.train(make_config(*a, **k))])
-def test_ranges_widen_only_with_success(trainer):
+def test_ranges_widen_only_with_success():
     """Every episode has a score of 3 or 7, and its return is that times the prize."""
     settings = TINY | {"total_steps": 2000, "report_seconds": 1e-9, "rollout_steps": 4}
     settings |= {"env_args": {"prize": (1, 10), "num_agents": 2}}
-    stuck, free = (trainer(RELAY, **settings, widen_at=mark).history for mark in (5, 3))
+    stuck, free = (train(RELAY, **settings, widen_at=mark).history for mark in (5, 3))
     assert {row["range_share"] for row in stuck} == {0.1}
     assert max(row.get("episode_return", 0) for row in stuck) < 4 * 1.9
     shares = [row["range_share"] for row in free]

@@ -9,6 +9,7 @@ from gymnasium.spaces import Box
 from ocean_envs.training import Config, Run
 from ocean_envs.training.networks import layers
 from ocean_envs.training.networks.encoders import make_encoder
+from ocean_envs.training.networks.layers import Moments, SumOfRows
 from ocean_envs.training.networks.optimizer import orthogonalised
 
 
@@ -116,3 +117,23 @@ def test_pairs_give_the_same_in_acting_as_in_learning(rows):
     learning = encoder(pairs, compiled=True)
     with torch.no_grad():
         assert torch.allclose(encoder(pairs, compiled=True), learning, atol=1e-4)
+
+
+@pytest.mark.parametrize("codes", [5, 300, 70_000])
+def test_summing_rows_equals_a_linear_layer_on_one_hot_codes(codes):
+    torch.manual_seed(0)
+    picks, grad = torch.randint(codes - 1, (20, 3), dtype=torch.int32), torch.randn(20, 4)
+    weight = torch.randn(codes, 4, requires_grad=True)
+    ours, plain = SumOfRows.apply(picks, weight), weight[picks].sum(1)
+    assert torch.allclose(ours, plain, atol=1e-5)
+    gradients = [torch.autograd.grad(out, weight, grad)[0] for out in (ours, plain)]
+    assert torch.allclose(*gradients, atol=1e-5)
+
+
+def test_moments_match_those_of_all_the_batches():
+    torch.manual_seed(0)
+    batches, moments = torch.randn(4, 50, 2) + torch.randn(4, 1, 2), Moments([9, 9], [9, 9])
+    for batch in batches:
+        moments.add(batch.mean(0), batch.var(0, correction=0))
+    assert torch.allclose(moments.mean, batches.mean((0, 1)), atol=1e-5)
+    assert torch.allclose(moments.variance, batches.var((0, 1), correction=0), atol=1e-5)

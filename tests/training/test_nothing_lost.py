@@ -13,7 +13,6 @@ from pathlib import Path
 import pytest
 import torch
 
-from examples import ppo
 from ocean_envs import training
 from ocean_envs.cli import main
 from ocean_envs.training import load, train
@@ -23,7 +22,6 @@ from tests.examples.toys import toy, weights
 
 FIXTURES = Path(__file__).parents[1] / "examples"
 QUICK = "cartpole --num-envs 8 --rollout-steps 4 --threads 1"
-TRAINERS = {"ocean": ["-m", "ocean_envs", "train"], "ppo.py": [ppo.__file__]}
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 
 
@@ -37,31 +35,12 @@ def ocean_train(line):
     return main(["train", *line.split()])
 
 
-def reference(line):
-    try:
-        return ppo.main(line.split()) or 0
-    except ValueError as error:
-        print(error, file=sys.stderr)
-        return 2
-
-
-either_command = pytest.mark.parametrize("command", [ocean_train, reference])
-
-
 @posix
-@pytest.mark.parametrize(
-    ("trainer", "how", "status"),
-    [
-        ("ocean", "SIGINT", 130),
-        ("ocean", "SIGTERM", 143),
-        ("ocean", "SIGHUP", 129),
-        ("ppo.py", "SIGINT", 130),
-    ],
-)
-def test_a_signal_saves_even_when_the_reader_has_gone(trainer, how, status):
+@pytest.mark.parametrize(("how", "status"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGHUP", 129)])
+def test_a_signal_saves_even_when_the_reader_has_gone(how, status):
     flags = f"{QUICK} --seconds 600 --report-seconds 0.01 --run-dir a".split()
     with subprocess.Popen(
-        [sys.executable, *TRAINERS[trainer], *flags],
+        [sys.executable, "-m", "ocean_envs", "train", *flags],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(getattr(signal, how), signal.SIG_DFL),
@@ -78,13 +57,12 @@ def test_a_signal_saves_even_when_the_reader_has_gone(trainer, how, status):
     assert load("a").steps > 0
 
 
-@pytest.mark.parametrize("trainer", [train, ppo.train])
-def test_an_error_in_the_middle_keeps_what_was_learned(trainer):
+def test_an_error_in_the_middle_keeps_what_was_learned():
     def fail_at_the_second_report(run):
         assert len(run.history) < 2, "a bug in the caller"
 
     with pytest.raises(AssertionError, match="a bug in the caller"):
-        trainer(toy("Toy", run_dir="a", report_seconds=0), progress=fail_at_the_second_report)
+        train(toy("Toy", run_dir="a", report_seconds=0), progress=fail_at_the_second_report)
     assert load("a").steps == 256
 
 
@@ -129,12 +107,11 @@ def test_drafts_of_a_killed_run_are_cleared_and_nothing_else():
     }
 
 
-@either_command
-def test_no_command_overwrites_another_run(command, capsys):
+def test_no_command_overwrites_another_run(capsys):
     for name in "ab":
-        assert command(f"{QUICK} --total-steps 32 --run-dir {name}") == 0
+        assert ocean_train(f"{QUICK} --total-steps 32 --run-dir {name}") == 0
     shutil.copy("a/checkpoint.pt", "a/early.pt")
-    assert command("--resume a --total-steps 96") == 0
+    assert ocean_train("--resume a --total-steps 96") == 0
     kept = {name: Path(name, "checkpoint.pt").read_bytes() for name in "ab"}
 
     for line in (
@@ -142,24 +119,21 @@ def test_no_command_overwrites_another_run(command, capsys):
         "--resume a --run-dir b",
         "--resume a/early.pt --run-dir a",
     ):
-        assert command(f"{line} --total-steps 128") == 2
+        assert ocean_train(f"{line} --total-steps 128") == 2
         assert "holds a run" in capsys.readouterr().err
-    assert command("--resume a/early.pt --total-steps 64") == 0
-    assert command("--resume a --run-dir c --total-steps 128") == 0
+    assert ocean_train("--resume a/early.pt --total-steps 64") == 0
+    assert ocean_train("--resume a --run-dir c --total-steps 128") == 0
 
     assert kept == {name: Path(name, "checkpoint.pt").read_bytes() for name in "ab"}
     (branch,) = Path("runs").iterdir()
     assert (load(branch).steps, load("c").steps) == (64, 128)
 
 
-def test_a_program_that_reuses_a_folder_keeps_both_runs():
-    first = ppo.train(toy("Toy", run_dir="a", total_steps=1))
+def test_a_program_that_reuses_a_folder_is_refused():
+    first = train(toy("Toy", run_dir="a", total_steps=1))
     with pytest.raises(ValueError, match="holds a run"):
         train(toy("Toy", run_dir="a"))
-    with pytest.warns(UserWarning, match="earlier-1.pt"):
-        second = ppo.train(toy("Toy", run_dir="a", total_steps=1, seed=2))
-    assert torch.equal(weights(load("a/earlier-1.pt")), weights(first))
-    assert torch.equal(weights(load("a")), weights(second))
+    assert torch.equal(weights(load("a")), weights(first))
 
 
 def test_two_runs_cannot_share_a_folder():

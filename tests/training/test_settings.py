@@ -6,8 +6,9 @@ import pytest
 
 from ocean_envs import registry
 from ocean_envs.evaluation.envs import evaluation_envs, make_envs
-from ocean_envs.training import Config, make_config, override, parse_flags, train
+from ocean_envs.training import Config, make_config, override, train
 from ocean_envs.training.settings.files import shipped
+from ocean_envs.training.settings.flags import parse_flags
 from tests import toy
 
 CLEAN = '{"env_id": "Ocean/Maze-v0", "anneal": false, "total_steps": 1000000, "hidden": [64]}'

@@ -13,14 +13,14 @@ import torch
 from gymnasium import spaces
 
 import ocean_envs
-from examples import ppo
 from ocean_envs import play, training
 from ocean_envs.core.game import Game
-from ocean_envs.evaluation.envs import make_envs
+from ocean_envs.evaluation.envs import Episodes, make_envs
 from ocean_envs.training import Config, evaluate, load, load_policy, make_config, train
 from ocean_envs.training.ppo import actors
 from ocean_envs.training.ppo.parallel import Ranks, Team
 from ocean_envs.training.ppo.rounds import Rounds
+from ocean_envs.training.settings.flags import parse_flags
 from tests.command_line import ocean
 from tests.kinds import DEPOT, NIM, SIGNAL, Prize, Rules
 
@@ -84,7 +84,7 @@ def rounds_of(env_id, arguments, use_kernels=True, **settings):
     for learner in run.learners.values():
         learner.return_moments.count.fill_(1e12)  # so rewards keep their size
         learner.policy.use_kernels = use_kernels
-    return Rounds(run, [training.Episodes(envs, (1,))], Team(1), Ranks())
+    return Rounds(run, [Episodes(envs, (1,))], Team(1), Ranks())
 
 
 def relay_targets(rollouts=1, arguments=(), **settings):
@@ -324,7 +324,7 @@ def test_players_take_every_seat_unless_the_user_chose():
     config = make_config("pong", league=0.5)
     assert (config.env_args["num_agents"], config.eval_args["num_agents"]) == (2, 1)
     words = ["tag", "--lineup", "prey=bot", "predator_0=runs/a b", "--anchors", "bot", "runs/c"]
-    config, _ = training.parse_flags(words)
+    config, _ = parse_flags(words)
     assert config.lineup == {"prey": "bot", "predator_0": "runs/a b"}
     assert config.anchors == ("bot", "runs/c")
 
@@ -374,11 +374,6 @@ def test_a_stored_run_of_format_3_opens_whole_and_goes_on(tmp_path):
     assert all(learner.critic for learner in run.learners.values()) and len(run.frozen) == 1
     assert evaluate(run.config, run, eval_seats=[0, 1, 2], eval_envs=256)["score"] > 0.15
     assert train(resume=tmp_path, total_steps=run.steps + 1).steps > run.steps
-
-
-def test_the_reference_trainer_refuses_what_it_lacks():
-    with pytest.raises(ValueError, match="only `ocean train` has the setting league"):
-        ppo.train(make_config("pong", league=0.5))
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")

@@ -6,48 +6,52 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
 from PIL import Image
 
 from benchmarks import training
-from examples import enjoy, ppo
 from ocean_envs import play
+from ocean_envs.cli import main
+from ocean_envs.training import evaluate, load, make_config, train
 
 # Written by the first version of the format. Never regenerate it: add one for each new version.
-FIXTURE = Path(__file__).with_name("snake-format-1.pt")
+FIXTURE = Path(__file__).parents[1] / "examples" / "snake-format-1.pt"
 SMALL = {"num_envs": 512, "minibatch_size": 1024, "threads": 1, "device": "cpu"}
 
 
 @pytest.mark.parametrize("async_step", [False, True])
 def test_a_short_seeded_run_learns_snake(async_step):
-    config = ppo.make_config(total_steps=400_000, async_step=async_step, eval_envs=256, **SMALL)
-    run = ppo.train(config)
-    assert enjoy.evaluate(config, "random")["return"] < 0
-    assert enjoy.evaluate(config, run.policy)["return"] > 6
+    config = make_config(
+        "snake", total_steps=400_000, async_step=async_step, eval_envs=256, **SMALL
+    )
+    run = train(config)
+    assert evaluate(config, "random")["return"] < 0
+    assert evaluate(config, run)["return"] > 6
     assert run.history[-1]["score"] > 10
 
 
 def test_the_first_checkpoint_format_still_plays_and_resumes():
-    run = ppo.load(FIXTURE, **SMALL)
-    assert enjoy.evaluate(run.config, run.policy)["return"] > 8
-    more = ppo.override(run.config, total_steps=run.steps + 1, run_dir=None)
-    assert ppo.train(more, resume=FIXTURE).steps == run.steps + 512 * more.rollout_steps
+    run = load(FIXTURE, **SMALL)
+    assert evaluate(run.config, run)["return"] > 8
+    more = train(resume=FIXTURE, total_steps=run.steps + 1, run_dir=None, **SMALL)
+    assert more.steps == run.steps + 512 * more.config.rollout_steps
 
 
-def test_enjoy_evaluates_beside_random_play_and_the_bot(capsys):
-    enjoy.main(["evaluate", str(FIXTURE), "--num-envs", "16", "--food-reward", "1"])
+def test_a_command_evaluates_beside_random_play_and_the_bot(capsys):
+    main(["evaluate", str(FIXTURE), "--num-envs", "16", "--food-reward", "1"])
     rows = capsys.readouterr().out.splitlines()[-3:]
     returns = {row[:16].strip(): float(row[16:].split()[0]) for row in rows}
     assert returns["random play"] < 50 < min(returns["bot"], returns["trained policy"])
 
 
-def test_enjoy_records_a_gif(tmp_path):
-    enjoy.main(["record", str(FIXTURE), str(tmp_path / "out.gif"), "--steps", "5", "--seed", "1"])
+def test_a_command_records_a_gif(tmp_path):
+    main(["record", str(FIXTURE), str(tmp_path / "out.gif"), "--steps", "5", "--seed", "1"])
     with Image.open(tmp_path / "out.gif") as image:
         assert image.n_frames == 5
 
 
 @pytest.mark.parametrize("command", ["watch", "play"])
-def test_enjoy_seats_the_policy_in_the_window(command, monkeypatch):
+def test_a_command_seats_the_policy_in_the_window(command, monkeypatch):
     matches = []
 
     def run_without_a_window(show, terminal, steps):
@@ -57,21 +61,21 @@ def test_enjoy_seats_the_policy_in_the_window(command, monkeypatch):
     monkeypatch.setattr(play.Show, "__init__", lambda show, match: matches.append(match))
     monkeypatch.setattr(play.Show, "run", run_without_a_window)
     monkeypatch.setattr(play.Match, "close", lambda match: None)
-    enjoy.main([command, str(FIXTURE), "--seed", "1"])
+    main([command, str(FIXTURE), "--seed", "1"])
     lengths = matches[0]._env.arrays["snakes"]["length"]
     assert (lengths.size, len(matches[0].players)) == (64, command == "play")
     assert lengths.mean() > 8
 
 
-def test_enjoy_refuses_a_game_that_the_policy_cannot_see():
-    with pytest.raises(ValueError, match="the policy has observations"):
-        enjoy.main(["watch", str(FIXTURE), "--vision", "2"])
+def test_a_game_that_the_policy_cannot_see_is_refused(capsys):
+    assert main(["watch", str(FIXTURE), "--vision", "2"]) == 2
+    assert "the policy has observations" in capsys.readouterr().err
 
 
 def test_the_sb3_example_learns(monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["sb3.py", "150000"])
-    with ppo.threads(ppo.Config(threads=1)):
-        runpy.run_module("examples.sb3")
+    torch.set_num_threads(1)
+    runpy.run_module("examples.sb3")
     before, after = (float(line.split()[-1]) for line in capsys.readouterr().out.splitlines())
     assert after > before + 0.5
 
@@ -88,5 +92,5 @@ def test_the_benchmark_runs_every_part(tmp_path):
 
 
 def test_a_race_that_hits_its_cap_is_not_won():
-    config = ppo.make_config(**SMALL, eval_steps=1, eval_limit=1)
+    config = make_config(**SMALL, eval_steps=1, eval_limit=1)
     assert not training.time_to_return(training.train_ours, config, 1000, 0.05)["reached"]

@@ -3,9 +3,7 @@
 import json
 import shutil
 import signal
-import subprocess
-import sys
-from contextlib import closing
+import tempfile
 
 import gymnasium as gym
 import numpy as np
@@ -13,16 +11,19 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from examples import enjoy, ppo
+from ocean_envs.cli import main
+from ocean_envs.training import Config, evaluate, load, make_config, train
+from ocean_envs.training.settings.flags import parse_flags
+from tests.examples import toys
 from tests.examples.toys import MODES, toy, weights
 
 
 def parse(line):
-    return ppo.parse_flags(line.split())[0]
+    return parse_flags(line.split())[0]
 
 
 def command(line):
-    ppo.main(line.split())
+    return main(line.split())
 
 
 @pytest.fixture(scope="module")
@@ -30,17 +31,7 @@ def saved(tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
     arguments = {"autoreset_mode": MODES[0], "pay": np.float64(2)}  # neither is plain data
     settings = {"total_steps": 384, "report_seconds": 0, "recurrent": "gru"}
-    return folder, ppo.train(toy("Aim", run_dir=folder, env_args=arguments, **settings))
-
-
-@pytest.mark.parametrize("path", sorted(ppo.SETTINGS.glob("*.json")), ids=lambda p: p.stem)
-def test_shipped_settings_fit_their_game(path):
-    config = ppo.make_config(settings=path.stem, device="cpu")
-    assert path.stem.split("-")[0] == ppo.find_spec(config.env_id).name.lower()
-    with closing(ppo.evaluation_envs(config)) as envs:
-        obs, info = envs.reset(seed=0)
-        player = ppo.Player(ppo.Run(config, envs).policy, envs.num_envs)
-        assert player(obs, info, np.ones(envs.num_envs, bool)) in envs.action_space
+    return folder, train(toy("Aim", run_dir=folder, env_args=arguments, **settings))
 
 
 def test_flags_override_the_settings_file(tmp_path):
@@ -49,7 +40,7 @@ def test_flags_override_the_settings_file(tmp_path):
     path.write_text(json.dumps(settings | {"env_args": {"a": 1, "b": 2}}), "utf-8-sig")
     assert parse(f"--settings {path}").seconds == 9
     config = parse(f"--settings {path} --gamma 0.99 --total-steps 5 --b 1,2.5 --eval-c-d=text")
-    assert config == ppo.Config(
+    assert config == Config(
         "Toys/Toy-v0",
         {"a": 1, "b": (1, 2.5)},
         total_steps=5,
@@ -59,15 +50,9 @@ def test_flags_override_the_settings_file(tmp_path):
     )
 
 
-def test_a_settings_folder_beside_the_file_comes_ahead_of_the_games_own(tmp_path, monkeypatch):
-    (tmp_path / "snake.json").write_text('{"gamma": 0.5}')
-    monkeypatch.setattr(ppo, "SETTINGS", tmp_path)
-    assert parse("") == parse("--settings snake") == ppo.Config(gamma=0.5)
-
-
 def test_only_oceans_games_get_oceans_settings():
     assert parse("--env-id ocean_envs:Ocean/Snake-v0").tile_features == parse("").tile_features > 0
-    assert parse("--env-id mine:Other/Snake-v0") == ppo.Config("mine:Other/Snake-v0")
+    assert parse("--env-id mine:Other/Snake-v0") == Config("mine:Other/Snake-v0")
 
 
 def test_game_flags_take_numbers_words_and_negative_values():
@@ -95,8 +80,6 @@ def test_game_flags_take_numbers_words_and_negative_values():
         ({"tile_tables": [[0.5, 1, 2]]}, "whole numbers"),
         ({"tile_tables": [[0, 1]]}, "all 3 codes"),
         ({"num_tiles": 2}, "2 tile codes"),
-        ({"async_step": True, "num_envs": 3}, "even"),
-        ({"async_step": True, "env_id": "CartPole-v1"}, "step_async"),
         ({"env_args": {"autoreset_mode": "Disabled"}}, "reset themselves"),
         ({"env_id": "Ocean/Snake-v0", "eval_args": {"vision": 2}}, "the policy has observations"),
         ({"env_id": "Blackjack-v1", "num_tiles": 1}, "need a Box"),
@@ -105,15 +88,15 @@ def test_game_flags_take_numbers_words_and_negative_values():
 )
 def test_bad_settings_are_refused_by_name(settings, message):
     with pytest.raises(ValueError, match=message):
-        ppo.train(toy("Toy", **settings))
+        train(toy("Toy", **settings))
 
 
 def test_a_run_leaves_a_checkpoint_logs_and_a_curve(saved):
     folder, run = saved
     assert torch.load(folder / "checkpoint.pt", weights_only=True)["version"] == 3
-    loaded = ppo.load(folder, device="cpu")
+    loaded = load(folder, device="cpu")
     assert (loaded.config, loaded.steps, loaded.history) == (run.config, 384, run.history)
-    assert enjoy.evaluate(run.config, loaded.policy) == enjoy.evaluate(run.config, run.policy)
+    assert evaluate(run.config, loaded) == evaluate(run.config, run)
     logged = EventAccumulator(str(folder)).Reload().Scalars("episode_return")
     assert [event.step for event in logged] == [128, 256, 384]
     assert (folder / "curve.png").read_bytes().startswith(b"\x89PNG")
@@ -124,68 +107,60 @@ def test_a_failed_save_leaves_the_old_checkpoint(saved, tmp_path, monkeypatch):
         file.write(b"half")
         raise OSError("no space left")
 
-    path = tmp_path / "checkpoint.pt"
-    ppo.save(saved[1], path)
+    folder = shutil.copytree(saved[0], tmp_path / "run")
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     monkeypatch.setattr(torch, "save", fill_the_disk)
     with pytest.raises(OSError, match="no space"):
-        ppo.save(saved[1], path)
-    assert list(tmp_path.iterdir()) == [path]
-    assert ppo.load(path).steps == 384
+        train(resume=folder, total_steps=512)
+    assert [path.name for path in folder.glob("checkpoint*")] == ["checkpoint.pt"]
+    assert load(folder).steps == 384
 
 
 def test_unusable_checkpoints_are_refused(saved, tmp_path):
     path = tmp_path / "checkpoint.pt"
     path.write_bytes((saved[0] / "checkpoint.pt").read_bytes()[:999])
     with pytest.raises(ValueError, match="not a checkpoint"):
-        ppo.load(path)
+        load(path)
     for version, message in [(4, "has format 4"), (3, "not a whole checkpoint")]:
         torch.save({"version": version}, path)
         with pytest.raises(ValueError, match=message):
-            ppo.load(path)
+            load(path)
     with pytest.raises(ValueError, match="does not fit"):
-        ppo.load(saved[0], hidden=(5,))
+        load(saved[0], hidden=(5,))
 
 
 def test_ctrl_c_saves_and_the_run_resumes(tmp_path, monkeypatch, capsys):
-    learn, before = ppo.learn, []
+    step, steps = toys.LiveBuffers.step_wait, []
 
-    def press_ctrl_c_in_the_third_update(run, *arguments):
-        before.append(weights(run))
-        if len(before) == 3:
+    def press_ctrl_c_in_a_rollout(envs):
+        steps.append(envs.num_envs)
+        if envs.num_envs == 7 and steps.count(7) == 11:
             signal.raise_signal(signal.SIGINT)
-        return learn(run, *arguments)
+        return step(envs)
 
-    monkeypatch.setattr(ppo, "learn", press_ctrl_c_in_the_third_update)
-    handler = signal.getsignal(signal.SIGINT)
-    flags = "--num-envs 8 --rollout-steps 4 --total-steps 160 --eval-steps 5 --threads 1"
-    with pytest.raises(KeyboardInterrupt):
-        command(f"--env-id CartPole-v1 --run-dir {tmp_path} {flags}")
+    monkeypatch.setattr(toys.LiveBuffers, "step_wait", press_ctrl_c_in_a_rollout)
+    handler, game = signal.getsignal(signal.SIGINT), toy("Toy").env_id
+    flags = "--num-envs 7 --rollout-steps 4 --total-steps 140 --threads 1"
+    flags += " --eval-envs 2 --eval-steps 5 --autoreset-mode SameStep"
+    assert command(f"train {game} --run-dir {tmp_path} {flags}") == 130
     assert signal.getsignal(signal.SIGINT) is handler
-    stopped = ppo.load(tmp_path)
-    assert stopped.steps == 96
+    stopped = load(tmp_path)
+    assert stopped.steps in (56, 84)  # the baseline may have taken some of the steps
     assert f"--resume {tmp_path}" in capsys.readouterr().out
 
-    with pytest.raises(ValueError, match="holds a run"):
-        command(f"--env-id CartPole-v1 --run-dir {tmp_path}")
-    command(f"--resume {tmp_path}")
-    done = ppo.load(tmp_path)
-    assert torch.equal(before[3].cpu(), weights(stopped).cpu())
-    assert (done.steps, done.history[: len(stopped.history)]) == (160, stopped.history)
-    assert done.optimizer.state_dict()["state"][0]["step"] == 5 * done.config.epochs
-    enjoy.main(["evaluate", str(tmp_path)])
+    assert command(f"train {game} --run-dir {tmp_path}") == 2
+    assert "holds a run" in capsys.readouterr().err
+    still = train(resume=tmp_path, run_dir=None, learning_rate=1e-12)
+    assert torch.allclose(weights(still), weights(stopped), atol=1e-9)
+    assert command(f"train --resume {tmp_path}") == 0
+    done = load(tmp_path)
+    assert (done.steps, done.history[: len(stopped.history)]) == (140, stopped.history)
+    capsys.readouterr()
+    assert command(f"evaluate {tmp_path}") == 0
     assert "trained policy" in capsys.readouterr().out
 
 
-def test_the_file_trains_alone_in_an_empty_folder(tmp_path):
-    shutil.copy(ppo.__file__, tmp_path)
-    flags = ["--total-steps", "1", "--threads", "1", "--run-dir", "run", "--vision", "2"]
-    subprocess.run([sys.executable, "ppo.py", *flags], cwd=tmp_path, check=True, timeout=300)
-    expected = ppo.make_config(env_args={"vision": 2}, total_steps=1, threads=1, run_dir="run")
-    assert ppo.load(tmp_path / "run").config == expected
-    assert (tmp_path / "run" / "curve.png").exists()
-
-
 def test_a_game_with_no_vector_entry_point_trains():
-    config = ppo.make_config("Pendulum-v1", num_envs=4, total_steps=1024, threads=1)
+    config = make_config("Pendulum-v1", num_envs=4, total_steps=1024, threads=1)
     assert gym.spec("Pendulum-v1").vector_entry_point is None
-    assert ppo.train(config).history[-1]["episode_length"] == 200
+    assert train(config).history[-1]["episode_length"] == 200
