@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ocean_envs.adapters import vec_normalize
 from ocean_envs.core.extras import require
-from ocean_envs.registry import find, register, register_family
+from ocean_envs.registry import find, register, register_family, register_run_loader
 from ocean_envs.runtime.freshness import check_build, expect_compiled
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ for _package in ("ocean_envs.core", "ocean_envs.runtime"):
     check_build(_package)
 vec_normalize.extend_when_imported()
 
+register_run_loader("ocean_envs.training:load_policy")
 register("Ocean/Snake-v0", "ocean_envs.games.snake.env:Snake", max_episode_steps=1000)
 register("Ocean/Maze-v0", "ocean_envs.games.maze.env:Maze", max_episode_steps=2000)
 register("Ocean/2048-v0", "ocean_envs.games.game2048.env:Game2048", max_episode_steps=-1)

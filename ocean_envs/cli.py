@@ -28,7 +28,7 @@ COMMANDS = {
     "list": "list the games, or the arguments of one",
     "train": "train a policy for a game or any Gymnasium id",
     "evaluate": "score a run's policy beside random play and the bot",
-    "match": "play runs, the bot and random play against each other, and rate them",
+    "match": "rate runs, the bot and random play against each other, or as partners",
     "suite": "judge any trainer on a suite of tasks, or compare such results",
     "sweep": "tune a trainer's settings for score and time",
     "export": "write a run's policy as an ONNX file",

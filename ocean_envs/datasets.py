@@ -17,6 +17,7 @@ from ocean_envs.core.config import describe, whole_number
 from ocean_envs.core.extras import require
 from ocean_envs.core.limits import MAX_SEATS
 from ocean_envs.core.spaces import random_actions
+from ocean_envs.evaluation import contestants, players
 from ocean_envs.play import runs
 from ocean_envs.runtime.seeds import clean_seed
 
@@ -102,7 +103,7 @@ def _open(
     if arguments.get("num_agents") not in (None, 1):
         raise ValueError("a Minari episode is one agent's, so num_agents must be 1. See num_bots")
     if isinstance(policy, str | os.PathLike) and policy not in ("bot", "random"):
-        if not runs.is_run(policy):
+        if not players.is_run(policy):
             raise ValueError(f'policy must be "bot", "random" or a run\'s folder, not {policy!r}')
         policy, greedy = runs.open_run(policy, None, greedy)[1], None
     game, policy = runs.open_run(game, policy, greedy)
@@ -111,7 +112,7 @@ def _open(
     if trained is not None:
         if trained.pop("num_agents", 1) != 1 and "num_bots" not in arguments:
             trained.pop("num_bots", None)
-        arguments = runs.with_same_view(entry, policy, trained)
+        arguments = contestants.with_same_view(entry, policy, trained)
     return entry, "bot" if policy is None else policy, arguments
 
 
@@ -130,7 +131,7 @@ def _as_function(player: Any, envs: Any, seed: int) -> Policy:
     if hasattr(player, "config"):
         import torch
 
-        runs.attach(player, envs)
+        players.attached(player, envs, seed)
         torch.manual_seed(seed)
     return player
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import importlib
 import importlib.metadata
+import pkgutil
 import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 ENTRY_POINT_GROUP = "ocean_envs.games"
 
 _games: dict[str, Registration] = {}
+_run_loader = ""
 
 
 def register(
@@ -59,6 +61,17 @@ def register_family(game: str | type[Game[Any]]) -> None:
         own = dict(given)
         limit, threshold = own.pop("max_episode_steps", -1), own.pop("reward_threshold", None)
         _add(Registration(id, source, limit, tuple(own.items()), family), threshold)
+
+
+def register_run_loader(source: str) -> None:
+    """Names, as ``"module:function"``, what opens runs for the layers below the trainer."""
+    global _run_loader
+    _run_loader = source
+
+
+def load_run(run: Any, greedy: bool | None) -> Any:
+    """The player of a run or its path: a function with ``attach``, ``greedy`` and ``config``."""
+    return pkgutil.resolve_name(_run_loader)(run, greedy)
 
 
 def _source(game: str | type[Game[Any]]) -> str:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ocean_envs.adapters.observations import own_mask, presenter, row_of, shown_space, views
 from ocean_envs.adapters.view import View, check_options
 from ocean_envs.core.config import describe, suggest
-from ocean_envs.runtime.actions import as_actions, check_values
+from ocean_envs.core.spaces import as_actions, check_values
 from ocean_envs.runtime.engine import info_of, named_results, take_named_actions
 from ocean_envs.runtime.plan import Plan
 from ocean_envs.runtime.seeds import clean_seed

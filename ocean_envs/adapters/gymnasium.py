@@ -17,7 +17,7 @@ from ocean_envs.adapters.tuples import OceanTupleEnv
 from ocean_envs.adapters.view import RENDER_MODES, View, check_options
 from ocean_envs.core.batch import Autoreset
 from ocean_envs.core.config import Argument, describe
-from ocean_envs.runtime.actions import as_actions
+from ocean_envs.core.spaces import as_actions
 from ocean_envs.runtime.calls import exclusive
 from ocean_envs.runtime.plan import Plan
 from ocean_envs.runtime.seeds import clean_seed

@@ -5,12 +5,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ocean_envs.core.config import COMMON, Argument
-from ocean_envs.play.runs import is_run
+from ocean_envs.evaluation.envs import ocean_game
+from ocean_envs.evaluation.players import is_run
 from ocean_envs.registry import find
 
 
 def add_shared(parser: argparse.ArgumentParser, live: bool) -> None:
     parser.add_argument("game", help="a name or an id from `ocean list`, or a run's folder")
+    parser.add_argument("--policy", metavar="PLAYER", help="bot (the default), random or a run")
     parser.add_argument(
         "--greedy", action=argparse.BooleanOptionalAction, help="a run takes its likeliest action"
     )
@@ -26,7 +28,6 @@ def add_game_arguments(parser: argparse.ArgumentParser, game: str) -> None:
         add_flags(parser, game, COMMON, find(game).load().play_defaults)
         parser.set_defaults(played=game)
         return
-    from ocean_envs.evaluation.envs import ocean_game
     from ocean_envs.training.runs.run import read_checkpoint
 
     config = read_checkpoint(game)["config"]

@@ -1,15 +1,16 @@
 """``ocean match``"""
 
 import argparse
+import itertools
 import json
 from pathlib import Path
 
 from ocean_envs.commands import flags
 from ocean_envs.core.config import BOTS_AND_LIMIT, Argument
 from ocean_envs.core.extras import require
-from ocean_envs.evaluation import contestants, cross_table, matches
+from ocean_envs.evaluation import cross_table, matches
+from ocean_envs.evaluation.players import BUILT_IN, is_run
 from ocean_envs.files import check_writable, write_whole
-from ocean_envs.play.runs import is_run
 
 _SEATS = (Argument("num_agents", int, help="rows in a world, shared by the two"), *BOTS_AND_LIMIT)
 
@@ -31,44 +32,38 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--opening",
         type=int,
         metavar="N",
-        help=f"random moves to begin with (default: {matches.OPENING} in a game with turns)",
+        help=f"random moves to begin with (default: {matches.OPENING} for rivals who take turns)",
     )
     add("--greedy", action=argparse.BooleanOptionalAction, help="runs take their likeliest action")
     add("--seed", type=int, metavar="N", default=0, help="the same seed gives the same games")
     add("--json", metavar="FILE", help="write every result here")
-    add("--picture", metavar="FILE", help="draw the cross-table, as .png, .svg or .pdf")
+    add("--picture", metavar="FILE", help="draw the results, as .png, .svg or .pdf")
 
 
 def add_game_arguments(parser: argparse.ArgumentParser, game: str) -> None:
-    if is_run(game) or game in contestants.BUILT_IN:
+    if is_run(game) or game in BUILT_IN:
         raise ValueError(f"name the game first, as in `ocean match GAME {game} ...`")
     flags.add_flags(parser, matches.match_game(game).id, _SEATS, {})
 
 
 def run(args: argparse.Namespace) -> int:
     report, picture = _outputs(args)
-    players = contestants.named(args.entrants)
-    width, shown = max(map(len, players)), list[str]()
-
-    def show(pair: matches.Results) -> None:
-        if not shown:
-            print(cross_table.pair_heading(width))
-        shown.append(cross_table.pair_line(pair, width))
-        print(shown[-1], flush=True)
-
-    results = matches.match(
-        args.game,
-        players,
-        starts=args.starts,
-        seed=args.seed,
-        opening=args.opening,
-        greedy=args.greedy,
-        env_args=flags.parsed(args, _SEATS, matches.match_game(args.game).id),
-        on_pair=show,
-    )
+    console = require("rich.console", "train").Console(stderr=True)
+    played = itertools.count(1)
+    with console.status("Playing") as status:  # only in a terminal
+        results = matches.match(
+            args.game,
+            args.entrants,
+            starts=args.starts,
+            seed=args.seed,
+            opening=args.opening,
+            greedy=args.greedy,
+            env_args=flags.parsed(args, _SEATS, matches.match_game(args.game).id),
+            on_pair=lambda _: status.update(f"Pairs played: {next(played)}"),
+        )
     if report:
         write_whole(report, json.dumps(results, indent=2) + "\n")
-    print("", *cross_table.rating_lines(results), "", *cross_table.notes(results), sep="\n")
+    print(cross_table.text(results))
     if picture:
         cross_table.save_picture(results, picture)
     return 0

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import NDArray
 
 from ocean_envs.core.config import describe
 from ocean_envs.core.limits import check_memory
@@ -60,6 +61,44 @@ def random_actions(space: Any, rows: int, rng: np.random.Generator, mask: Any = 
     parts = [part.argmax(1) for part in np.split(draws, np.cumsum(choices)[:-1], axis=1)]
     actions = np.stack(parts, 1).reshape(rows, *space.shape) + getattr(space, "start", 0)
     return actions.astype(space.dtype)
+
+
+def as_actions(actions: Any, space: spaces.Space[Any], rows: tuple[int, ...]) -> NDArray[Any]:
+    """``actions`` as an array of the right shape and kind. Its values are not yet checked."""
+    if type(actions) is not np.ndarray:
+        try:
+            actions = np.asarray(actions.detach() if hasattr(actions, "detach") else actions)
+        except (TypeError, ValueError, RuntimeError) as error:
+            raise TypeError(f"actions must be an array of numbers on the CPU: {error}") from None
+    # Stable-Baselines3 gives bits as floats.
+    kinds = (
+        "iu" + "f" * isinstance(space, spaces.Box) + "fb" * isinstance(space, spaces.MultiBinary)
+    )
+    if actions.dtype.kind not in kinds:
+        raise TypeError(
+            f"actions must be {'numbers' if 'f' in kinds else 'integers'} in {space}, "
+            f"not {actions.dtype} such as {describe(actions.ravel()[:1].tolist())[1:-1]}"
+        )
+    shape = rows + (space.shape or ())
+    if actions.shape != shape:
+        raise ValueError(f"actions must have the shape {shape}, not {actions.shape}")
+    return actions
+
+
+def check_values(actions: NDArray[Any], space: spaces.Space[Any]) -> None:
+    """Raises for the first value that is not allowed."""
+    if isinstance(space, spaces.Discrete):
+        wrong, allowed = (actions < 0) | (actions >= space.n), f"from 0 to {space.n - 1}"
+    elif isinstance(space, spaces.MultiDiscrete):
+        wrong, allowed = (actions < 0) | (actions >= space.nvec), f"within {space}"
+    elif isinstance(space, spaces.MultiBinary):
+        wrong, allowed = (actions != 0) & (actions != 1), "0 or 1"
+    else:
+        wrong, allowed = ~np.isfinite(actions), "finite"
+    if wrong.any():
+        place = tuple(np.argwhere(wrong)[0])
+        row = f" (row {place[0]})" if actions.ndim > len(space.shape or ()) else ""
+        raise ValueError(f"actions must be {allowed}, not {actions[place]}{row}")
 
 
 # Structs

@@ -1,6 +1,5 @@
 """The players of a match: their names, the arguments that runs need, and whether they fit."""
 
-import os
 from collections.abc import Iterable, Mapping
 from contextlib import closing
 from typing import Any
@@ -9,30 +8,24 @@ from gymnasium.vector import AutoresetMode
 
 from ocean_envs.core.config import describe
 from ocean_envs.core.game import Game
-from ocean_envs.evaluation.tasks import game_arguments
-from ocean_envs.play.runs import with_same_view
-from ocean_envs.runtime.registration import Registration, make_game
-from ocean_envs.training.networks.policy import Player, Policy
-from ocean_envs.training.runs.run import Run, checkpoint_path, load_policy
-from ocean_envs.training.settings.config import Config
+from ocean_envs.registry import Registration, make_game
 
 from .envs import make_envs, ocean_game
-from .scores import PolicyFunction, has_bot, random_player
+from .players import PolicyFunction, attached, config_of, name_of, open_players
+from .tasks import for_the_game, game_arguments
 
-BUILT_IN = ("bot", "random")
 _SEATS = ("num_agents", "num_bots")
 _OF_THE_BATCH = {"autoreset_mode": AutoresetMode.SAME_STEP, "copy": True, "final_state": False}
 
 Arguments = dict[str, Any]
 
 
-def seated_game(entry: Registration, arguments: Arguments) -> Game[Any]:
+def seated_game(entry: Registration, arguments: Arguments, natural: bool = True) -> Game[Any]:
     """The game with a row in each of its natural seats, unless ``num_agents`` is a number."""
-    known = game_arguments(entry).keys() - {"max_episode_steps"}
-    own = {name: value for name, value in arguments.items() if name in known}
-    if own.get("num_agents") in ("all", "natural"):
-        del own["num_agents"]
-    return make_game(entry, own, natural=True)
+    known = game_arguments(entry)
+    return make_game(
+        entry, {k: v for k, v in for_the_game(arguments).items() if k in known}, natural
+    )
 
 
 def open_worlds(entry: Registration, arguments: Arguments, worlds: int) -> Any:
@@ -61,60 +54,23 @@ def named(players: Any) -> dict[str, Any]:
     return result
 
 
-def name_of(player: Any) -> str:
-    if isinstance(player, str | os.PathLike):
-        return str(player)
-    if config := config_of(player):
-        return str(config.run_dir or "run")
-    return str(getattr(player, "__name__", type(player).__name__))
-
-
-def config_of(player: Any) -> Config | None:
-    """The settings of a run, or of its policy."""
-    config = getattr(player, "config", None)
-    return config if isinstance(config, Config) else None
-
-
-def opened(name: str, player: Any, entry: Registration, greedy: bool | None = None) -> Any:
-    """A function, or one of ``BUILT_IN``. A run must be one of this game."""
-    if isinstance(player, str) and player in BUILT_IN:
-        return player
-    if isinstance(player, str | os.PathLike) and not checkpoint_path(player).exists():
-        raise FileNotFoundError(
-            f"there is no run {str(player)!r}. A player is bot, random, a run's folder or a "
-            "checkpoint"
-        )
-    if isinstance(player, str | os.PathLike | Run):
-        player = load_policy(player, greedy)
-    elif isinstance(player, Policy):
-        player = Player(player, greedy=bool(greedy))
-    if not callable(player):
-        raise TypeError(
-            'a player is "bot", "random", a run or a function (obs, info, first), not '
-            + describe(player)
-        )
-    if config := config_of(player):
-        trained = ocean_game(config.env_id)
-        if trained is None or trained.source != entry.source:
+def opened(players: dict[str, Any], entry: Registration, greedy: bool | None) -> dict[str, Any]:
+    """A run must be one of this game."""
+    players = dict(zip(players, open_players([*players.values()], greedy), strict=True))
+    for name, player in players.items():
+        config = config_of(player)
+        if config and getattr(ocean_game(config.env_id), "source", None) != entry.source:
             raise ValueError(f"{name} cannot play {entry.id}: it was trained on {config.env_id}")
-    return player
+    return players
 
 
-def attached(name: str, player: Any, envs: Any, seed: int, rows: Any = None) -> PolicyFunction:
-    """What :func:`opened` gave, ready to play these worlds. A bot thinks only in ``rows``."""
-    title = envs.unwrapped.game.title
-    if isinstance(player, str):
-        if player == "random":
-            return random_player(envs, seed)
-        if not has_bot(envs):
-            raise ValueError(f"{name} cannot play: {title} has no bot")
-        return lambda *_: envs.unwrapped.bot_actions(rows)
-    if hasattr(player, "attach"):
-        try:
-            player.attach(envs)
-        except ValueError as error:
-            raise ValueError(f"{name} does not fit this game of {title}: {error}") from None
-    return player
+def fitted(name: str, player: Any, envs: Any, seed: int, rows: Any = None) -> PolicyFunction:
+    """:func:`attached`, with the player's name in a refusal."""
+    try:
+        return attached(player, envs, seed, rows)
+    except ValueError as error:
+        title = envs.unwrapped.game.title
+        raise ValueError(f"{name} does not fit this game of {title}: {error}") from None
 
 
 def arguments_for(entry: Registration, players: Iterable[Any], given: Arguments) -> Arguments:
@@ -130,6 +86,23 @@ def arguments_for(entry: Registration, players: Iterable[Any], given: Arguments)
         seats = {"num_agents": seated_game(entry, arguments).num_agents}
         pinned = with_same_view(entry, run, arguments | seats)
         arguments |= {k: v for k, v in pinned.items() if k not in (*arguments, *seats)}
+    return arguments
+
+
+def with_same_view(entry: Registration, policy: Any, arguments: Arguments) -> Arguments:
+    """Pins a default that follows the number of seats, if it would change a run's observations."""
+
+    def game(values: Arguments) -> Game[Any]:
+        every = {"num_agents": policy.config.num_envs} if values.get("num_agents") == "all" else {}
+        return seated_game(entry, values | every, natural=False)
+
+    shown, trained = game(arguments), game(policy.config.env_args)
+    if shown.observation_space.shape != trained.observation_space.shape:
+        for name, value in vars(shown.config).items():
+            if value is None and hasattr(trained, name):
+                pinned = arguments | {name: getattr(trained, name)}
+                if game(pinned).observation_space.shape == trained.observation_space.shape:
+                    return pinned
     return arguments
 
 

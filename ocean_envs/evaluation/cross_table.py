@@ -9,6 +9,8 @@ import numpy as np
 from ocean_envs.core.extras import require
 from ocean_envs.files import check_writable, replacing
 
+from .tables import figure, percent, table
+
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 FEW_GAMES = 30
 _LONGEST_LABEL = 32
@@ -16,39 +18,60 @@ _LONGEST_LABEL = 32
 Results = dict[str, Any]
 
 
-def pair_heading(width: int) -> str:
-    """``width`` is that of the longest name."""
-    return f"{'':{2 * width + 3}}    wins   draws  losses   score  repeats"
+def text(results: Results) -> str:
+    tables = _cross_play_tables if results["cooperative"] else _rating_tables
+    return "\n\n".join([*tables(results), "\n".join(notes(results))])
 
 
-def pair_line(pair: Results, width: int) -> str:
-    one, other = pair["players"]
-    counts = "".join(f"{pair[name]:8,}" for name in ("wins", "draws", "losses"))
-    return f"{one:{width}} v {other:{width}}{counts}{pair['score']:8.1%}{pair['repeats']:9,}"
-
-
-def rating_lines(results: Results) -> list[str]:
-    width = max(len(player["name"]) for player in results["players"])
+def _rating_tables(results: Results) -> list[str]:
     sure = f"{results['confidence']:.0%} interval"
-    lines = [f"{'':{width}}  rating{sure:>16}  lead on the next{sure:>16}"]
+    cells = ["{wins:,}", "{draws:,}", "{losses:,}", "{score:.1%}", "{repeats:,}"]
+    pairs = [
+        [" v ".join(pair["players"]), *(cell.format(**pair) for cell in cells)]
+        for pair in results["pairs"]
+    ]
+    players = []
     for player in results["players"]:
         span = "" if player["name"] == results["anchor"] else _span(player["interval"])
-        line = f"{player['name']:{width}}{round(player['rating']):8}{span:>16}"
+        players.append([player["name"], str(round(player["rating"])), span])
         if player["lead"] is not None:
-            line += f"{round(player['lead']):18}{_span(player['lead_interval']):>16}"
-        lines.append(line.rstrip())
-    return lines
+            players[-1] += [str(round(player["lead"])), _span(player["lead_interval"])]
+    return [
+        table(["", "wins", "draws", "losses", "score", "repeats"], pairs),
+        table(["", "rating", sure, "lead on the next", sure], players),
+    ]
+
+
+def _cross_play_tables(results: Results) -> list[str]:
+    names, cells = [each["name"] for each in results["players"]], map(_mean, results["pairs"])
+    matrix = [[name, *(next(cells) for _ in names)] for name in names]
+    keys = ("self_play", "cross_play", "gap")
+    players = [[each["name"], *(_mean(each[key]) for key in keys)] for each in results["players"]]
+    heading = results["measure"].replace("_", " ")
+    return [
+        table([heading, *names], matrix),
+        table(["", "self-play", "cross-play", "gap"], players),
+    ]
+
+
+def _mean(estimate: Results) -> str:
+    interval = estimate["interval"]
+    return figure(estimate["mean"], interval and (interval[1] - interval[0]) / 2)
 
 
 def notes(results: Results) -> list[str]:
     """What was played, and whatever a reader must know before trusting the numbers."""
     pairs, unit = results["pairs"], "contests" if results["uneven_teams"] else "games"
     games, repeats, early, cut_off = (
-        sum(pair[name] for pair in pairs)
+        sum(pair.get(name, 0) for pair in pairs)
         for name in ("games", "repeats", "ended_in_opening", "cut_off")
     )
     lines = [f"{_setting(results)}."]
-    if results["uneven_teams"]:
+    if results["cooperative"]:
+        row, column = (_short(", ".join(seats)) for seats in results["seats"])
+        lines.append(f"The row plays {row}, and the column {column}.")
+        lines.append(f"Figures are means over seats, with {results['confidence']:.0%} intervals.")
+    elif results["uneven_teams"]:
         lines.append("The teams are uneven, so both seatings of a start make one contest.")
     if repeats:
         lines.append(f"Dropped {repeats:,} of {games + repeats:,} {unit} as repeats of others.")
@@ -59,7 +82,7 @@ def notes(results: Results) -> list[str]:
             f"{cut_off:,} of {games:,} {unit} were cut off by the time limit "
             f"({results['step_limit']:,} steps), and judged as they stood."
         )
-    if any(pair["games"] < min(FEW_GAMES, pair["repeats"]) for pair in pairs):
+    if any(pair["games"] < min(FEW_GAMES, pair.get("repeats", 0)) for pair in pairs):
         lines.append("Some pairs have few distinct games. A longer --opening gives more.")
     for player in results["players"]:
         if player.get("trained_with"):
@@ -72,7 +95,8 @@ def _setting(results: Results) -> str:
     game = results["title"] + f" ({_listed(results['arguments'])})" * bool(results["arguments"])
     starts, opening = _counted(results["starts"], "start"), results["opening"]
     after = f", after {_counted(opening, 'random move')}" * bool(opening)
-    return f"{game}: {starts} in both seatings{after}"
+    seatings = "for each pair" if results["cooperative"] else "in both seatings"
+    return f"{game}: {starts} {seatings}{after}"
 
 
 def _counted(count: int, noun: str) -> str:
@@ -96,67 +120,84 @@ def _short(text: str) -> str:
 
 
 def save_picture(results: Results, path: str | os.PathLike[str]) -> None:
-    """Draws each pair's score beside the ratings, as a PNG, an SVG or a PDF."""
+    """Draws each pair's result beside each player's, as a PNG, an SVG or a PDF."""
     path = check_writable(path, *PICTURE_SUFFIXES)
     # A name with dollar signs is no formula, and one in a script that the font lacks no mistake.
     plain_text = {"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none"}
     with require("matplotlib", "train").rc_context(plain_text), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = _figure(results)
+        picture = _picture(results)
         with replacing(path) as draft:
-            figure.savefig(draft, format=path.suffix[1:].lower(), dpi=110, bbox_inches="tight")
+            picture.savefig(draft, format=path.suffix[1:].lower(), dpi=110, bbox_inches="tight")
 
 
-def _figure(results: Results) -> Any:
-    count = len(results["players"])
+def _picture(results: Results) -> Any:
+    labels = [_short(player["name"]) for player in results["players"]]
+    count = len(labels)
     widths, height = [1.2 * max(count, 3), 3.2], 0.65 * max(count, 3)
-    figure = require("matplotlib.figure", "train").Figure(figsize=(sum(widths), height))
+    picture = require("matplotlib.figure", "train").Figure(figsize=(sum(widths), height))
     grid = {"width_ratios": widths, "left": 0, "right": 1, "bottom": 0, "top": 1, "wspace": 0.08}
-    table, scale = figure.subplots(1, 2, sharey=True, gridspec_kw=grid)
-    _draw_table(table, results)
-    _draw_ratings(scale, results)
-    figure.suptitle(_setting(results), y=1 + 0.45 / height, va="bottom")
-    return figure
+    matrix, scale = picture.subplots(1, 2, sharey=True, gridspec_kw=grid)
+    (_draw_cross_play if results["cooperative"] else _draw_ratings)(matrix, scale, results)
+    slant = {"rotation": 25, "ha": "right"} if max(map(len, labels)) > 12 else {}
+    matrix.set_xticks(range(count), labels, **slant)
+    matrix.set_yticks(range(count), labels)
+    matrix.set_facecolor("0.85")
+    matrix.tick_params(length=0)
+    matrix.spines[:].set_visible(False)
+    scale.margins(x=0.1)
+    scale.grid(axis="x", color="0.9")
+    scale.tick_params(axis="y", length=0)
+    scale.spines[["left", "top", "right"]].set_visible(False)
+    picture.suptitle(_setting(results), y=1 + 0.45 / height, va="bottom")
+    return picture
 
 
-def _draw_table(axes: Any, results: Results) -> None:
+def _write_cell(axes: Any, row: int, column: int, large: str, small: str, dark: bool) -> None:
+    style = {"ha": "center", "color": "white" if dark else "black"}
+    axes.text(column, row + 0.02, large, size=12, weight="bold", **style)
+    axes.text(column, row + 0.29, small, size=8, **style)
+
+
+def _draw_ratings(matrix: Any, scale: Any, results: Results) -> None:
     names = [player["name"] for player in results["players"]]
     scores = np.full((len(names), len(names)), np.nan)
     for pair in results["pairs"]:
         one, other = map(names.index, pair["players"])
-        counts = [pair["wins"], pair["draws"], pair["losses"]]
+        counts = [str(pair[name]) for name in ("wins", "draws", "losses")]
         scores[one, other], scores[other, one] = pair["score"], 1 - pair["score"]
         for row, column, own in ((one, other, counts), (other, one, counts[::-1])):
             score = scores[row, column]
-            style = {"ha": "center", "color": "white" if abs(score - 0.5) > 0.33 else "black"}
-            axes.text(column, row + 0.02, _percent(score), size=12, weight="bold", **style)
-            axes.text(column, row + 0.29, " / ".join(map(str, own)), size=8, **style)
-    axes.imshow(scores, cmap="RdBu", vmin=-0.1, vmax=1.1, aspect="auto")
-    labels = [_short(name) for name in names]
-    slant = {"rotation": 25, "ha": "right"} if max(map(len, labels)) > 12 else {}
-    axes.set_xticks(range(len(names)), labels, **slant)
-    axes.set_yticks(range(len(names)), labels)
-    axes.set_title("the row's score, and wins / draws / losses", size=10)
-    axes.set_facecolor("0.85")
-    axes.tick_params(length=0)
-    axes.spines[:].set_visible(False)
-
-
-def _percent(score: float) -> str:
-    """It never rounds a lost game away."""
-    return f"{score if score in (0, 1) else min(max(score, 0.01), 0.99):.0%}"
-
-
-def _draw_ratings(axes: Any, results: Results) -> None:
+            _write_cell(
+                matrix, row, column, percent(score), " / ".join(own), abs(score - 0.5) > 0.33
+            )
+    matrix.imshow(scores, cmap="RdBu", vmin=-0.1, vmax=1.1, aspect="auto")
+    matrix.set_title("the row's score, and wins / draws / losses", size=10)
     for row, player in enumerate(results["players"]):
-        rating = player["rating"]
-        axes.plot(player["interval"], [row, row], color="0.55", linewidth=2)
-        axes.plot(rating, row, "o", color="black")
-        axes.text(rating, row - 0.14, str(round(rating)), ha="center", size=9)
+        scale.plot(player["interval"], [row, row], color="0.55", linewidth=2)
+        scale.plot(player["rating"], row, "o", color="black")
+        scale.text(player["rating"], row - 0.14, str(round(player["rating"])), ha="center", size=9)
     zero = "the mean" if results["anchor"] is None else _short(results["anchor"])
-    axes.set_title(f"rating, with its {results['confidence']:.0%} interval", size=10)
-    axes.set_xlabel(f"Elo points above {zero}")
-    axes.margins(x=0.1)
-    axes.grid(axis="x", color="0.9")
-    axes.tick_params(axis="y", length=0)
-    axes.spines[["left", "top", "right"]].set_visible(False)
+    scale.set_title(f"rating, with its {results['confidence']:.0%} interval", size=10)
+    scale.set_xlabel(f"Elo points above {zero}")
+
+
+def _draw_cross_play(matrix: Any, scale: Any, results: Results) -> None:
+    count, measure = len(results["players"]), results["measure"].replace("_", " ")
+    means = np.reshape([pair["mean"] for pair in results["pairs"]], (count, count))
+    shades = (means - means.min()) / (np.ptp(means) or 1)
+    for (row, column), pair in zip(np.ndindex(count, count), results["pairs"], strict=True):
+        mean, _, reach = _mean(pair).partition(" ")
+        _write_cell(matrix, row, column, mean, reach, shades[row, column] > 0.6)
+    matrix.imshow(shades, cmap="Blues", vmin=-0.1, vmax=1.1, aspect="auto")
+    matrix.set_title(f"{measure}, with self-play on the diagonal", size=10)
+    matrix.set_ylabel(_short(", ".join(results["seats"][0])))
+    matrix.set_xlabel(_short(", ".join(results["seats"][1])))
+    for key, shift, color in (("self_play", -0.12, "black"), ("cross_play", 0.12, "tab:orange")):
+        for row, player in enumerate(results["players"]):
+            label = None if row else key.replace("_", "-")
+            scale.plot(player[key]["mean"], row + shift, "o", color=color, label=label)
+            if player[key]["interval"]:
+                scale.plot(player[key]["interval"], [row + shift] * 2, color=color, alpha=0.5)
+    scale.legend(fontsize=8)
+    scale.set_title(f"{measure}, with its {results['confidence']:.0%} interval", size=10)

@@ -14,7 +14,9 @@ from ocean_envs import registry
 from ocean_envs.core.config import suggest
 from ocean_envs.core.game import Game
 
-TRAINING_WORLDS, EVALUATION_WORLDS = 0, 1  # separate streams of seeds
+TRAINING_WORLDS, EVALUATION_WORLDS, MATCH_WORLDS = 0, 1, 2  # separate streams of seeds
+#: The suite's scales and the published scores were measured on these worlds.
+_CALIBRATED = ((0, EVALUATION_WORLDS), (1, EVALUATION_WORLDS))
 _OF_A_STEP = ("action_mask", "acting")
 
 
@@ -87,26 +89,36 @@ def whole_worlds(rows: int, arguments: dict[str, Any]) -> int:
     return max(rows // seats(arguments), 1) * seats(arguments)
 
 
-def evaluation_envs(config: Any) -> Any:
-    arguments = config.env_args | config.eval_args
-    rows = config.eval_envs or whole_worlds(config.num_envs, arguments)
-    return make_envs(config.env_id, rows, arguments)
+def evaluation_envs(task: Any, num_envs: int | None = None) -> Any:
+    """For a task or a run's config. With no ``eval_envs``, it has as many rows as training."""
+    arguments = task.env_args | task.eval_args
+    rows = task.eval_envs or whole_worlds(num_envs or getattr(task, "num_envs", 256), arguments)
+    return make_envs(task.env_id, rows, arguments)
 
 
-def scattered(seed: tuple[int, ...]) -> int:
-    """A seed for a batch. World w takes seed + w, so neighbouring seeds would share worlds."""
-    return int(np.random.default_rng(seed).integers(2**31))
+def scattered(seed: tuple[int, ...], envs: Any = None) -> int:
+    """A batch's seed, from a user's seed, a stream and whatever else tells batches apart.
+
+    World w takes seed + w, so each user's seed and stream gets a block of 2**32 seeds to itself.
+    Other packages' ``envs`` may take no more than 32 bits, and get only the place in the block.
+    """
+    place = int(np.random.default_rng(seed).integers(2**31))
+    if seed in _CALIBRATED or (envs is not None and game_of(envs) is None):
+        return place
+    block = 1 + 8 * (int(seed[0]) % 2**27) + sum(seed[1:2])  # a stream is below 8
+    return block * 2**32 + place
 
 
 class Episodes:
     """Resets a vector environment, then follows each row's episode under either autoreset mode."""
 
-    def __init__(self, envs: Any, seed: tuple[int, ...]) -> None:
+    def __init__(self, envs: Any, seed: tuple[int, ...] | list[int]) -> None:
+        """``seed`` is a tuple for :func:`scattered`, or a list with each world's own."""
         mode = AutoresetMode(envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
         if mode == AutoresetMode.DISABLED:
             raise ValueError("the environments must reset themselves: NEXT_STEP or SAME_STEP")
         self.envs, self.same_step = envs, mode == AutoresetMode.SAME_STEP
-        self._seed = scattered(seed)
+        self._seed = seed if isinstance(seed, list) else scattered(seed, envs)
         self.restart()
 
     def restart(self) -> None:
@@ -115,24 +127,42 @@ class Episodes:
         self.first = np.ones(envs.num_envs, bool)  # this observation begins an episode
         self.over = np.zeros(envs.num_envs, bool)  # it ends one, and the next step only resets
         self.returns, self.lengths = np.zeros(envs.num_envs), np.zeros(envs.num_envs, int)
+        #: By name, the report of each row's latest counted episode, where it has ``reported`` one.
+        self.reports: dict[str, np.ndarray] = {}
+        self.reported, self._counted = np.zeros(envs.num_envs, bool), True
 
     def advance(self, result: tuple, totals: dict[str, Any], counted: Any = True) -> None:
-        """Takes a step's result, and adds the ``counted`` rows' ended episodes to ``totals``."""
+        """Takes a step's result, and keeps the reports of the ``counted`` rows' ended episodes.
+
+        ``totals`` gets their number as "episodes", and the sum of any "score".
+        """
         self.obs, rewards, terminated, truncated, self.info = result
-        ended = terminated | truncated
+        ended, self._counted = terminated | truncated, counted
         self.returns += rewards
         self.lengths += 1 if self.same_step else ~self.over
         self.first, self.over = (ended, self.over) if self.same_step else (self.over, ended)
         if len(rows := ended.nonzero()[0]):
             kept = rows if counted is True else rows[counted[rows]]
             final = self.info.get("final_info", self.info)
-            reported = final if "episode_return" in final else {}  # Ocean's score and extras
-            columns = {k: v for k, v in reported.items() if k[0] != "_" and k not in _OF_A_STEP}
-            columns |= {"episode_return": self.returns, "episode_length": self.lengths}
-            for name, column in columns.items():
-                totals[name] += column[kept].sum(0, dtype=float)
+            final = final if "episode_return" in final else {}  # Ocean's score and extras
+            columns = final | {"episode_return": self.returns, "episode_length": self.lengths}
+            if not self.reports:
+                names = (name for name in columns if name[0] != "_" and name not in _OF_A_STEP)
+                self.reports = {name: np.zeros(columns[name].shape) for name in names}
+            for name, report in self.reports.items():
+                if name in columns:
+                    report[kept] = columns[name][kept]
+            if "score" in final:
+                totals["score"] += sum(final["score"][kept].tolist())
             totals["episodes"] += len(kept)
+            self.reported[kept] = True
             self.returns[rows] = self.lengths[rows] = 0
+
+    def latest(self) -> dict[str, Any]:
+        """Sums over each counted row's latest episode, for :func:`episode_means`."""
+        sums = {name: report[self.reported].sum(0) for name, report in self.reports.items()}
+        rows = (self.reported | self._counted).sum()
+        return sums | {"rows": int(rows), "reported": int(self.reported.sum())}
 
 
 def final_observations(envs: Any, info: dict[str, Any], rows: np.ndarray) -> Any:
@@ -144,6 +174,15 @@ def final_observations(envs: Any, info: dict[str, Any], rows: np.ndarray) -> Any
     return concatenate(space, final, room)
 
 
-def episode_means(totals: dict[str, Any]) -> dict[str, Any]:
-    count = int(totals.pop("episodes", 0))
-    return {"episodes": count} | {k: (v / count).tolist() for k, v in totals.items() if count}
+def episode_means(batches: list[dict[str, Any]]) -> dict[str, Any]:
+    """From each batch's :meth:`Episodes.latest`, the means, once every row has "finished" one.
+
+    The episodes that end in some span of time are no fair sample, since short ones end first and
+    more often. A row's latest episode is as likely to be long as any other.
+    """
+    rows, reported = (sum(batch[name] for batch in batches) for name in ("rows", "reported"))
+    if reported < rows or not rows:
+        return {"finished": reported / max(rows, 1)}
+    names = dict.fromkeys(k for batch in batches for k in batch if k not in ("rows", "reported"))
+    means = {name: sum(batch.get(name, 0) for batch in batches) / rows for name in names}
+    return {"finished": 1.0} | {name: mean.tolist() for name, mean in means.items()}

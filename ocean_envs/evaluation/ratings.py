@@ -107,6 +107,14 @@ def interval(samples: np.ndarray) -> list[float]:
     return np.quantile(samples, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2]).tolist()
 
 
+def margin(values: np.ndarray) -> float | None:
+    """Half the width of Student's interval for the mean of independent values, if two or more."""
+    if len(values) < 2:
+        return None
+    quantile = require("scipy.special", "train").stdtrit(len(values) - 1, (1 + CONFIDENCE) / 2)
+    return float(quantile * values.std(ddof=1) / math.sqrt(len(values)))
+
+
 def _places(names: Sequence[str], pairings: Pairings) -> list[tuple[int, int]]:
     """Each pair as places in ``names``."""
     place = {name: number for number, name in enumerate(names)}

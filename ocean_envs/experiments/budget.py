@@ -167,7 +167,7 @@ class EnvMaker:
         if not offered:  # Gymnasium makes the batch, of single environments
             options = {"vector_kwargs": options}
         envs = make_envs(self.env_id, rows, arguments | options)
-        seed = scattered((self._seed, TRAINING_WORLDS, len(self._made)))
+        seed = scattered((self._seed, TRAINING_WORLDS, len(self._made)), envs)
         self._made.append(CountedEnvs(envs, self._budget, seed))
         return self._made[-1]
 

@@ -11,7 +11,8 @@ from typing import Any
 from ocean_envs import registry
 from ocean_envs.core.config import suggest
 from ocean_envs.evaluation.envs import evaluation_envs, find_spec, whole_worlds
-from ocean_envs.evaluation.scores import has_bot, play_fresh_worlds, with_further_measures
+from ocean_envs.evaluation.players import has_bot
+from ocean_envs.evaluation.scores import play_fresh_worlds, with_further_measures
 from ocean_envs.training import Config, Task
 from ocean_envs.training.hosting import trainer_settings
 from ocean_envs.training.settings.files import config_from, shipped

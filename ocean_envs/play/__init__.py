@@ -6,8 +6,9 @@ each row. ``observations`` and ``info`` are those of a vector environment of one
 rows too, but their keys decide. Further keyword arguments go to the game, over its
 ``play_defaults``.
 
-A run's folder or checkpoint may stand in place of the game. It brings its policy, which ``greedy``
-can tell to take its likeliest action, and its own arguments replace the ``play_defaults``.
+The policy may also be ``"bot"``, ``"random"``, or a run or its path, and that path may stand in
+place of the game too. ``greedy`` tells a run to take its likeliest action. In its own game, a run's
+arguments replace the ``play_defaults``.
 """
 
 import os
@@ -21,12 +22,14 @@ import numpy as np
 
 from ocean_envs.core.config import Argument, whole_number
 from ocean_envs.core.extras import require
+from ocean_envs.evaluation.players import PolicyFunction as Policy
+from ocean_envs.evaluation.players import seeded
 from ocean_envs.files import check_writable, replacing
 from ocean_envs.renderers import rgb
 
 from . import gif, runs, video
 from .foreign import ForeignMatch, watch_pictures, watch_text
-from .match import Match, Policy
+from .match import Match
 from .show import Show
 
 __all__ = ["Policy", "play", "record", "watch"]
@@ -37,7 +40,7 @@ _FILMS = {".gif": (gif, gif.write_gif), ".mp4": (video, video.write_mp4)}
 
 def play(
     game_id: str | os.PathLike[str],
-    policy: Policy | None = None,
+    policy: Policy | str | os.PathLike[str] | None = None,
     *,
     players: int = 1,
     seat: int = 0,
@@ -52,17 +55,21 @@ def play(
     Returns, once they quit, the first person's score in each finished episode.
     """
     players = whole_number("players", players, 1, 8)
+    seed = _checked_seed(seed)
     game_id, policy = runs.open_run(game_id, policy, greedy)
     if runs.is_foreign(game_id, policy):
         raise ValueError(f"{game_id} is not an Ocean game, so it can be watched but not played")
-    with closing(Match(game_id, policy, arguments, seed, fps, seat, players)) as match:
+    with (
+        seeded(seed),
+        closing(Match(game_id, policy, arguments, seed, fps, seat, players)) as match,
+    ):
         Show(match).run(terminal, None)
         return match.scores
 
 
 def watch(
     game_id: str | os.PathLike[str],
-    policy: Policy | None = None,
+    policy: Policy | str | os.PathLike[str] | None = None,
     *,
     steps: int | None = None,
     seat: int = 0,
@@ -77,14 +84,18 @@ def watch(
     Returns the score of each episode that the followed row finished.
     """
     steps = None if steps is None else whole_number("steps", steps, 1, _MOST_STEPS)
+    seed = _checked_seed(seed)
     game_id, policy = runs.open_run(game_id, policy, greedy)
-    if policy is not None and runs.is_foreign(game_id, policy):
+    if runs.is_foreign(game_id, policy):
         _only_in_ocean(game_id, seat=seat)
         mode = "ansi" if terminal else "rgb_array"
-        with closing(ForeignMatch(game_id, policy, arguments, mode, seed, fps)) as foreign:
+        with (
+            seeded(seed),
+            closing(ForeignMatch(game_id, policy, arguments, mode, seed, fps)) as foreign,
+        ):
             watch_text(foreign, steps) if terminal else watch_pictures(foreign, game_id, steps)
             return foreign.scores
-    with closing(Match(game_id, policy, arguments, seed, fps, seat)) as match:
+    with seeded(seed), closing(Match(game_id, policy, arguments, seed, fps, seat)) as match:
         Show(match).run(terminal, steps)
         return match.scores
 
@@ -92,7 +103,7 @@ def watch(
 def record(
     game_id: str | os.PathLike[str],
     path: str | os.PathLike[str],
-    policy: Policy | None = None,
+    policy: Policy | str | os.PathLike[str] | None = None,
     *,
     steps: int = 200,
     skip: int = 0,
@@ -118,14 +129,15 @@ def record(
             raise ValueError(f"pixels must be (width, height), not {pixels!r}")
         width, height = (whole_number("each side in pixels", side, 16, 2048) for side in pixels)
         pixels = width, height
+    seed = _checked_seed(seed)
     game_id, policy = runs.open_run(game_id, policy, greedy)
     match: Match | ForeignMatch
-    if policy is not None and runs.is_foreign(game_id, policy):
+    if runs.is_foreign(game_id, policy):
         _only_in_ocean(game_id, seat=seat, pixels=pixels, zoom=zoom != 1)
         match = ForeignMatch(game_id, policy, arguments, "rgb_array", seed, fps)
     else:
         match = Match(game_id, policy, arguments, seed, fps, seat)
-    with closing(match):
+    with seeded(seed), closing(match):
         stride = ceil(match.fps / limits.FASTEST_FPS)
         steps = whole_number("steps", steps, 1, limits.MOST_FRAMES * stride)
         for _ in range(skip):
@@ -144,6 +156,10 @@ def record(
         with replacing(path) as draft:
             write(draft, frames(), match.fps / stride)
     return path
+
+
+def _checked_seed(seed: Any) -> int | None:
+    return None if seed is None else whole_number("seed", seed, 0, 2**64 - 1)
 
 
 def _only_in_ocean(game_id: str, **given: Any) -> None:

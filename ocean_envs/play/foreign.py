@@ -9,6 +9,7 @@ import gymnasium as gym
 import numpy as np
 
 from ocean_envs.core.config import Argument
+from ocean_envs.evaluation.players import attached
 
 from . import runs
 
@@ -27,7 +28,6 @@ class ForeignMatch:
     ) -> None:
         arguments = runs.trained_arguments(policy, env_id, given) or {}
         with gym.make(env_id, **arguments) as probe:
-            policy.policy.check_spaces(probe.observation_space, probe.action_space)
             metadata = probe.metadata
         if mode not in metadata.get("render_modes", ()):
             raise ValueError(
@@ -36,7 +36,7 @@ class ForeignMatch:
         fps = metadata.get("render_fps") or 30 if fps is None else fps
         self.fps = Argument("fps", float, low=0.1, high=10_000).clean(fps)
         self._envs = gym.make_vec(env_id, 1, "sync", render_mode=mode, **arguments)
-        self._policy = policy
+        self._policy = attached(policy, self._envs, seed)
         self._obs, self._info = self._envs.reset(seed=seed)
         self._first, self._ended, self._return = np.ones(1, bool), np.zeros(1, bool), 0.0
         self.scores: list[float] = []

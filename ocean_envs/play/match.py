@@ -1,7 +1,6 @@
 """One world with people, a policy or bots in its rows."""
 
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,34 +10,33 @@ from ocean_envs.core.config import Argument, whole_number
 from ocean_envs.core.game import Game
 from ocean_envs.core.limits import MAX_SEATS
 from ocean_envs.core.scene import Scene
-from ocean_envs.core.spaces import random_actions
+from ocean_envs.core.spaces import as_actions
+from ocean_envs.evaluation.contestants import seated_game, with_same_view
+from ocean_envs.evaluation.players import attached
 from ocean_envs.registry import find
-from ocean_envs.runtime.actions import as_actions
 
 from . import runs
 from .keyboard import Player
-
-Policy = Callable[[Any, dict[str, Any], np.ndarray], Any]
 
 _SEATS = ("num_agents", "num_bots")
 
 
 class Match:
-    """``seat`` is the one that the camera follows, and the first that a person sits in."""
+    """``seat`` is the one that the camera follows, and the first that a person sits in.
+
+    ``policy`` is an opened player, or None for the bot, or for random moves if there is none.
+    """
 
     def __init__(
         self,
         game_id: str,
-        policy: Policy | None,
+        policy: Any,
         arguments: dict[str, Any],
         seed: int | None,
         fps: float | None,
         seat: int,
         people: int = 0,
     ) -> None:
-        if policy is not None and not callable(policy):
-            raise TypeError(f"policy must be a function or None, not {type(policy).__name__}")
-        self._policy = policy
         self.seat = whole_number("seat", seat, 0, MAX_SEATS)
         entry = find(game_id)
         game_class = entry.load()
@@ -50,11 +48,11 @@ class Match:
         if trained is None:
             arguments = _with_defaults(game_class, arguments, rows_needed)
         else:
-            arguments = runs.with_same_view(
+            arguments = with_same_view(
                 entry, policy, runs.seated(entry, trained, arguments, rows_needed)
             )
         time_limit = arguments.pop("max_episode_steps", None)
-        self.game = runs.game_for(entry, arguments)
+        self.game = seated_game(entry, arguments, natural=False)
         if people and self.game.num_agents < rows_needed:
             raise ValueError(f"num_agents must be at least {rows_needed} to seat everybody")
         whole_number("seat", self.seat, 0, self.game.num_seats - 1)
@@ -62,16 +60,18 @@ class Match:
         self._env = OceanVectorEnv(
             entry, self.game.num_agents, max_episode_steps=time_limit, **arguments
         )
-        if trained is not None:
-            runs.attach(policy, self._env)
-        if policy is None and not self._env.has_bot and self.game.num_agents > people:
-            warnings.warn(f"{self.game.title} has no bot, so moves are random", stacklevel=3)
+        if policy is None:
+            policy = self._usual
+            if not self._env.has_bot and self.game.num_agents > people:
+                warnings.warn(f"{self.game.title} has no bot, so moves are random", stacklevel=3)
+        self._policy = attached(policy, self._env, seed)
+        #: Plays for a person who has pressed no key, where the game has no move for that.
+        self._stand_in = attached(self._usual, self._env, seed)
         self.scores: list[float] = []
         self.restart(seed)
 
     def restart(self, seed: int | None = None) -> None:
         self._observations, self._info = self._env.reset(seed=seed)
-        self._env.action_space.seed(None if seed is None else int(seed))
         self._starts = np.ones(self.game.num_agents, bool)
         self._ended = ~self._starts
         for player in self.players:
@@ -80,11 +80,8 @@ class Match:
     def step(self) -> None:
         """A row whose episode has just ended spends this step on starting the next."""
         env = self._env
-        if self._policy is None:
-            actions = self._default_actions()
-        else:
-            chosen = self._policy(self._observations, self._info, self._starts)
-            actions = as_actions(chosen, env.single_action_space, (env.num_envs,)).copy()
+        seen = self._observations, self._info, self._starts
+        actions = as_actions(self._policy(*seen), env.single_action_space, (env.num_envs,)).copy()
         for seat, player in enumerate(self.players, self.seat):
             if self._ended[seat] or player not in self.acting_players:
                 continue
@@ -92,7 +89,7 @@ class Match:
                 actions[seat] = self.game.key_action(env.arrays, 0, seat, player.held_labels())
             else:
                 action = player.action()
-                actions[seat] = self._default_actions()[seat] if action is None else action
+                actions[seat] = self._stand_in(*seen)[seat] if action is None else action
         self._observations, _, terminated, truncated, self._info = env.step(actions)
         self._starts, self._ended = self._ended, terminated | truncated
         self.timed_out = self.over and not terminated[self.seat]
@@ -102,12 +99,9 @@ class Match:
             if self._ended[seat]:
                 player.forget()
 
-    def _default_actions(self) -> np.ndarray:
-        env = self._env
-        if env.has_bot:
-            return env.bot_actions()
-        space, mask = env.single_action_space, self._info.get("action_mask")
-        return random_actions(space, env.num_envs, env.action_space.np_random, mask)
+    @property
+    def _usual(self) -> str:
+        return "bot" if self._env.has_bot else "random"
 
     @property
     def acting_players(self) -> list[Player]:

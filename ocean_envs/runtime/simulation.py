@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 from ocean_envs.core.batch import Batch
 from ocean_envs.core.game import Arrays
 from ocean_envs.core.limits import check_memory
-from ocean_envs.core.spaces import choices_of
+from ocean_envs.core.spaces import as_actions, choices_of
 from ocean_envs.runtime import faults, saving, worlds
-from ocean_envs.runtime.actions import as_actions, as_row_mask, give_actions
+from ocean_envs.runtime.actions import as_row_mask, give_actions
 from ocean_envs.runtime.calls import CLOSED, IN_FLIGHT, NEW, READY, Calls
 from ocean_envs.runtime.engine import Engine
 from ocean_envs.runtime.params import Params

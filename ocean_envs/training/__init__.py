@@ -11,16 +11,17 @@ for _module in ("torch", "pydantic", "json5", "filelock"):
 expect_compiled(__name__)
 check_build(__name__)
 
-from ocean_envs.evaluation.scores import compare, evaluate
+from ocean_envs.evaluation import cross_table, evaluate, matches, ratings
 
 from .networks.policy import Policy
 from .runs.onnx_export import export
 from .runs.run import Run, TrainedPolicy, load, load_policy
+from .runs.scores import compare
 from .settings.config import Config, Task
 from .settings.files import make_config, override
 from .trainer import train
 
 __all__ = [
-    "Config", "Policy", "Run", "Task", "TrainedPolicy", "compare", "evaluate", "export", "load",
-    "load_policy", "make_config", "override", "train",
+    "Config", "Policy", "Run", "Task", "TrainedPolicy", "compare", "cross_table", "evaluate",
+    "export", "load", "load_policy", "make_config", "matches", "override", "ratings", "train",
 ]  # fmt: skip

@@ -18,7 +18,8 @@ from ocean_envs.adapters.rows import Rows
 from ocean_envs.core.batch import Batch
 from ocean_envs.core.config import Config, arg
 from ocean_envs.core.game import Game
-from ocean_envs.evaluation import contestants, cross_table, matches
+from ocean_envs.evaluation import contestants, cross_table, pairs
+from ocean_envs.evaluation.envs import make_envs, seats
 from ocean_envs.evaluation.matches import match, play_pair
 from ocean_envs.training.runs.run import save
 from tests import kinds
@@ -91,8 +92,8 @@ def counts(pairing):
 
 def untrained(game, folder=None, **arguments):
     config = training.make_config(game, env_args=arguments, hidden=(8,), device="cpu")
-    rows = training.envs.seats(config.env_args)
-    with closing(training.envs.make_envs(config.env_id, rows, config.env_args)) as envs:
+    rows = seats(config.env_args)
+    with closing(make_envs(config.env_id, rows, config.env_args)) as envs:
         run = training.Run(config, envs)
     if folder:
         Path(folder).mkdir()
@@ -145,7 +146,7 @@ def test_the_game_says_what_winning_is(monkeypatch):
 
 
 def test_a_game_with_no_end_is_cut_off_and_says_so(monkeypatch):
-    monkeypatch.setattr(matches, "STEP_LIMIT", 20)
+    monkeypatch.setattr(pairs, "STEP_LIMIT", 20)
     results = match(AUCTION, [bidding(5, 5), bidding(3, 3)], starts=1, endless=True)
     assert (results["pairs"][0]["wins"], results["pairs"][0]["cut_off"]) == (2, 2)
     assert "2 of 2 games were cut off by the time limit (20 steps)" in str(
@@ -160,9 +161,13 @@ def test_a_game_with_no_end_is_cut_off_and_says_so(monkeypatch):
 def test_every_game_is_played_or_refused(game_id):
     game = contestants.seated_game(registry.find(game_id), {})
     quick = {"max_episode_steps": 8}
-    if len(set(game.seat_teams())) < 2:
+    if game.num_agents == 1:
         with pytest.raises(ValueError, match="`ocean evaluate`"):
             match(game_id, ["bot", "random"])
+        return
+    if len(set(game.seat_teams())) == 1:
+        results = match(game_id, ["random", "random"], starts=2, **quick)
+        assert [pair["games"] for pair in results["pairs"]] == [2] * 4
         return
     with closing(contestants.open_worlds(registry.find(game_id), {}, 1)) as envs:
         config = training.Config(game_id, hidden=(8,), device="cpu")
@@ -292,13 +297,13 @@ def test_a_misfit_is_refused_by_name_before_any_game():
         ("random", {}, TypeError, "must be a list"),
         (["random"], {}, ValueError, "two players or more"),
         ({1: "random", 2: "random"}, {}, TypeError, "names must be text"),
-        (["random", 7], {}, TypeError, "a player is"),
+        (["random", 7], {}, TypeError, "A player is"),
         (["random", "bot"], {}, ValueError, "Auction has no bot"),
-        (["random"] * 2, {"teams": "00"}, ValueError, "on one team"),
+        (["random"] * 2, {"greedy": True}, ValueError, "for a trained run"),
         (["random"] * 2, {"teams": "0"}, ValueError, "one seat"),
         (["random"] * 2, {"bonsu": 1}, TypeError, "Did you mean 'bonus'"),
         (["random"] * 2, {"starts": 2.5}, TypeError, "starts must be"),
-        (["random"] * 2, {"seed": None}, TypeError, "a seed must be"),
+        (["random"] * 2, {"seed": None}, TypeError, "seed must be"),
         ({"a": "random", "b": bidding(10, 10)}, {}, ValueError, "player b: .* from 0 to 9"),
         ({"a": "random", "b": bidding(0.5, 1)}, {}, TypeError, "player b: .* integers"),
         ({"a": "random", "b": lambda *_: 1}, {}, ValueError, "player b: .* shape"),
@@ -353,7 +358,7 @@ def test_a_player_named_twice_gets_a_number():
         ("pong bot random --num-agents 1", "one seat"),
         ("go bot random --starts 0", "starts must be"),
         ("go bot random --opening -1", "opening must be"),
-        ("go bot random --seed -1", "must not be negative"),
+        ("go bot random --seed -1", "seed must be"),
         ("go bot random --bord-size 7", "Did you mean '--board-size'"),
         ("go bot random --json nowhere/out.json", "there is no folder"),
         ("go bot random --json small/checkpoint.pt", "would overwrite"),

@@ -151,8 +151,8 @@ def test_evaluation_takes_any_function_and_the_games_arguments():
     [
         ("maze", "bot", {"siez": 9}, "Did you mean 'size'"),
         ("maez", "bot", {}, "Did you mean 'maze'"),
-        ("maze", "expert", {}, '"random" or "bot"'),
-        ("maze", 3, {}, "a policy is a function"),
+        ("maze", "expert", {}, "there is no run 'expert'"),
+        ("maze", 3, {}, "A player is"),
         ("CartPole-v1", "bot", {}, "has no bot"),
     ],
 )

@@ -4,21 +4,18 @@ import math
 import os
 import sys
 import threading
-import time
 from contextlib import suppress
-from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
 from ocean_envs.core.extras import require
-
+from ocean_envs.evaluation.scores import Results, with_further_measures
+from ocean_envs.evaluation.tables import percent
 from ocean_envs.training.settings.config import Config
-from ocean_envs.evaluation.envs import whole_worlds
-from ocean_envs.evaluation.scores import baselines, play_fresh_worlds, with_further_measures
-from .run import Run
 
-BASELINE_ROWS, BASELINE_SECONDS = 64, 5
-LEAST_FINISHED = 0.9  # with fewer, a baseline's mean would be that of its short episodes
+from .run import Run
+from .scores import training_baselines
+
 BARS, HISTORY_WIDTH = "▁▂▃▄▅▆▇█", 32
 _lost_reader = threading.Event()
 
@@ -49,26 +46,28 @@ class Display:
     """A ``progress`` function. Scores are those of training episodes, with their exploration."""
 
     def __init__(self, config: Config) -> None:
+        self._config, self._measure = config, config.measure or "episode_return"
         self._scores: list[float] = []
         self._live: Any = None
-        self._baselines: dict[str, float] = {}
-        # On the game as it is trained, and so not as it is evaluated.
-        rows = whole_worlds(min(BASELINE_ROWS, config.num_envs), config.env_args)
-        steps = 1000 * (config.measure == "return")
-        self._config = replace(config, eval_args={}, eval_envs=rows, eval_steps=steps)
-        if steps:
-            self._config = replace(self._config, eval_limit=0)
-        self._measure = config.measure
+        self._results: dict[str, Results] = {}  # of the baselines
+
+    def measure_baselines(self) -> None:
+        self._results = training_baselines(self._config)
 
     def __call__(self, run: Run) -> None:
         if self._live is None:
             self._begin(run)
         row = run.history[-1]
+        keeps_score = "score" in row or any(each.get("score") for each in self._results.values())
         if "rating" in row:
-            self._measure = "rating"
-            self._baselines = {k[7:]: value for k, value in row.items() if k.startswith("rating/")}
-        if (score := self._score(row | {"return": row["return_per_1000"]})) is not None:
-            self._scores.append(score)
+            self._choose("rating")
+            self._results = {k[7:]: {"rating": v} for k, v in row.items() if k[:7] == "rating/"}
+        elif keeps_score and not self._config.measure and self._measure != "rating":
+            self._choose("score")
+        results = {"score": 0.0} | row if "episode_return" in row else row
+        results = with_further_measures(self._config, results | {"return": row["return_per_1000"]})
+        if self._measure in results:
+            self._scores.append(results[self._measure])
         if self._live:
             with suppress(OSError):
                 self._live.update(self._panel(run), refresh=True)
@@ -80,18 +79,8 @@ class Display:
             with suppress(OSError):
                 self._live.stop()
 
-    def measure_baselines(self) -> None:
-        if self._config.league or self._config.anchors:  # the anchors' ratings will stand for them
-            return
-        for title, player in baselines(self._config).items():
-            end = time.monotonic() + BASELINE_SECONDS
-            result = play_fresh_worlds(self._config, player, end)
-            in_time, finished = time.monotonic() <= end, result["finished"] >= LEAST_FINISHED
-            whole = in_time if self._measure == "return" else finished
-            if (score := self._score(result)) is not None and whole:
-                self._baselines[title] = score
-
     def _begin(self, run: Run) -> None:
+        run.baselines = self._results  # type: ignore[attr-defined]  # for its curve
         several = f"The policies {', '.join(run.learners)}, with"
         networks = several if len(run.learners) > 1 else "A network of"
         say(f"{networks} {run.size:,} parameters, on {run.policy.device}.")
@@ -101,17 +90,18 @@ class Display:
             self._live = require("rich.live", "train").Live(console=console, auto_refresh=False)
             self._live.start()
 
-    def _score(self, results: dict[str, Any]) -> float | None:
-        if self._measure is None and results["episodes"]:
-            self._measure = "score" if "score" in results else "episode_return"
-        if self._measure == "rating":
-            return results.get("rating")
-        return with_further_measures(self._config, results).get(self._measure or "")
+    def _choose(self, measure: str) -> None:
+        if measure != self._measure:
+            self._measure, self._scores = measure, []
+
+    @property
+    def _baselines(self) -> dict[str, float]:
+        name = self._measure
+        return {title: results[name] for title, results in self._results.items() if name in results}
 
     @property
     def _title(self) -> str:
-        name = self._measure or "score"
-        return "return/1000" if name == "return" else name.replace("_", " ")
+        return "return/1000" if self._measure == "return" else self._measure.replace("_", " ")
 
     def _line(self, run: Run) -> str:
         row, score = run.history[-1], _number(self._scores[-1]) if self._scores else "-"
@@ -119,6 +109,7 @@ class Display:
         line = f"{min(run.spent, 1):4.0%} {run.seconds:5.0f} s, {seconds_left(run):.0f} s left"
         line += f"  {run.steps:>12,} steps {row['steps_per_second']:>9,.0f}/s"
         line += f"  {self._title} {score}" + f" ({beside})" * bool(beside)
+        line += f"  {_waiting(row)}" * (not self._scores)
         return line + (f"  on {row['range_share']:.0%} of the ranges" if _widens(row) else "")
 
     def _panel(self, run: Run) -> Any:
@@ -145,12 +136,19 @@ class Display:
             table.add_row(
                 name, bar((value - start) / reach, style), f"{self._title} {_number(value)}"
             )
+        if not self._scores:
+            table.add_row("policy", _waiting(row))
         if _widens(row):
             table.add_row("ranges", bar(row["range_share"], "blue"), f"{row['range_share']:.0%}")
         table.add_row("so far", _sparkline(self._scores), f"{run.steps:,} steps")
         shares = "game {simulation:.0%}  act {inference:.0%}  learn {learning:.0%}".format(**row)
         table.add_row("time", shares, f"{row['steps_per_second']:,.0f} steps/s")
         return table
+
+
+def _waiting(row: dict[str, Any]) -> str:
+    """Until each row has ended an episode, a mean would be that of the short ones."""
+    return f"{percent(row['finished'])} finished, return/1000 {_number(row['return_per_1000'])}"
 
 
 def _widens(row: dict[str, Any]) -> bool:

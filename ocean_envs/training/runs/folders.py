@@ -11,11 +11,12 @@ from typing import Any
 
 import filelock
 
-from ocean_envs.files import clear_drafts
-
-from ocean_envs.training.settings.config import Config
 from ocean_envs.evaluation.envs import find_spec
-from .reports import Board, draw_curve
+from ocean_envs.files import clear_drafts
+from ocean_envs.training.settings.config import Config
+
+from .curve import draw_curve
+from .reports import Board
 from .run import CHECKPOINT_NAME, PathLike, Run, checkpoint_path, save
 
 CURVE_NAME, LOCK_NAME = "curve.png", ".lock"

@@ -9,18 +9,19 @@ from typing import Any
 
 import torch
 
-from ocean_envs.training.settings.config import Config, plain
-from .data import labelled, refuse_other_data, with_data_read
 from ocean_envs.evaluation.envs import TRAINING_WORLDS, Episodes, make_envs
-from ocean_envs.evaluation.scores import check_evaluation
-from .folders import Folder
+from ocean_envs.signals import Stop, deferred_signals
 from ocean_envs.training.hosting import Host
+from ocean_envs.training.ppo.curriculum import Widening
 from ocean_envs.training.ppo.parallel import Ranks, threads
+from ocean_envs.training.runs.scores import check_evaluation
+from ocean_envs.training.settings.config import Config, plain
+
+from .data import labelled, refuse_other_data, with_data_read
+from .folders import Folder
 from .reports import CLOCKS, report
 from .run import PathLike, Run, read_checkpoint, restore
-from ocean_envs.signals import Stop, deferred_signals
 from .tracking import tracked
-from ocean_envs.training.ppo.curriculum import Widening
 
 CHECKPOINT_SECONDS = 30
 
@@ -85,13 +86,13 @@ class Session:
             self._last_save = run.seconds
 
     def _report(self, rollout: Any, losses: dict[str, float]) -> None:
-        everyone = self._ranks.gather((rollout.sums["reward"], dict(rollout.totals)))
-        rollout.sums["reward"] = sum(reward for reward, _ in everyone)
-        rollout.totals.clear()
+        latest = [part.latest() for part in self.parts]
+        everyone = self._ranks.gather((rollout.sums["reward"], rollout.totals["episodes"], latest))
+        rewards, episodes, latest = zip(*everyone, strict=True)
+        rollout.sums["reward"], rollout.totals["episodes"] = sum(rewards), sum(episodes)
         self._told = 0.0, 0.0
-        for name, total in (item for _, totals in everyone for item in totals.items()):
-            rollout.totals[name] += total
-        self.run.history.append(report(self.run, rollout) | losses | self.further(self._over))
+        row = report(self.run, rollout, [batch for each in latest for batch in each])
+        self.run.history.append(row | losses | self.further(self._over))
         if self._folder:
             self._folder.log(self.run.history[-1])
         self.log(self.run.history[-1])

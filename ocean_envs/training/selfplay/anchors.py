@@ -6,7 +6,7 @@ from typing import Any
 
 from ocean_envs.evaluation import ratings
 from ocean_envs.evaluation.matches import play_pair
-from ocean_envs.evaluation.scores import has_bot
+from ocean_envs.evaluation.players import has_bot
 from ocean_envs.training.runs.lineups import frozen_run
 from ocean_envs.training.runs.run import Run, load_policy
 
