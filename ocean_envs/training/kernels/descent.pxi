@@ -1,20 +1,20 @@
 @cython.final
-cdef class Descent(Room):
+cdef class ParameterDescent(Arena):
     """:class:`Optimizer`'s step for one parameter, on its own arrays, which must not move."""
 
     cdef float[:, ::1] weight, grad, mean, square
     cdef float[::1] steps
     cdef float beta1, beta2, epsilon, decay, momentum, size, a, b, c
     cdef int iterations, height, width
-    cdef bint turned
-    cdef Multiplier using
+    cdef bint transposed
+    cdef Matmul using
     cdef float* ahead
     cdef float* x  # the direction, padded, with its longer side as its height
     cdef float* other
     cdef float* gram
     cdef float* factor
 
-    def __init__(self, arrays, adam, muon, float decay, str routine, bint halved):
+    def __init__(self, arrays, adam, muon, float decay, str routine, bint bfloat16):
         """``muon`` is None for a parameter that Adam moves."""
         self.weight, self.grad, self.mean, self.square, self.steps = arrays
         self.beta1, self.beta2, self.epsilon = adam
@@ -22,23 +22,21 @@ cdef class Descent(Room):
         if muon is None:
             return
         self.momentum, self.size, (self.a, self.b, self.c), self.iterations = muon
-        self.turned = self.weight.shape[0] < self.weight.shape[1]
+        self.transposed = self.weight.shape[0] < self.weight.shape[1]
         self.height = padded(max(self.weight.shape[0], self.weight.shape[1]), 16)
         self.width = padded(min(self.weight.shape[0], self.weight.shape[1]), 16)
         cdef size_t size = <size_t> self.height * self.width
-        self.using = multiplier(self, routine, halved, size)
+        self.using = make_matmul(self, routine, bfloat16, size)
         self.ahead, self.x, self.other = self.floats(size), self.floats(size), self.floats(size)
         self.gram, self.factor = self.floats(self.width ** 2), self.floats(self.width ** 2)
 
-    def step(self, float rate, float shrink):
-        """``shrink`` scales the gradient first."""
-        with nogil:
-            if self.decay:
-                self._scale(1 - rate * self.decay)
-            if self.iterations:
-                self._muon(rate, shrink)
-            else:
-                self._adam(rate, shrink)
+    cdef void step(self, float rate, float shrink) noexcept nogil:
+        if self.decay:
+            self._scale(1 - rate * self.decay)
+        if self.iterations:
+            self._muon(rate, shrink)
+        else:
+            self._adam(rate, shrink)
 
     cdef void _scale(self, float factor) noexcept nogil:
         cdef float* weight = &self.weight[0, 0]
@@ -63,13 +61,13 @@ cdef class Descent(Room):
             weight[j] -= step * mean[j] / (sqrtf(square[j] * unbias) + epsilon)
 
     cdef void _muon(self, float rate, float shrink) noexcept nogil:
-        cdef int lines = self.weight.shape[0], line = self.weight.shape[1], i, _
+        cdef int rows = self.weight.shape[0], columns = self.weight.shape[1], _
         cdef float* grad = &self.grad[0, 0]
         cdef float* mean = &self.mean[0, 0]
         cdef float* weight = &self.weight[0, 0]
         cdef float* ahead = self.ahead
         cdef float slope, momentum = self.momentum
-        cdef Py_ssize_t j, size = <Py_ssize_t> lines * line
+        cdef Py_ssize_t j, size = <Py_ssize_t> rows * columns
         for j in range(size):
             slope = shrink * grad[j]
             mean[j] = slope + momentum * (mean[j] - slope)
@@ -77,18 +75,16 @@ cdef class Descent(Room):
         cdef float scale = 1 / (length_of(ahead, size) + 1e-12)
         for j in range(size):
             ahead[j] *= scale
-        if self.turned:
-            turn(self.x, self.width, ahead, line, lines, line)
+        if self.transposed:
+            transpose(self.x, self.width, ahead, columns, rows, columns)
         else:
-            for i in range(lines):
-                memcpy(self.x + <size_t> i * self.width, ahead + <size_t> i * line, 4 * line)
+            copy_rows(self.x, self.width, ahead, columns, rows, columns)
         for _ in range(self.iterations):
             self._iterate()
-        if self.turned:
-            turn(ahead, line, self.x, self.width, line, lines)
+        if self.transposed:
+            transpose(ahead, columns, self.x, self.width, columns, rows)
         else:
-            for i in range(lines):
-                memcpy(ahead + <size_t> i * line, self.x + <size_t> i * self.width, 4 * line)
+            copy_rows(ahead, columns, self.x, self.width, rows, columns)
         scale = rate * self.size
         for j in range(size):
             weight[j] -= scale * ahead[j]
@@ -99,15 +95,37 @@ cdef class Descent(Room):
         cdef float* gram = self.gram
         cdef float* factor = self.factor
         cdef float b = self.b, c = self.c
-        multiply_turned(&self.using, gram, NULL, self.x, width, self.x, width, width, self.height)
-        multiply_turned(&self.using, factor, NULL, gram, width, gram, width, width, width)
+        multiply_transposed(
+            &self.using, gram, NULL, self.x, width, self.x, width, width, self.height
+        )
+        multiply_transposed(&self.using, factor, NULL, gram, width, gram, width, width, width)
         for j in range(width * width):
             factor[j] = b * gram[j] + c * factor[j]
         for j in range(width):
             factor[j * width + j] += self.a
-        cdef const float* right = prepared(&self.using, self.using.right, factor, width, width)
+        cdef const float* right = packed(&self.using, self.using.right, factor, width, width)
         multiply(&self.using, self.other, NULL, 0, self.x, width, right, self.height, width, width)
         self.x, self.other = self.other, self.x
+
+
+@cython.final
+cdef class Descent(Arena):
+    """The steps of several parameters in one call."""
+
+    cdef list parameters
+    cdef void** each
+
+    def __init__(self, parameters):
+        self.parameters, self.each = list(parameters), <void**> self.take(2 * len(parameters))
+        for place, parameter in enumerate(self.parameters):
+            self.each[place] = <void*> <ParameterDescent?> parameter
+
+    def step(self, float rate, float shrink):
+        """``shrink`` scales the gradient first."""
+        cdef Py_ssize_t place, count = len(self.parameters)
+        with nogil:
+            for place in range(count):
+                (<ParameterDescent> self.each[place]).step(rate, shrink)
 
 
 cdef double length_of(const float* values, Py_ssize_t size) noexcept nogil:
@@ -126,5 +144,10 @@ cdef double length_of(const float* values, Py_ssize_t size) noexcept nogil:
     return sqrt(total)
 
 
-def length(const float[::1] values):
-    return length_of(&values[0], values.shape[0])
+def length(values):
+    cdef Py_ssize_t size = len(values)
+    cdef const float* data = <float*> data_of(values, "values", FLOAT32, size, 1)
+    cdef double result
+    with nogil:
+        result = length_of(data, size)
+    return result

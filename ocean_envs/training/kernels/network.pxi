@@ -1,223 +1,351 @@
 cdef enum:
-    BLOCK = 64  # samples that go through all the layers together, and so stay in the cache
     MOST_LAYERS = 65
-    NARROWEST_HALVED = 32  # below this, rounding to bfloat16 takes longer than it saves
+
+
+cdef class Loss:
+    """What :meth:`Network.gradient` descends. A compiled subclass gives the formula."""
+
+    cdef void block_slopes(
+        self, const int64_t* samples, int count, int ahead,
+        const float* out, float* to_out, int stride,
+    ) noexcept nogil:
+        """Fills ``to_out`` with the gradient of the summed loss at ``out``, for ``count`` samples.
+
+        ``samples`` goes on with the ``ahead`` that come next, which are worth a prefetch.
+        """
+
+
+cdef const int64_t* checked_samples(samples, Py_ssize_t size) except? NULL:
+    cdef Py_ssize_t k, count = len(samples)
+    cdef const int64_t* numbers = <int64_t*> data_of(samples, "samples", INT64, count, 1)
+    for k in range(count):
+        if <uint64_t> numbers[k] >= <uint64_t> size:
+            raise ValueError(f"there is no sample {numbers[k]} among {size}")
+    return numbers
 
 
 cdef struct Layer:
-    Dense dense
-    int line
+    void* linear  # a Linear, but for the first
+    int width, stride
     bint residual
-    float* active  # for each sample of a block: the activations,
-    float* out  # those plus the input, if residual,
-    float* to_out  # the gradient there,
-    float* slope  # and the gradient before the activation
+    float* active  # on the tape: the activations,
+    float* out  # and those plus the input, if residual
+    float* to_out  # for one block: the gradient there,
+    float* slope  # and that before the activation
 
 
-cdef struct Memory:
-    int size, line, place  # it reads the layer at `place`, and the next one reads it
-    Dense propose, recall
-    float* before  # for each row of a block
-    float* carried
-    float* kept  # for each sample: 0 where an episode begins
-    float* proposals  # its gates, and then its candidates
-    float* states
-    float* to_proposals
-    float* to_states
+@cython.final
+cdef class Network(Arena):
+    """:class:`Policy`'s forward and backward pass, for one thread. See :class:`CompiledNetwork`.
 
-
-cdef class Network(Room):
-    """:class:`Policy`'s forward and backward pass over a block of samples. It serves one thread.
-
-    ``parts`` comes from ``fused.py``. It holds the policy's own arrays, which must not move.
+    ``parts`` holds the policy's own arrays, which must not move.
     """
 
-    cdef object parts
-    cdef int depth, block, activation, inputs
+    cdef FirstLayer encoder
+    cdef MinGRU mingru
+    cdef list linears
     cdef Layer layers[MOST_LAYERS]
-    cdef Memory memory
-    cdef SparseLayer sparse  # or None, and the first layer is dense
-    cdef float[:, ::1] matrix, to_matrix
-    cdef float[::1] bias, to_bias, mean, variance
-    cdef float* scalars
-    cdef float* centre
-    cdef float* scale
-    cdef float* to_first_bias
-    cdef bint is_sparse, normalises
+    cdef Layer* head
+    cdef Layer state  # the memory's width and stride
+    cdef int depth, activation, memory_place, memory_size, features, block_size
+    cdef bint encodes, loaded, awaits_backward
+    cdef Arena tape
+    cdef size_t slots
 
-    def __init__(self, parts, str routine, bint halved, int steps):
+    # The batch at hand.
+    cdef Py_ssize_t rows, blocks
+    cdef int steps, block_rows
+    cdef int64_t[::1] order  # its samples, block after block
+    cdef const uint8_t* first
+    cdef float* memory
+
+    def __init__(self, parts, str routine, bint bfloat16, int steps):
         cdef int place
         cdef Layer* layer
-        self.parts, self.depth = parts, len(parts.layers)
+        cdef Linear linear
+        self.depth = len(parts.layers) + 1
         if not 2 <= self.depth <= MOST_LAYERS:
             raise ValueError(f"a network has 2 to {MOST_LAYERS} layers, not {self.depth}")
-        self.block = padded(max(BLOCK, steps if parts.memory else 0), 8)
-        self.activation = TANH if parts.tanh else RELU
-        self.is_sparse, self.normalises = parts.sparse is not None, parts.moments is not None
+        size = self.block_size = padded(max(BLOCK, steps if parts.memory else 0), 8)
+        self.activation, self.head = TANH if parts.tanh else RELU, &self.layers[self.depth - 1]
+        self.encoder = FirstLayer(parts, routine, size)
+        self.encodes = self.encoder.has_bytes or self.encoder.has_scalars
+        self.linears = [Linear(arrays, routine, bfloat16, size) for arrays in parts.layers]
         for place in range(self.depth - 1, -1, -1):
             layer = &self.layers[place]
-            if place == 0 and self.is_sparse:
-                self._make_sparse()
-                layer.line = padded(self.sparse.width, 16)
-            else:
-                layer.dense = make_dense(
-                    self, parts.layers[place], routine, halved and place > 0, self.block
-                )
-                layer.line = layer.dense.output_line
-            layer.residual = parts.residual and 0 < place < self.depth - 1
-            layer.residual &= layer.dense.inputs == layer.dense.outputs
-            layer.active, layer.slope = self._lines(layer.line), self._lines(layer.line)
-            layer.out = self._lines(layer.line) if layer.residual else layer.active
-            shared = place + 1 < self.depth and self.layers[place + 1].residual
-            layer.to_out = self.layers[place + 1].to_out if shared else self._lines(layer.line)
-        self.to_first_bias = self.floats(self.layers[0].line)
-        if not self.is_sparse:
-            self.inputs = self.layers[0].dense.inputs
-            self.scalars = self._lines(padded(self.inputs, 16))
-            self.centre, self.scale = self.floats(self.inputs + 16), self.floats(self.inputs + 16)
-        if self.normalises:
-            self.mean, self.variance = parts.moments
-        self.memory.place = -1
+            layer.width = parts.width
+            if place:
+                linear = self.linears[place - 1]
+                layer.linear, layer.width = <void*> linear, linear.outputs
+                square = linear.inputs == linear.outputs
+                layer.residual = parts.residual and square and layer != self.head
+            layer.stride = padded(layer.width, 16)
+            layer.slope = self.floats(size * layer.stride)
+            shared = layer != self.head and layer[1].residual
+            layer.to_out = layer[1].to_out if shared else self.floats(size * layer.stride)
+        self.memory_place, self.features = -1, self.layers[self.depth - 2].width
         if parts.memory:
-            self._make_memory(routine, halved)
+            self.memory_place = parts.memory[0]
+            self.linears += [Linear(each, routine, bfloat16, size) for each in parts.memory[1:]]
+            self.mingru = MinGRU(*self.linears[self.depth - 1 :], size)
+            self.memory_size = self.state.width = self.mingru.size
+            self.state.stride = self.mingru.stride
+            self.features += self.memory_size * (self.memory_place == self.depth - 2)
+        self.order = np.zeros(1, np.int64)
 
-    cdef float* _lines(self, int line) except NULL:
-        return self.floats(<size_t> self.block * line)
+    def act(self, inputs, first, memory, out, bint reload):
+        cdef Py_ssize_t number, rows = len(inputs)
+        cdef float* outputs = <float*> data_of(out, "out", FLOAT32, rows, self.head.width, True)
+        cdef Block block
+        self._begin(inputs, None, first, memory, False)
+        with nogil:
+            if reload or not self.loaded:
+                self._load()
+            for number in range(self.blocks):
+                block = self._block(number, False)
+                self._forward(&block)
+                self._write(&block, outputs, self.head.width, self.head.active, self.head)
+                if self.memory_size:
+                    self._write(
+                        &block, self.memory, self.memory_size, self.mingru.states, &self.state
+                    )
+        self._check_codes()
 
-    cdef _make_sparse(self):
-        starts, scale = self.parts.sparse
-        self.matrix, self.bias, self.to_matrix, self.to_bias = self.parts.layers[0]
-        self.sparse = SparseLayer(
-            starts, self.matrix.shape[0], self.matrix.shape[1], scale, self.block
-        )
-        self.inputs = self.sparse.places
+    def forward(self, inputs, samples, first, first_memory, out, features):
+        cdef Py_ssize_t number, count = len(samples)
+        cdef float* outputs = <float*> data_of(out, "out", FLOAT32, count, self.head.width, True)
+        cdef float* read = NULL
+        cdef Layer* last = self.head - 1
+        cdef Block block
+        if features is not None:
+            read = <float*> data_of(features, "features", FLOAT32, count, self.features, True)
+        self._begin(inputs, samples, first, first_memory, True)
+        with nogil:
+            self._load()
+            for number in range(self.blocks):
+                block = self._block(number, True)
+                self._prefetch(&block)
+                self._forward(&block)
+                self._write(&block, outputs, self.head.width, self.head.active, self.head)
+                if read:
+                    self._write(&block, read, self.features, last.out, last)
+                if read and self.features > last.width:
+                    self._write(
+                        &block, read + last.width, self.features, self.mingru.states, &self.state
+                    )
+        self._check_codes()
+        self.awaits_backward = True
 
-    cdef _make_memory(self, str routine, bint halved):
-        cdef Memory* m = &self.memory
-        m.place, propose, recall = self.parts.memory
-        m.propose = make_dense(self, propose, routine, halved, self.block)
-        m.recall = make_dense(self, recall, routine, halved, self.block)
-        m.size, m.line, m.kept = m.recall.inputs, m.recall.input_line, self._lines(1)
-        m.before, m.carried = self._lines(m.line), self._lines(m.line)
-        m.proposals = self._lines(m.propose.output_line)
-        m.to_proposals = self._lines(m.propose.output_line)
-        m.states, m.to_states = self._lines(m.line), self._lines(m.line)
-
-    cdef void load(self, const uint8_t* samples, Py_ssize_t count) noexcept nogil:
-        """Reads the weights as they are now, for observations like these."""
-        cdef int place
-        if self.is_sparse:
-            self.sparse.load(&self.matrix[0, 0], &self.bias[0], samples, count)
-        for place in range(self.is_sparse, self.depth):
-            load_dense(&self.layers[place].dense)
-        for place in range(self.inputs * self.normalises):
-            self.centre[place] = self.mean[place]
-            self.scale[place] = 1 / sqrtf(self.variance[place] + <float> 1e-8)
-        if self.memory.size:
-            load_dense(&self.memory.propose)
-            load_dense(&self.memory.recall)
-
-    cdef inline void read(self, int slot, const uint8_t* obs) noexcept nogil:
-        """Puts an observation's bytes into the block."""
-        if self.is_sparse:
-            self.sparse.read(slot, obs)
-        else:
-            memcpy(self.scalars + slot * self.layers[0].dense.input_line, obs, 4 * self.inputs)
-
-    cdef void forward(self, int count, int rows) noexcept nogil:
-        """The block holds ``count`` samples: one or more steps of ``rows`` rows, in turn."""
-        cdef int place, slot, lines = padded(count, 8)
-        cdef Layer* layer = &self.layers[0]
-        cdef float* x = NULL
-        if self.is_sparse:
-            for slot in range(count):
-                self.sparse.forward(slot, layer.active + slot * layer.line)
-        else:
-            if self.normalises:
-                standardise(
-                    self.scalars, self.centre, self.scale, 10, count, layer.dense.input_line
-                )
-            dense_forward(&layer.dense, self.scalars, layer.active, lines)
-        for place in range(1, self.depth):
-            activate(layer.active, lines * layer.line, self.activation)
-            if layer.residual:
-                add_into(layer.out, x, layer.active, lines * layer.line)
-            x, layer = layer.out, &self.layers[place]
-            dense_forward(&layer.dense, x, layer.active, lines)
-            if place - 1 == self.memory.place:
-                remember(&self.memory, x, count, rows)
-                dense_forward(&self.memory.recall, self.memory.states, layer.active, lines)
-
-    cdef void begin_gradient(self) noexcept nogil:
-        if self.is_sparse:
-            memset(&self.to_matrix[0, 0], 0, 4 * <size_t> self.sparse.height * self.sparse.width)
-            memset(self.to_first_bias, 0, 4 * self.layers[0].line)
-
-    cdef void backward(self, int count, int rows) noexcept nogil:
-        """Adds the block's gradient, from the last layer's ``slope``."""
-        cdef int place, slot, lines = padded(count, 8)
-        cdef Layer* layer = &self.layers[self.depth - 1]
-        cdef Layer* below
-        memset(layer.slope + count * layer.line, 0, 4 * (lines - count) * layer.line)
-        for place in range(self.depth - 2, -1, -1):
-            below = &self.layers[place]
-            dense_backward(
-                &layer.dense, below.out, layer.slope, below.to_out, layer.residual, lines
+    def backward(self, to_out, to_features, to_inputs):
+        if not self.awaits_backward:
+            raise ValueError("backward must follow forward")
+        cdef Py_ssize_t number, count = self.rows * self.steps
+        cdef float* slopes = <float*> data_of(to_out, "to_out", FLOAT32, count, self.head.width)
+        cdef float* to_read = NULL
+        cdef float* to_first = NULL
+        cdef Layer* last = self.head - 1
+        cdef Block block
+        if to_features is not None:
+            to_read = <float*> data_of(to_features, "to_features", FLOAT32, count, self.features)
+        if not self.encodes:
+            to_first = <float*> data_of(
+                to_inputs, "to_inputs", FLOAT32, count, self.encoder.width, True
             )
-            if place == self.memory.place:
-                unremember(&self.memory, below.out, layer.slope, below.to_out, count, rows)
-            layer = below
-            unactivate(layer.slope, layer.to_out, layer.active, lines * layer.line, self.activation)
-        if self.is_sparse:
-            add_lines(self.to_first_bias, layer.slope, count, layer.line)
-            for slot in range(count):
-                self.sparse.backward(slot, layer.slope + slot * layer.line, &self.to_matrix[0, 0])
-        else:
-            dense_backward(&layer.dense, self.scalars, layer.slope, NULL, False, lines)
+        elif to_inputs is not None:
+            raise ValueError("to_inputs must be None where the kernels run the encoder")
+        with nogil:
+            self.encoder.begin_gradient()
+            for number in range(self.blocks):
+                block = self._block(number, True)
+                self._read(&block, slopes, self.head.width, self.head.slope, self.head)
+                if to_read:
+                    self._read(&block, to_read, self.features, last.to_out, last)
+                if to_read and self.features > last.width:
+                    self._read(
+                        &block, to_read + last.width, self.features, self.mingru.to_states, &self.state
+                    )
+                self._backward(&block, to_read != NULL)
+                if to_first:
+                    block.at = 0
+                    self._write(
+                        &block, to_first, self.encoder.width, self.layers[0].slope, self.layers
+                    )
+            self._store_gradient()
 
-    cdef void finish_gradient(self) noexcept nogil:
+    def gradient(self, inputs, samples, first, first_memory, Loss loss not None):
+        cdef Py_ssize_t number
+        cdef Layer* head = self.head
+        cdef Block block
+        if not self.encodes:
+            raise ValueError("gradient needs an encoder that the kernels run")
+        if (loss.size, loss.outputs + 1) != (len(inputs), head.width):
+            raise ValueError(
+                f"the loss has {loss.size} samples of {loss.outputs} outputs, "
+                f"and the network {len(inputs)} of {head.width - 1}"
+            )
+        self._begin(inputs, samples, first, first_memory, False)
+        with nogil:
+            self._load()
+            self.encoder.begin_gradient()
+            for number in range(self.blocks):
+                block = self._block(number, False)
+                self._forward(&block)
+                self._prefetch(&block)
+                loss.block_slopes(
+                    block.samples, block.count, block.ahead, head.active, head.slope, head.stride
+                )
+                self._backward(&block, False)
+            self._store_gradient()
+        self._check_codes()
+
+    # ---- A batch, and its blocks
+
+    cdef _begin(self, inputs, samples, first, memory, bint taping):
+        """Without ``samples``, the batch is one step of all the inputs."""
+        cdef Py_ssize_t size = len(inputs), count = size if samples is None else len(samples)
+        cdef const int64_t* given = NULL
+        cdef Py_ssize_t rows = count, steps = 1, done = 0, start, row, step
+        if samples is not None:
+            given = checked_samples(samples, size)
+        self.awaits_backward = False
+        self.encoder.point_at(inputs)
+        if self.memory_size:
+            rows = count if samples is None or memory is None else len(memory)
+            self.first = <uint8_t*> data_of(first, "first", UINT8, size, 1)
+            self.memory = <float*> data_of(
+                memory, "memory", FLOAT32, rows, self.memory_size, samples is None
+            )
+            steps = count // rows if rows else 1
+            if steps * rows != count or not 0 < steps <= self.block_size:
+                raise ValueError(
+                    f"{count} samples are not 1 to {self.block_size} steps of {rows} rows"
+                )
+        self.rows, self.steps, self.block_rows = rows, steps, self.block_size // steps
+        self.blocks = (rows + self.block_rows - 1) // self.block_rows
+        self._reserve(max(self.blocks * taping, 1) * self.block_size)
+        if count > self.order.shape[0]:
+            self.order = np.empty(count, np.int64)
+        cdef int64_t* order = &self.order[0]
+        while done < count:
+            start = done // steps
+            for step in range(steps):
+                for row in range(start, min(start + self.block_rows, rows)):
+                    order[done] = given[step * rows + row] if given else row
+                    done += 1
+
+    cdef _reserve(self, size_t slots):
+        cdef Layer* layer
+        if slots <= self.slots:
+            return
+        self.tape, self.slots = Arena(), 0
+        for place in range(self.depth):
+            layer = &self.layers[place]
+            layer.active = self.tape.floats(slots * layer.stride)
+            layer.out = self.tape.floats(slots * layer.stride) if layer.residual else layer.active
+        self.encoder.reserve(self.tape, slots)
+        if self.memory_size:
+            self.mingru.reserve(self.tape, slots)
+        self.slots = slots
+
+    cdef inline Block _block(self, Py_ssize_t number, bint taping) noexcept nogil:
+        cdef Py_ssize_t row = number * self.block_rows, done = row * self.steps
+        cdef int rows = min(self.rows - row, self.block_rows), count = rows * self.steps
+        cdef int ahead = min(self.rows * self.steps - done - count, count)
+        return Block(
+            row, rows, self.steps, count, &self.order[done], ahead,
+            number * self.block_size * taping, done * taping,
+        )
+
+    cdef inline void _prefetch(self, Block* block) noexcept nogil:
+        cdef int slot
+        for slot in range(block.count, block.count + block.ahead):
+            self.encoder.prefetch(block.samples[slot])
+
+    cdef void _write(
+        self, Block* block, float* batch, size_t columns, const float* tape, Layer* layer
+    ) noexcept nogil:
+        """Copies a block's values of a layer to their places in an array of the whole batch."""
+        cdef int step
+        for step in range(block.steps):
+            copy_rows(
+                batch + (step * self.rows + block.row) * columns, columns,
+                tape + (block.at + step * block.rows) * layer.stride, layer.stride,
+                block.rows, layer.width,
+            )
+
+    cdef void _read(
+        self, Block* block, const float* batch, size_t columns, float* grad, Layer* layer
+    ) noexcept nogil:
+        """The reverse, for a gradient."""
+        cdef int step
+        memset(grad, 0, 4 * padded(block.count, 8) * layer.stride)
+        for step in range(block.steps):
+            copy_rows(
+                grad + step * block.rows * layer.stride, layer.stride,
+                batch + (step * self.rows + block.row) * columns, columns, block.rows, layer.width,
+            )
+
+    cdef _check_codes(self):
+        if self.encoder.has_bytes:
+            self.encoder.sparse.check_codes()
+
+    # ---- The passes
+
+    cdef void _load(self) noexcept nogil:
         cdef int place
-        if self.is_sparse:
-            self.sparse.finish(self.to_first_bias, &self.to_matrix[0, 0])
-            memcpy(&self.to_bias[0], self.to_first_bias, 4 * self.sparse.width)
-        for place in range(self.is_sparse, self.depth):
-            store_gradient(&self.layers[place].dense)
-        if self.memory.size:
-            store_gradient(&self.memory.propose)
-            store_gradient(&self.memory.recall)
+        self.encoder.load(&self.order[0], self.rows * self.steps)
+        for place in range(1, self.depth):
+            (<Linear> self.layers[place].linear).load()
+        if self.memory_size:
+            self.mingru.propose.load()
+            self.mingru.recall.load()
+        self.loaded = True
 
-    cdef check_codes(self):
-        if self.is_sparse and self.sparse.spoilt:
-            raise ValueError(BAD_CODE)
+    cdef void _forward(self, Block* block) noexcept nogil:
+        cdef int place, count = padded(block.count, 8)
+        cdef Layer* layer = self.layers
+        cdef float* x = NULL
+        cdef float* y = layer.active + block.at * layer.stride
+        self.encoder.forward(block, y)
+        for place in range(self.depth - 1):
+            activate(y, count * layer.stride, self.activation)
+            if layer.residual:
+                add_into(layer.out + block.at * layer.stride, x, y, count * layer.stride)
+            x = layer.out + block.at * layer.stride
+            layer += 1
+            y = layer.active + block.at * layer.stride
+            (<Linear> layer.linear).forward(x, y, count, False)
+            if place == self.memory_place:
+                self.mingru.forward(block, self.first, self.memory, x, y)
 
+    cdef void _backward(self, Block* block, bint from_features) noexcept nogil:
+        """Adds the gradient from the head's ``slope``, and perhaps that at the head's inputs."""
+        cdef int place, count = padded(block.count, 8)
+        cdef Layer* layer = self.head
+        cdef Layer* below
+        cdef const float* x
+        cdef bint given
+        clear_padding(layer.slope, block.count, layer.stride)
+        for place in range(self.depth - 2, -1, -1):
+            below, given = layer - 1, from_features and layer == self.head
+            x = below.out + block.at * below.stride
+            (<Linear> layer.linear).backward(
+                x, layer.slope, below.to_out, count, given or layer.residual
+            )
+            if place == self.memory_place:
+                self.mingru.backward(block, x, layer.slope, below.to_out, given)
+            layer = below
+            activate_backward(
+                layer.slope, layer.to_out, layer.active + block.at * layer.stride,
+                count * layer.stride, self.activation,
+            )
+        self.encoder.backward(block, layer.slope)
 
-cdef inline const float* state_before(Memory* m, int slot, int rows) noexcept nogil:
-    return m.before + slot * m.line if slot < rows else m.states + (slot - rows) * m.line
-
-
-cdef void remember(Memory* m, const float* x, int count, int rows) noexcept nogil:
-    """The minGRU's scan."""
-    cdef int slot
-    dense_forward(&m.propose, x, m.proposals, padded(count, 8))
-    for slot in range(count):
-        open_and_blend(
-            m.states + slot * m.line, state_before(m, slot, rows), m.kept[slot],
-            m.proposals + slot * m.propose.output_line, m.size,
-        )
-
-
-cdef void unremember(
-    Memory* m, const float* x, const float* slope, float* to_x, int count, int rows
-) noexcept nogil:
-    cdef int slot, at, lines = padded(count, 8), line = m.propose.output_line
-    dense_backward(&m.recall, m.states, slope, m.to_states, False, lines)
-    memset(m.carried, 0, 4 * rows * m.line)
-    memset(m.to_proposals + count * line, 0, 4 * (lines - count) * line)
-    for slot in range(count - 1, -1, -1):
-        at = slot * line
-        unblend(
-            m.to_proposals + at, m.to_proposals + at + m.size, m.carried + slot % rows * m.line,
-            m.to_states + slot * m.line, state_before(m, slot, rows), m.kept[slot],
-            m.proposals + at, m.proposals + at + m.size, m.size,
-        )
-    dense_backward(&m.propose, x, m.to_proposals, to_x, True, lines)
+    cdef void _store_gradient(self) noexcept nogil:
+        cdef int place
+        self.encoder.store_gradient()
+        for place in range(1, self.depth):
+            (<Linear> self.layers[place].linear).store_gradient()
+        if self.memory_size:
+            self.mingru.propose.store_gradient()
+            self.mingru.recall.store_gradient()

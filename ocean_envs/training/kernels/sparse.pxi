@@ -1,93 +1,86 @@
 cdef enum:
-    VOTERS = 15  # samples that vote on each place's usual byte
+    VOTERS = 15  # samples that vote on each place's usual value
+
+ctypedef fused Value:
+    uint8_t
+    float
 
 BAD_CODE = "an observation holds a tile code that is outside its space"
 
 
 @cython.final
-cdef class SparseLayer(Room):
-    """Bytes times a matrix, at a cost for only those bytes that are unusual.
+cdef class SparseLayer(Arena):
+    """Inputs times a matrix, at a cost for only those inputs that are unusual.
 
-    Without ``starts``, a byte times ``scale`` multiplies its place's row of the matrix. With them,
-    it is a code and picks the row ``starts[place] + code``. The product of the usual bytes is
-    worked out once, and each sample adds its differences. Any choice of them gives the same result.
+    Without ``starts``, an input multiplies its place's row of the matrix. With them, it is a code
+    and picks the row ``starts[place] + code``. The product of the usual inputs is worked out once,
+    and each sample adds its differences. Any choice of them gives the same result.
     """
 
-    cdef int places, height, width, slots
-    cdef bint coded, spoilt
+    cdef int places, height, width
+    cdef bint coded, bad_code
     cdef float scale
-    cdef uint8_t* usual
+    cdef uint8_t* usual  # bytes,
+    cdef float* usual_inputs  # and as they multiply the matrix, which is 1 for a code
+    cdef int* usual_rows
     cdef uint8_t* lead
     cdef int* starts
-    cdef int* rows  # for each slot, what its sample adds: rows, their scales and how many
-    cdef float* scales
-    cdef int* counts
     cdef float* base
     cdef float* changes
     cdef const float* table
+    # The sample in a slot adds these rows, from `ends[slot]` up to `ends[slot + 1]`.
+    cdef int* rows
+    cdef float* scales
+    cdef size_t* ends
 
-    def __init__(self, const int[::1] starts, int height, int width, float scale, int slots):
+    def __init__(self, const int[::1] starts, int height, int width, float scale):
         cdef int place
-        self.coded, self.scale, self.slots = starts is not None, scale, slots
-        self.height, self.width = height, width
+        self.coded, self.scale, self.height, self.width = starts is not None, scale, height, width
         self.places = starts.shape[0] if self.coded else height
-        self.usual = <uint8_t*> self.take(self.places)
-        self.lead = <uint8_t*> self.take(self.places)
-        self.starts = <int*> self.take(self.places + 1)
-        self.rows = <int*> self.take(<size_t> slots * (self.places + 1))
-        self.scales = self.floats(<size_t> slots * (self.places + 1))
-        self.counts, self.base = <int*> self.take(slots), self.floats(width)
-        if self.coded:
-            self.changes = self.floats(<size_t> height * width)
-            for place in range(self.places):
-                self.starts[place] = starts[place]
-            self.starts[self.places] = height
-            for place in range(self.places + 1):
-                self.scales[place] = 1
+        self.usual, self.lead = <uint8_t*> self.take(self.places), <uint8_t*> self.take(self.places)
+        self.usual_rows, self.usual_inputs = <int*> self.take(self.places), self.floats(self.places)
+        self.starts, self.base = <int*> self.take(self.places + 1), self.floats(width)
+        self.changes = self.floats(<size_t> height * width * self.coded)
+        for place in range(self.places):
+            self.usual_rows[place] = self.starts[place] = starts[place] if self.coded else place
+            self.usual_inputs[place] = 1
+        self.starts[self.places] = height
 
-    cdef void load(
-        self, const float* matrix, const float* bias, const uint8_t* samples, Py_ssize_t count
-    ) noexcept nogil:
-        """Gets ready for samples like these."""
+    cdef reserve(self, Arena tape, size_t slots):
+        """Only the pages that differences reach are ever touched."""
+        self.rows = <int*> tape.take(slots * self.places + 1)
+        self.scales = tape.floats(slots * self.places * (not self.coded))
+        self.ends = <size_t*> tape.take(2 * slots + 2)
+
+    cdef void load(self, const float* matrix, const float* bias) noexcept nogil:
+        """Gets ready for samples like ``usual``."""
         cdef int place, row, j, width = self.width
         cdef const float* usual
-        cdef const float* line
+        cdef const float* other
         cdef float* change
-        cdef Py_ssize_t voter, apart = max(count // VOTERS, 1) * self.places
-        memset(self.lead, 0, self.places)
-        for voter in range(min(count, VOTERS)):
-            vote(self.usual, self.lead, samples + voter * apart, self.places)
-        self.spoilt, self.table = False, matrix
-        if self.coded:
-            self.table = self.changes
-            for place in range(self.places):
-                if self.starts[place] + self.usual[place] >= self.starts[place + 1]:
-                    self.usual[place] = 0
-                usual = matrix + <size_t> (self.starts[place] + self.usual[place]) * width
-                for row in range(self.starts[place], self.starts[place + 1]):
-                    line = matrix + <size_t> row * width
-                    change = self.changes + <size_t> row * width
-                    for j in range(width):
-                        change[j] = line[j] - usual[j]
-        gather_rows(self.base, bias, matrix, width, self.rows, self.scales, self._list_usual())
-
-    cdef int _list_usual(self) noexcept nogil:
-        cdef int place, count = 0
         for place in range(self.places):
-            if self.coded:
-                self.rows[count] = self.starts[place] + self.usual[place]
-                count += 1
-            else:
-                self.rows[count], self.scales[count] = place, self.scale * self.usual[place]
-                count += self.usual[place] != 0
-        return count
+            if not self.coded:
+                self.usual_inputs[place] = self.scale * self.usual[place]
+                continue
+            if self.starts[place] + self.usual[place] >= self.starts[place + 1]:
+                self.usual[place] = 0
+            self.usual_rows[place] = self.starts[place] + self.usual[place]
+            usual = matrix + <size_t> self.usual_rows[place] * width
+            for row in range(self.starts[place], self.starts[place + 1]):
+                other, change = matrix + <size_t> row * width, self.changes + <size_t> row * width
+                for j in range(width):
+                    change[j] = other[j] - usual[j]
+        self.load_base(matrix, bias)
 
-    cdef inline float* _scales(self, int slot) noexcept nogil:
-        return self.scales if self.coded else self.scales + <size_t> slot * (self.places + 1)
+    cdef void load_base(self, const float* matrix, const float* bias) noexcept nogil:
+        self.table = <const float*> self.changes if self.coded else matrix
+        gather_rows(
+            self.base, bias, matrix, self.width, self.usual_rows, self.usual_inputs, self.places
+        )
 
-    cdef void read(self, int slot, const uint8_t* sample) noexcept nogil:
-        """Lists a sample's differences in a slot. A code with no row sets ``spoilt``."""
-        cdef int* rows = self.rows + <size_t> slot * (self.places + 1)
+    cdef void read(self, size_t slot, const uint8_t* sample) noexcept nogil:
+        """Lists a sample's differences, after those of the slot before."""
+        cdef int* rows = self.rows + self.ends[slot]
         cdef float* scales = self._scales(slot)
         cdef const int* starts = self.starts
         cdef const uint8_t* usual = self.usual
@@ -101,39 +94,58 @@ cdef class SparseLayer(Room):
         else:
             for k in range(count):
                 scales[k] = scale * (sample[rows[k]] - usual[rows[k]])
-        self.spoilt |= outside
-        self.counts[slot] = 0 if outside else count
+        self.bad_code |= outside
+        self.ends[slot + 1] = self.ends[slot] + (0 if outside else count)
 
-    cdef inline void forward(self, int slot, float* out) noexcept nogil:
-        cdef int* rows = self.rows + <size_t> slot * (self.places + 1)
+    cdef inline float* _scales(self, size_t slot) noexcept nogil:
+        return self.usual_inputs if self.coded else self.scales + self.ends[slot]
+
+    cdef inline void forward(self, size_t slot, float* out) noexcept nogil:
         gather_rows(
-            out, self.base, self.table, self.width, rows, self._scales(slot), self.counts[slot]
+            out, self.base, self.table, self.width,
+            self.rows + self.ends[slot], self._scales(slot), self.ends[slot + 1] - self.ends[slot],
         )
 
-    cdef inline void backward(self, int slot, const float* grad, float* to_matrix) noexcept nogil:
-        cdef int* rows = self.rows + <size_t> slot * (self.places + 1)
-        scatter_rows(grad, to_matrix, self.width, rows, self._scales(slot), self.counts[slot])
+    cdef void backward(self, size_t slot, const float* grad, float* to_matrix) noexcept nogil:
+        scatter_rows(
+            grad, to_matrix, self.width,
+            self.rows + self.ends[slot], self._scales(slot), self.ends[slot + 1] - self.ends[slot],
+        )
 
     cdef void finish(self, const float* total, float* to_matrix) noexcept nogil:
-        """Adds the usual bytes' share of the gradient. ``total`` is the sum over all samples."""
+        """Adds the usual inputs' share of the gradient. ``total`` is the sum over all samples."""
         cdef int place, row, j, width = self.width
         cdef float* usual
         cdef float* other
-        scatter_rows(total, to_matrix, width, self.rows, self.scales, self._list_usual())
+        scatter_rows(total, to_matrix, width, self.usual_rows, self.usual_inputs, self.places)
         for place in range(self.places * self.coded):  # less the samples with other codes
-            usual = to_matrix + <size_t> self.rows[place] * width
+            usual = to_matrix + <size_t> self.usual_rows[place] * width
             for row in range(self.starts[place], self.starts[place + 1]):
                 other = to_matrix + <size_t> row * width
                 if other != usual:
                     for j in range(width):
                         usual[j] -= other[j]
 
+    cdef check_codes(self):
+        if self.bad_code:
+            self.bad_code = False
+            raise ValueError(BAD_CODE)
 
-cdef inline void vote(uint8_t* usual, uint8_t* lead, const uint8_t* voter, int size) noexcept nogil:
-    """Boyer and Moore's count: a byte that most voters have ends up in ``usual``."""
+
+cdef inline Py_ssize_t voter(int number, Py_ssize_t count) noexcept nogil:
+    return count * number // VOTERS
+
+
+cdef inline void vote(
+    Value* usual, uint8_t* lead, const Value* values, int size, bint opening
+) noexcept nogil:
+    """Boyer and Moore's count: a value that most voters have ends up in ``usual``."""
     cdef int place
-    cdef uint8_t ours, theirs, ahead
+    cdef Value ours, theirs
+    cdef uint8_t ahead
+    if opening:
+        memset(lead, 0, size)
     for place in range(size):
-        ours, theirs, ahead = usual[place], voter[place], lead[place]
+        ours, theirs, ahead = usual[place], values[place], lead[place]
         ours = ours if ahead else theirs
         usual[place], lead[place] = ours, ahead + 2 * (ours == theirs) - 1

@@ -1,4 +1,4 @@
-"""Hands a policy and a rollout to the fused kernels, if they can take that network."""
+"""Hands a policy and its optimiser to the kernels, if they can take that network."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,166 +7,215 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ocean_envs.training.kernels import fused_kernels
-from ocean_envs.training.settings.config import Config
+from ocean_envs.training.kernels import cpu
 
 from . import optimizer
-from .encoders import FlatEncoder, SparseEncoder
+from .encoders import FlatEncoder, PairsEncoder, PartsEncoder, SparseEncoder
 from .policy import Policy
 
 WIDEST = 512  # past this, weights leave the cache, and PyTorch's own products are as quick
 LONGEST_MEMORY = 4096  # steps. The kernels hold a row's whole rollout, which must stay in the cache
+FEWEST_APART = 4096  # weights, for a parameter's step to be worth a call of its own
+ROUTINES = cpu.routines()  # the last is used
 
 #: A weight, a bias, and where the gradient of each goes.
 Arrays = tuple[Any, Any, Any, Any]
+Array = np.ndarray
+
+
+def can_compile(policy: Policy, steps: int = 1) -> bool:
+    """Whether the kernels can run the layers after the encoder, over this many steps."""
+    widest = max(max(layer.weight.shape) for layer in [*policy.layers, policy.head])
+    return (
+        bool(ROUTINES)
+        and policy.compiled
+        and policy.cell is None
+        and widest <= WIDEST + policy.memory_size
+        and (not policy.memory_size or steps <= LONGEST_MEMORY)
+        and (policy.precision != "bfloat16" or "bfloat16" in ROUTINES)
+    )
+
+
+def knows_encoder(policy: Policy) -> bool:
+    """Whether they also run the encoder. A subclass may compute anything, so it is not known."""
+    encoder = policy.encoder
+    if type(encoder) in (FlatEncoder, PairsEncoder, PartsEncoder):
+        return not (encoder.tiles and encoder.tables) and encoder.codes <= 256
+    return type(encoder) is SparseEncoder
 
 
 @dataclass
 class Parts:
     """A policy as arrays that share its memory."""
 
-    layers: list[Arrays]  # the first layer, the hidden ones and the head
+    width: int  # of the first layer
+    layers: list[Arrays]  # those after it, and the head
     tanh: bool
     residual: bool
-    sparse: tuple[Any, float] | None = None  # the first layer's starts and scale
-    moments: tuple[Any, Any] | None = None
     memory: tuple[int, Arrays, Arrays] | None = None
-    log_std: tuple[Any, Any] | None = None
+    bytes: Arrays | None = None  # the first layer's share that reads tiles or sparse bytes
+    starts: Array | None = None
+    scale: float = 1
+    scalars: Arrays | None = None
+    moments: tuple[Array, Array] | None = None
 
 
-def routine(policy: Policy) -> str | None:
-    """The best matrix routine for the fused kernels, or None if this policy needs PyTorch."""
-    encoder = policy.encoder
-    if isinstance(encoder, FlatEncoder) and encoder.tiles:
-        known = not (encoder.scalars or encoder.tables) and encoder.codes <= 256
-    else:
-        known = isinstance(encoder, FlatEncoder | SparseEncoder)
-    widest = max(max(layer.weight.shape) for layer in [*policy.layers, policy.head])
-    usable = known and policy.compiled and not (policy.cell or policy.in_parts)
-    usable &= widest <= WIDEST + policy.memory_size
-    routines = fused_kernels.routines()
-    if (
-        not usable
-        or not routines
-        or (policy.precision == "bfloat16" and "bfloat16" not in routines)
-    ):
-        return None
-    return routines[-1]
+def _view(tensor: Tensor) -> Array:
+    return tensor.detach().numpy()
 
 
-def _view(tensor: Tensor) -> np.ndarray:
-    values = tensor.detach().numpy()
-    return values.view(np.uint8) if values.dtype == bool else values
+class CompiledNetwork:
+    """One thread's forward and backward pass, over at most ``steps`` steps of a memory.
 
+    ``gradient`` is flat, in the order of the parameters. The slots of those that the kernels do
+    not run are left as they are. ``inputs`` are prepared observations if :func:`knows_encoder`,
+    and otherwise the encoder's output. ``out`` has a row for each sample, with its value last.
+    """
 
-class FusedPolicy:
-    """One thread's kernel, whose gradients go to a flat vector in the parameters' order."""
-
-    def __init__(
-        self, policy: Policy, config: Config, data: dict[str, Tensor], gradient: Tensor
-    ) -> None:
-        self.policy, self.encoder = policy, policy.encoder
+    def __init__(self, policy: Policy, gradient: Tensor | None = None, steps: int = 1) -> None:
+        if not can_compile(policy, steps):
+            raise ValueError("the kernels cannot run this network")
         parameters = list(policy.parameters())
-        pieces = gradient.split([parameter.numel() for parameter in parameters])
-        self.grads: dict[Tensor, Tensor] = {
-            p: piece.view_as(p) for p, piece in zip(parameters, pieces, strict=True)
+        sizes = [parameter.numel() for parameter in parameters]
+        gradient = torch.empty(sum(sizes)) if gradient is None else gradient
+        if gradient.shape != (sum(sizes),) or not gradient.is_contiguous():
+            raise ValueError(f"gradient must be {sum(sizes)} numbers in a row")
+        self._grads: dict[Tensor, Tensor] = {
+            parameter: piece.view_as(parameter)
+            for parameter, piece in zip(parameters, gradient.split(sizes), strict=True)
         }
-        self.by_code: Tensor | None = None  # with a learned table, the first layer's matrix
+        self._table: _LearnedTable | None = None
+        parts = self._parts(policy)
+        if knows_encoder(policy):
+            self._add_encoder(parts, policy.encoder)
+        bfloat16 = policy.training_dtype() == torch.bfloat16
+        self._network = cpu.Network(parts, ROUTINES[-1], bfloat16, steps)
 
-        samples = {name: _view(column.flatten(0, 1)) for name, column in data.items()}
-        count = len(samples["obs"])
-        samples["obs"] = samples["obs"].reshape(count, -1).view(np.uint8)
-        samples["noise"] = samples["noise"].reshape(count, -1)
-        halved = policy.training_dtype() == torch.bfloat16
-        self.worker = fused_kernels.Worker(
-            self._parts(), samples, config, str(routine(policy)), halved
-        )
+    def act(
+        self, inputs: Array, first: Array | None, memory: Array | None, out: Array, reload: bool
+    ) -> None:
+        """One step, which updates ``memory``. ``reload`` says that the weights have changed."""
+        if reload and self._table:
+            self._table.forward()
+        self._network.act(inputs, first, memory, out, reload)
 
-    def act(self, start: int, memory: Tensor, reload: bool) -> None:
-        if reload:
-            self._spread_table()
-        self.worker.act(start, memory.numpy(), reload)
+    def forward(
+        self,
+        inputs: Array,
+        samples: Array,
+        first: Array | None,
+        first_memory: Array | None,
+        out: Array,
+        features: Array | None,
+    ) -> None:
+        """``samples`` index ``inputs`` and ``first``: with a memory, its rows step after step.
 
-    def gradient(self, picked: np.ndarray, first_memory: Tensor, taught: bool) -> tuple[float, ...]:
-        self._spread_table()
-        measures = self.worker.gradient(picked, first_memory.numpy(), taught)
-        if self.by_code is not None:
-            table, by_place = self._factors()
-            to_table, to_places = (
-                self.grads[self.encoder.tile_table],
-                self.grads[self.encoder.place_weight],
-            )
-            torch.matmul(table.T, self.to_codes, out=to_places.view_as(by_place))
-            torch.sum(self.to_codes @ by_place.mT, 0, out=to_table)
-        return measures
+        ``features`` gets what the head reads.
+        """
+        if self._table:
+            self._table.forward()
+        self._network.forward(inputs, samples, first, first_memory, out, features)
 
-    def _factors(self) -> tuple[Tensor, Tensor]:
-        encoder = self.encoder
-        by_place = encoder.place_weight.detach().view(encoder.tiles, encoder.features, -1)
-        return encoder.tile_table.detach(), by_place
+    def backward(self, to_out: Array, to_features: Array | None, to_inputs: Array | None) -> None:
+        """Writes the last ``forward``'s gradient, and for an unknown encoder ``to_inputs``."""
+        self._network.backward(to_out, to_features, to_inputs)
+        if self._table:
+            self._table.backward()
 
-    def _spread_table(self) -> None:
-        if self.by_code is not None:
-            torch.matmul(*self._factors(), out=self.by_code)
+    def gradient(
+        self,
+        inputs: Array,
+        samples: Array,
+        first: Array | None,
+        first_memory: Array | None,
+        loss: cpu.Loss,
+    ) -> None:
+        """Both passes around a compiled loss, for each block while it is in the cache."""
+        if self._table:
+            self._table.forward()
+        self._network.gradient(inputs, samples, first, first_memory, loss)
+        if self._table:
+            self._table.backward()
 
     def _arrays(self, weight: Tensor, bias: Tensor) -> Arrays:
-        to_bias = self.grads[bias] if bias in self.grads else torch.zeros_like(bias)
-        return _view(weight), _view(bias), _view(self.grads[weight]), _view(to_bias)
+        to_bias = self._grads[bias] if bias in self._grads else torch.zeros_like(bias)
+        return _view(weight), _view(bias), _view(self._grads[weight]), _view(to_bias)
 
-    def _parts(self) -> Parts:
-        policy, encoder = self.policy, self.encoder
+    def _parts(self, policy: Policy) -> Parts:
         layers = [self._arrays(each.weight, each.bias) for each in [*policy.layers, policy.head]]
-        parts = Parts(layers, policy.activation is torch.tanh_, policy.residual)
+        memory = None
         if policy.min_gru:
             size, place = policy.memory_size, policy.memory_place
             propose = self._arrays(policy.min_gru.layer.weight, policy.min_gru.layer.bias)
             weight, bias, to_weight, to_bias = layers[place]
             layers[place] = weight[:, :-size], bias, to_weight[:, :-size], to_bias
-            recall = weight[:, -size:], None, to_weight[:, -size:], None
-            parts.memory = place, propose, recall
-        if not policy.discrete:
-            parts.log_std = _view(policy.log_std)[:, 0], _view(self.grads[policy.log_std])[:, 0]
+            memory = place, propose, (weight[:, -size:], None, to_weight[:, -size:], None)
+        width, tanh = layers[0][0].shape[1], policy.activation is torch.tanh_
+        return Parts(width, layers, tanh, policy.residual, memory)
 
+    def _add_encoder(self, parts: Parts, encoder: Any) -> None:
         if isinstance(encoder, SparseEncoder):
-            first, parts.sparse = self._arrays(encoder.weight, encoder.bias), (None, encoder.scale)
-        elif not encoder.tiles:
-            first = self._arrays(encoder.scalar_layer.weight, encoder.scalar_layer.bias)
-            if encoder.scalars == "normalize":
-                parts.moments = _view(encoder.moments.mean), _view(encoder.moments.variance)
-        else:
+            parts.bytes, parts.scale = self._arrays(encoder.weight, encoder.bias), encoder.scale
+            return
+        if encoder.tiles:
             if encoder.features:
-                self.by_code = torch.matmul(*self._factors())
-                self.to_codes = torch.zeros_like(self.by_code)
-                matrix = self.by_code.flatten(0, 1)
-                self.grads[matrix] = self.to_codes.flatten(0, 1)
-            else:
-                matrix = encoder.one_hot_weight
-            first, parts.sparse = (
-                self._arrays(matrix, encoder.tile_bias),
-                (_view(encoder.starts), 1),
-            )
-        layers.insert(0, first)
-        return parts
+                self._table = _LearnedTable(encoder, self._grads)
+            matrix = self._table.matrix if self._table else encoder.one_hot_weight
+            parts.bytes = self._arrays(matrix, encoder.tile_bias)
+            parts.starts = _view(encoder.starts)
+        if encoder.scalars:
+            parts.scalars = self._arrays(encoder.scalar_layer.weight, encoder.scalar_layer.bias)
+        if encoder.scalars == "normalize":
+            parts.moments = _view(encoder.moments.mean), _view(encoder.moments.variance)
 
 
-def descents(owner: optimizer.Optimizer, policy: Policy) -> list[fused_kernels.Descent]:
-    """The optimiser's step as a kernel for each parameter, the longest first."""
-    group, made = owner.param_groups[0], []
+class _LearnedTable:
+    """With ``tile_features``, the kernels' matrix is the table times each place's weights."""
+
+    def __init__(self, encoder: Any, grads: dict[Tensor, Tensor]) -> None:
+        self.table, self.to_table = encoder.tile_table.detach(), grads[encoder.tile_table]
+        self.by_place = encoder.place_weight.detach().view(encoder.tiles, encoder.features, -1)
+        self.to_by_place = grads[encoder.place_weight].view_as(self.by_place)
+        self.by_code = self.table @ self.by_place
+        self.to_by_code = torch.empty_like(self.by_code)
+        self.matrix = self.by_code.flatten(0, 1)
+        grads[self.matrix] = self.to_by_code.flatten(0, 1)
+
+    def forward(self) -> None:
+        torch.matmul(self.table, self.by_place, out=self.by_code)
+
+    def backward(self) -> None:
+        torch.matmul(self.table.T, self.to_by_code, out=self.to_by_place)
+        torch.sum(self.to_by_code @ self.by_place.mT, 0, out=self.to_table)
+
+
+def descents(owner: optimizer.Optimizer, policy: Policy) -> list[cpu.Descent]:
+    """The optimiser's step in pieces that threads may share, the longest first.
+
+    Each parameter has its ``grad`` by now. One that is not contiguous is made so.
+    """
+    group, large, small = owner.param_groups[0], [], list[cpu.ParameterDescent]()
     for parameter in (*owner.matrices, *owner.others):
+        if not (parameter.requires_grad and parameter.numel()):
+            continue
         state, muon = owner.state[parameter], None
         tensors: Any = parameter, parameter.grad, state["exp_avg"], state["exp_avg_sq"]
-        arrays = [_view(each.view(len(each), -1)) for each in tensors]
+        for each in tensors:
+            each.data = each.data.contiguous()
+        arrays = [_view(each).reshape(len(each) if each.ndim else 1, -1) for each in tensors]
         if any(parameter is matrix for matrix in owner.matrices):
             size = optimizer.step_size(parameter)
             muon = optimizer.MOMENTUM, size, optimizer.NEWTON_SCHULZ, optimizer.ITERATIONS
-        made.append(
-            fused_kernels.Descent(
-                (*arrays, _view(state["step"].view(1))),
-                (*group["betas"], group["eps"]),
-                muon,
-                owner.decays.get(parameter, 0.0),
-                str(routine(policy)),
-                owner.halves and min(arrays[0].shape) >= 32,
-            )
+        step = cpu.ParameterDescent(
+            (*arrays, _view(state["step"].view(1))),
+            (*group["betas"], group["eps"]),
+            muon,
+            owner.decays.get(parameter, 0.0),
+            ROUTINES[-1],
+            owner.halves and min(arrays[0].shape) >= 32,
         )
-    return made
+        if parameter.numel() >= FEWEST_APART:
+            large.append(cpu.Descent([step]))
+        else:
+            small.append(step)
+    return [*large, cpu.Descent(small)]

@@ -16,7 +16,7 @@ from gymnasium import Space, spaces
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ocean_envs.training.kernels import layer_kernels
+from ocean_envs.training.kernels import cpu
 from ocean_envs.training.settings.config import Config
 
 from .layers import Moments, SparseLinear, SumOfRows, linear
@@ -290,7 +290,7 @@ class _Pooling(nn.Module):
             return obs.transpose(self.axes)
         out = np.zeros((len(obs), math.prod(self.pooled)), np.uint8)
         images = np.ascontiguousarray(obs).reshape(len(obs), self.blocks.size)
-        layer_kernels.pool(images, self.blocks.ravel(), out)
+        cpu.pool(images, self.blocks.ravel(), out)
         return out.reshape(len(obs), *self.pooled)
 
     def traced(self, obs: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ocean_envs.training.kernels import layer_kernels
+from ocean_envs.training.kernels import cpu
 
 WIDE = 128  # oneDNN's float32 overtakes the default once both sides of a matrix are this long
 
@@ -108,7 +108,7 @@ class SparseLinear(torch.autograd.Function):
         if samples.shape[1] != places:
             raise ValueError(f"an observation must have {places} values, not {samples.shape[1]}")
         ctx.shape, offsets = matrix.shape, None if starts is None else array(starts)
-        ctx.product = layer_kernels.SparseProduct(array(samples), offsets, ctx.shape, scale)
+        ctx.product = cpu.SparseProduct(array(samples), offsets, ctx.shape, scale)
         out = empty(len(samples), len(bias))
         ctx.product.forward(array(matrix), array(bias), out)
         return torch.from_numpy(out)
@@ -157,7 +157,7 @@ class MinGRU(nn.Module):
         """The memory after each step. ``x`` holds one or more steps of its rows, in turn."""
         inputs = linear(self.layer, x, compiled).float()
         if compiled:
-            return _FusedScan.apply(inputs, first, memory)
+            return _CompiledScan.apply(inputs, first, memory)
         gates, candidates = inputs.chunk(2, 1)
         gates = gates.sigmoid()
         decay, news = (1 - gates) * ~first[:, None], gates * candidates
@@ -166,25 +166,22 @@ class MinGRU(nn.Module):
         return _Scan.apply(decay, news, memory)
 
 
-class _FusedScan(torch.autograd.Function):
+class _CompiledScan(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, first: Tensor, memory: Tensor) -> Tensor:
         rows, size = memory.shape
         if inputs.shape != (len(first), 2 * size) or len(first) % rows:
             raise ValueError(f"{len(inputs)} samples do not fit a memory of shape {(rows, size)}")
-        ctx.arrays = [array(each) for each in (inputs[:, :size].sigmoid(), inputs, first, memory)]
+        ctx.arrays = array(inputs.clone()), array(first), array(memory)
         ctx.states = empty(len(inputs), size)
-        gates, values, starts, before = ctx.arrays
-        layer_kernels.scan(gates, values, starts, before, ctx.states)
+        cpu.scan(*ctx.arrays, ctx.states)
         return torch.from_numpy(ctx.states)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> Any:
-        gates, inputs, first, memory = ctx.arrays
+        inputs, first, memory = ctx.arrays
         to_inputs, to_memory = empty(*inputs.shape), np.zeros_like(memory)
-        layer_kernels.scan_backward(
-            gates, inputs, first, memory, ctx.states, array(grad), to_inputs, to_memory
-        )
+        cpu.scan_backward(inputs, first, memory, ctx.states, array(grad), to_inputs, to_memory)
         return torch.from_numpy(to_inputs), None, torch.from_numpy(to_memory)
 
 

@@ -47,9 +47,7 @@ class Actor:
         self._kernel = None
         self._graphs: dict[int, Graphed] = {}
         if room.fused:
-            self._kernel = fused.FusedPolicy(
-                policy, room.config, room.data, torch.empty(policy.size)
-            )
+            self._kernel = fused.CompiledNetwork(policy)
         for size in sorted({math.ceil(rows * share) for share in GRAPH_SHARES * self._locked}):
             self._graphs[size] = graph = Graphed(partial(self._run, size), self._stream)
             with self._stream.current():  # now, since no thread may work beside a capture
@@ -72,7 +70,7 @@ class Actor:
             draw = rng.random if self.policy.discrete else rng.standard_normal
             draw(dtype=np.float32, out=arrays["noise"][:count])
         if self._kernel:
-            self._kernel.act(0, self._host["memory"][:count], self.stale)
+            self._room.act(self._kernel, 0, slice(count), self._host["memory"][:count], self.stale)
             self.stale = False
         elif self._graphs:
             with self._stream.current():

@@ -149,15 +149,14 @@ class FusedGroup(Group):
     def __init__(self, rollouts: Rollouts, episodes: Episodes, rows: slice) -> None:
         super().__init__(rollouts, episodes, rows)
         self.arrays = {name: column.numpy() for name, column in self.data.items()}
-        unused = torch.empty(self.policy.size)
-        self.kernel = fused.FusedPolicy(self.policy, rollouts.run.config, rollouts.data, unused)
+        self.kernel = fused.CompiledNetwork(self.policy)
 
     def act(self, step: int, obs: np.ndarray, mask: Any) -> np.ndarray:
         arrays = self.arrays
         arrays["obs"][step], arrays["first"][step] = obs, self.episodes.first
         if "masks" in arrays:
             arrays["masks"][step] = mask
-        self.kernel.act(step * self.rollouts.shape[1] + self.rows.start, self.memory, step == 0)
+        self.rollouts.act(self.kernel, step, self.rows, self.memory, step == 0)
         return arrays["actions"][step]
 
 

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from ocean_envs.core.limits import check_memory
+from ocean_envs.training import kernels
 from ocean_envs.training.networks import compiled as fused
 from ocean_envs.training.networks.layers import Moments
 from ocean_envs.training.networks.policy import Policy
@@ -40,8 +41,7 @@ class Samples:
         self.dtype = policy.training_dtype()
         #: The samples that all processes together learn from in an update.
         self.total = config.rollout_steps * config.num_envs
-        self.fused = fused.routine(policy) is not None
-        self.fused &= not policy.memory_size or steps <= fused.LONGEST_MEMORY
+        self.fused = fused.can_compile(policy, steps) and fused.knows_encoder(policy)
         obs = torch.from_numpy(np.array(example))
         obs = obs.float() if self.fused and policy.encoder.scalars else obs
         outputs = len(policy.head.bias) - 1
@@ -62,6 +62,23 @@ class Samples:
         self.first, self.valid, self.terminated, self.truncated = np.zeros((4, *shape), bool)
         self.discounted = np.zeros(rows, np.float32)  # each row's running return
         self._gains, self._targets = self.on_host(), self.on_host()
+
+    def distribution(self) -> tuple[np.ndarray | None, np.ndarray | None]:
+        """The sizes of an action's parts, or else ``log_std``, as the kernels take them."""
+        if self.policy.discrete:
+            return np.array(self.policy.choices, np.intc), None
+        return None, self.policy.log_std.detach().numpy()[:, 0]
+
+    def act(
+        self, network: fused.CompiledNetwork, step: int, rows: slice, memory: Tensor, reload: bool
+    ) -> None:
+        """Draws the actions of these rows."""
+        now = {name: column.numpy()[step, rows] for name, column in self.data.items()}
+        out = np.empty((len(memory), self.policy.head.out_features), np.float32)
+        network.act(now["obs"], now["first"], memory.numpy(), out, reload)
+        drawn = now["actions"], now["log_probs"]
+        kernels.draw(out, now.get("masks"), now["noise"], *self.distribution(), *drawn)
+        now["values"][:] = out[:, -1]
 
     def on_host(self) -> Tensor:
         """A table of numbers that goes to and from the device quickly."""

@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 from contextlib import nullcontext
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from ocean_envs.training.kernels import fused_kernels
+from ocean_envs.training import kernels
 from ocean_envs.training.networks import compiled as fused
 from ocean_envs.training.networks.optimizer import Optimizer
 from ocean_envs.training.runs.run import Run
 
+from .clipped_loss import ClippedLoss
 from .graphs import Graphed, Stream, finish_all
 from .parallel import Ranks, Team, torch_threads
 from .rollouts import Rollouts
@@ -114,8 +116,13 @@ class FusedUpdate(Update):
         self.shares = [vector.numpy() for vector in vectors]
         self.size = len(self.gradient)
         self.kernels = [
-            fused.FusedPolicy(self.policy, self.config, self.table.data, vector[: self.size])
+            fused.CompiledNetwork(self.policy, vector[: self.size], self.table.shape[0])
             for vector in vectors
+        ]
+        self.columns = {name: column.numpy() for name, column in self.samples.items()}
+        factors = self.config.clip, self.config.value_coef, self.config.entropy_coef
+        self.losses = [
+            ClippedLoss(self.columns, *self.table.distribution(), *factors) for _ in vectors
         ]
         self.descents = fused.descents(self.optimizer, self.policy)
         # Waking a thread takes longer than a small network's whole step.
@@ -128,8 +135,18 @@ class FusedUpdate(Update):
             share = choices[
                 len(choices) * place // team.size : len(choices) * (place + 1) // team.size
             ]
-            kernel, table = self.kernels[place], self.table
-            self.shares[place][size:] = kernel.gradient(share, table.first_memory, table.taught)
+            loss, table, memory = self.losses[place], self.table, None
+            if self.policy.memory_size:
+                steps, rows = table.shape
+                memory = table.first_memory.numpy()[share]
+                share = (np.arange(0, steps * rows, rows)[:, None] + share).ravel()
+            loss.imitating = table.taught
+            obs, first = self.columns["obs"], self.columns["first"]
+            self.kernels[place].gradient(obs, share, first, memory, loss)
+            count, _, *measures = loss.take_sums()
+            self.shares[place][size:] = count, *measures
+            if loss.to_log_std is not None:  # the first parameter
+                self.shares[place][: len(loss.to_log_std)] = loss.to_log_std
 
         team.map(sum_up, range(team.size))
         for share in self.shares[1:]:
@@ -137,12 +154,12 @@ class FusedUpdate(Update):
         self.ranks.add_up(self.sums)
         if count := float(sums[size]):
             self.measured.numpy()[:] += sums[size:]
-            length = fused_kernels.length(sums[:size]) / count
+            length = kernels.length(sums[:size]) / count
             shrink = min(self.config.max_grad_norm / (length + 1e-6), 1) / count
             list(self.spread(lambda descent: descent.step(rate, shrink), self.descents))
 
     def scalar_sums(self, obs: Tensor, centre: Tensor) -> Tensor:
-        return torch.from_numpy(fused_kernels.column_sums(obs.numpy(), centre.numpy()))
+        return torch.from_numpy(kernels.column_sums(obs.numpy(), centre.numpy()))
 
 
 class GraphedUpdate(Update):

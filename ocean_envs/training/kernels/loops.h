@@ -1,4 +1,4 @@
-/* The inner loops of kernels.pyx. They are in C only so that the compiler can build each for
+/* The kernels' inner loops. They are in C only so that the compiler can build each for
    several vector widths, of which the loader picks the widest that the processor has. */
 
 #include <stdint.h>
@@ -11,21 +11,27 @@
 #define WIDE
 #endif
 
-#if defined(__SSE2__) && defined(__GNUC__)
-#include <emmintrin.h>
-#endif
+#if defined(__GNUC__) && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+#define HAS_VECTORS
+typedef char Bytes __attribute__((vector_size(16), aligned(1), may_alias));
+typedef uint64_t Halves __attribute__((vector_size(16)));
 
-#if defined(__SSE2__) && defined(__GNUC__)
+/* A bit for each of 16 bytes that differ. */
 static inline uint64_t differing_16(const uint8_t *a, const uint8_t *b) {
-    __m128i left = _mm_loadu_si128((const __m128i *)a), right = _mm_loadu_si128((const __m128i *)b);
-    return (uint16_t)~_mm_movemask_epi8(_mm_cmpeq_epi8(left, right));
+    Bytes same = (Bytes)(*(const Bytes *)a == *(const Bytes *)b);
+#ifdef __SSE2__
+    return (uint16_t)~__builtin_ia32_pmovmskb128(same);
+#else /* each byte keeps a bit of its own, and a product adds them up in the top byte */
+    Halves bits = ~(Halves)same & 0x8040201008040201;
+    return bits[0] * 0x0101010101010101 >> 56 | bits[1] * 0x0101010101010101 >> 56 << 8;
+#endif
 }
 #endif
 
 /* Lists the places where two runs of bytes differ, and returns how many there are. */
 static inline int list_differences(const uint8_t *a, const uint8_t *b, int size, int *places) {
     int count = 0, start = 0;
-#if defined(__SSE2__) && defined(__GNUC__)
+#ifdef HAS_VECTORS
     for (; size >= 16 && start < size; start += 64) {
         uint64_t differ = 0;
         int shift = 0, left = size - start;
@@ -46,6 +52,11 @@ static inline int list_differences(const uint8_t *a, const uint8_t *b, int size,
         count += a[start] != b[start];
     }
     return count;
+}
+
+WIDE static void flag_differences(uint8_t *__restrict flags, const float *a, const float *b,
+                                  int size) {
+    for (int j = 0; j < size; j++) flags[j] = a[j] != b[j];
 }
 
 /* Columns are taken in strips of a fixed size, which stay in registers over all the rows. GCC's
@@ -92,27 +103,6 @@ IN_STRIPS static void scatter_rows(const float *values, float *table, int width,
     SCATTER_STRIPS(128) SCATTER_STRIPS(64) SCATTER_STRIPS(32) SCATTER_STRIPS(8) SCATTER_STRIPS(1)
 }
 
-static inline float between(float from, float to, float share) { return from + share * (to - from); }
-
-/* One step of one row's minGRU. `kept` is 0 where an episode begins, and otherwise 1. */
-WIDE static void blend(float *__restrict after, const float *before, float kept,
-                       const float *gates, const float *candidates, int size) {
-    for (int j = 0; j < size; j++)
-        after[j] = between(kept * before[j], candidates[j], gates[j]);
-}
-
-/* The gradients of that step, through the gates' sigmoid. `carried` comes from later steps. */
-WIDE static void unblend(float *__restrict to_gates, float *__restrict to_candidates,
-                         float *__restrict carried, const float *grad, const float *before,
-                         float kept, const float *gates, const float *candidates, int size) {
-    for (int j = 0; j < size; j++) {
-        float total = grad[j] + carried[j];
-        to_candidates[j] = total * gates[j];
-        to_gates[j] = total * gates[j] * (1 - gates[j]) * (candidates[j] - kept * before[j]);
-        carried[j] = total * (1 - gates[j]) * kept;
-    }
-}
-
 #if defined(__GNUC__)
 #define prefetch(address) __builtin_prefetch(address)
 #else
@@ -141,8 +131,8 @@ WIDE static void pair_neighbours(float *__restrict out, const float *values, siz
     for (size_t j = 0; j < pairs; j++) out[j] = paired(values[2 * j], values[2 * j + 1]);
 }
 
-/* Pairs each line with the next. */
-WIDE static void pair_lines(float *__restrict out, const float *values, int pairs, int width) {
+/* Pairs each row with the next. */
+WIDE static void pair_rows(float *__restrict out, const float *values, int pairs, int width) {
     for (int i = 0; i < pairs; i++, out += width, values += 2 * width)
         for (int j = 0; j < width; j++) out[j] = paired(values[j], values[width + j]);
 }
@@ -165,14 +155,28 @@ static inline float quick_exp(float x) {
 
 static inline float sigmoid(float x) { return 1 / (1 + quick_exp(-limited(x, 30))); }
 
-/* `blend`, from a line of gates before their sigmoid and then candidates. It keeps the sigmoids. */
-WIDE static void open_and_blend(float *__restrict after, const float *__restrict before, float kept,
-                                float *__restrict line, int size) {
-    float *gates = line;
-    const float *candidates = line + size;
+/* One step of one row's minGRU. `proposal` holds the gates, which become their sigmoids, and then
+   the candidates. `kept` is 0 where an episode begins, and otherwise 1. */
+WIDE static void mingru_step(float *__restrict after, const float *__restrict before, float kept,
+                             float *__restrict proposal, int size) {
+    float *gates = proposal;
+    const float *candidates = proposal + size;
     for (int j = 0; j < size; j++) gates[j] = sigmoid(gates[j]);
     for (int j = 0; j < size; j++)
-        after[j] = between(kept * before[j], candidates[j], gates[j]);
+        after[j] = kept * before[j] + gates[j] * (candidates[j] - kept * before[j]);
+}
+
+/* The gradients of that step, through the gates' sigmoid. `carried` comes from later steps. */
+WIDE static void mingru_step_backward(float *__restrict to_gates, float *__restrict to_candidates,
+                                      float *__restrict carried, const float *grad,
+                                      const float *before, float kept, const float *gates, int size) {
+    const float *candidates = gates + size;
+    for (int j = 0; j < size; j++) {
+        float total = grad[j] + carried[j];
+        to_candidates[j] = total * gates[j];
+        to_gates[j] = total * gates[j] * (1 - gates[j]) * (candidates[j] - kept * before[j]);
+        carried[j] = total * (1 - gates[j]) * kept;
+    }
 }
 
 enum { RELU, TANH };
@@ -185,8 +189,8 @@ WIDE static void activate(float *values, size_t size, int kind) {
 }
 
 /* The gradient before RELU or TANH, from that after it and the activations. */
-WIDE static void unactivate(float *__restrict out, const float *grad, const float *active,
-                            size_t size, int kind) {
+WIDE static void activate_backward(float *__restrict out, const float *grad, const float *active,
+                                   size_t size, int kind) {
     if (kind == RELU)
         for (size_t j = 0; j < size; j++)
             out[j] = float_of(bits_of(grad[j]) & -(uint32_t)((int32_t)bits_of(active[j]) > 0));
@@ -194,19 +198,40 @@ WIDE static void unactivate(float *__restrict out, const float *grad, const floa
         for (size_t j = 0; j < size; j++) out[j] = grad[j] * (1 - active[j] * active[j]);
 }
 
-WIDE static void add_into(float *__restrict out, const float *a, const float *b, size_t size) {
+WIDE static void add_into(float *out, const float *a, const float *b, size_t size) {
     for (size_t j = 0; j < size; j++) out[j] = a[j] + b[j];
 }
 
-/* total += each line of values */
-WIDE static void add_lines(float *__restrict total, const float *values, int lines, int width) {
-    for (int i = 0; i < lines; i++, values += width)
+/* total += each row of values */
+WIDE static void add_rows(float *__restrict total, const float *values, int rows, int width) {
+    for (int i = 0; i < rows; i++, values += width)
         for (int j = 0; j < width; j++) total[j] += values[j];
 }
 
-/* Each line of `values` becomes (line - mean) * scale, within plus or minus `most`. */
+/* Each row of `values` becomes (row - mean) * scale, within plus or minus `most`. */
 WIDE static void standardise(float *__restrict values, const float *mean, const float *scale,
-                             float most, int lines, int width) {
-    for (int i = 0; i < lines; i++, values += width)
+                             float most, int rows, int width) {
+    for (int i = 0; i < rows; i++, values += width)
         for (int j = 0; j < width; j++) values[j] = limited((values[j] - mean[j]) * scale[j], most);
+}
+
+/* Adds each row's distances from `centre` to `sums`, and their squares to `squares`. */
+WIDE static void add_moments(double *__restrict sums, double *__restrict squares,
+                             const float *values, const float *centre, size_t rows, size_t width) {
+    for (size_t i = 0; i < rows; i++, values += width)
+        for (size_t j = 0; j < width; j++) {
+            double gap = (double)values[j] - centre[j];
+            sums[j] += gap, squares[j] += gap * gap;
+        }
+}
+
+/* Copies rows between two strides. They are too short to repay a call to memcpy. */
+WIDE static void copy_rows(float *__restrict out, size_t out_stride, const float *values,
+                           size_t stride, int rows, int width) {
+    for (int i = 0; i < rows; i++, out += out_stride, values += stride) {
+        int j = 0;
+        for (; j + 16 <= width; j += 16) memcpy(out + j, values + j, 64);
+        for (int part = 8; part; part /= 2)
+            if (width & part) memcpy(out + j, values + j, 4 * part), j += part;
+    }
 }

@@ -1,4 +1,4 @@
-cdef class Room:
+cdef class Arena:
     """Owns the memory that an object's pointers point to."""
 
     cdef list _arrays
