@@ -1,0 +1,69 @@
+"""A run's picture: its scores beside the baselines, then its losses and whatever else it logs."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+from ocean_envs.core.extras import require
+from ocean_envs.evaluation.envs import ocean_game
+from ocean_envs.evaluation.scores import with_further_measures
+from ocean_envs.files import replacing
+
+from .run import Run
+from .scores import training_baselines
+
+_FIRST = ("rating", "score", "episode_return", "policy_loss", "value_loss", "entropy", "kl")
+_LEFT_OUT = {"steps", "seconds", "steps_per_second", "simulation", "inference", "learning"}
+_LEFT_OUT |= {"episodes", "finished"}
+_COLUMNS, _MOST_PANELS = 4, 24
+
+
+def draw_curve(run: Run, path: Path) -> None:
+    config, baselines = run.config, getattr(run, "baselines", None)
+    if baselines is None:  # another package's environment may be costly to make again
+        baselines = training_baselines(config) if ocean_game(config.env_id) else {}
+    rows = [with_further_measures(config, row) for row in run.history]
+    measure = {"return": "return_per_1000"}.get(config.measure or "", config.measure)
+    if any("score" in row for row in rows):  # so the game keeps one, and it was 0 until then
+        rows = [{"score": 0.0} | row if "episode_return" in row else row for row in rows]
+    if measure != "return_per_1000" and "episode_return" in rows[-1]:
+        rows = [row | {"return_per_1000": None} for row in rows]
+    panels = _panels(rows)
+    names = [name for name in dict.fromkeys([measure, *_FIRST, *reversed(panels)]) if name in panels]
+    names = names[:_MOST_PANELS]
+
+    lines = math.ceil(len(names) / _COLUMNS)
+    columns = math.ceil(len(names) / lines)
+    figure = require("matplotlib.figure", "train").Figure((3.6 * columns, 2.7 * lines + 0.4))
+    figure.suptitle(f"{config.env_id}, {run.seconds:,.0f} s of training", parse_math=False)
+    figure.supxlabel("million steps", size=10)
+    for place, name in enumerate(names, 1):
+        axes = figure.add_subplot(lines, columns, place)
+        for label, points in panels[name].items():
+            axes.plot(*zip(*points, strict=True), ".-", label=label)
+        key = "return" if name == measure == "return_per_1000" else name
+        for (title, results), style in zip(baselines.items(), (":", "--"), strict=False):
+            if key in results:
+                axes.axhline(results[key], color="0.35", linestyle=style, label=title)
+        if any(axes.get_legend_handles_labels()[1]):
+            for text in axes.legend(fontsize=8).texts:
+                text.set_parse_math(False)
+        axes.set_title(name.replace("_", " "), parse_math=False)
+        axes.grid(alpha=0.3)
+    height = figure.get_figheight()  # fixed margins, since fitting them takes longer than drawing
+    figure.subplots_adjust(0.2 / columns, 0.6 / height, 0.98, 1 - 0.7 / height, 0.25, 0.35)
+    with replacing(Path(path)) as draft:
+        figure.savefig(draft, format=Path(path).suffix[1:] or "png")
+
+
+def _panels(rows: list[dict[str, Any]]) -> dict[str, dict[str, list[tuple[float, float]]]]:
+    """Points by panel and line. ``prey/entropy`` and ``rating/bot`` are lines of a shared panel."""
+    panels: dict[str, dict[str, list[tuple[float, float]]]] = {}
+    for row in rows:
+        for key, value in row.items():
+            if key not in _LEFT_OUT and isinstance(value, int | float):
+                label, _, name = key.rpartition("/")
+                if key.startswith(("rating/", "against/")):
+                    name, _, label = key.partition("/")
+                panels.setdefault(name, {}).setdefault(label, []).append((row["steps"] / 1e6, value))
+    return panels
