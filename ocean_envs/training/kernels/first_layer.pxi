@@ -5,7 +5,7 @@ cdef enum:
 
 @cython.final
 cdef class FirstLayer(Arena):
-    """An encoder of bytes, of scalars, or of both in that order. With neither it copies its input."""
+    """An encoder of bytes, of scalars, or of both in that order. With neither, a plain copy."""
 
     cdef int width, stride, columns, split
     cdef const uint8_t* inputs

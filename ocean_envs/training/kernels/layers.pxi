@@ -38,7 +38,7 @@ cdef class SparseProduct(Arena):
 def scan(
     float[:, ::1] proposals, const uint8_t[::1] first, const float[:, ::1] memory, float[:, ::1] out
 ):
-    """A minGRU over steps of ``memory``'s rows. The gates in ``proposals`` become their sigmoids."""
+    """A minGRU over steps of ``memory``'s rows. The gates in ``proposals`` become sigmoids."""
     cdef Py_ssize_t i, rows = memory.shape[0]
     cdef const float* before
     with nogil:

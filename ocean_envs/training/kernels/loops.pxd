@@ -26,7 +26,7 @@ cdef extern from "loops.h" nogil:
     void pair_neighbours(float* out, const float* values, size_t pairs)
     void pair_rows(float* out, const float* values, int pairs, int width)
     void activate(float* values, size_t size, int kind)
-    void activate_backward(float* out, const float* grad, const float* active, size_t size, int kind)
+    void activate_backward(float* out, const float* grad, const float* y, size_t size, int kind)
     void add_into(float* out, const float* a, const float* b, size_t size)
     void add_rows(float* total, const float* values, int rows, int width)
     void standardise(

@@ -20,7 +20,8 @@ cdef class MinGRU(Arena):
         self.to_proposals = self.floats(block * self.proposal_stride)
 
     cdef reserve(self, Arena tape, size_t slots):
-        self.before, self.states = tape.floats(slots * self.stride), tape.floats(slots * self.stride)
+        self.before = tape.floats(slots * self.stride)
+        self.states = tape.floats(slots * self.stride)
         self.kept, self.proposals = tape.floats(slots), tape.floats(slots * self.proposal_stride)
 
     cdef inline const float* _previous(self, Block* block, int slot) noexcept nogil:

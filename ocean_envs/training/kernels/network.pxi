@@ -143,14 +143,13 @@ cdef class Network(Arena):
         cdef float* slopes = <float*> data_of(to_out, "to_out", FLOAT32, count, self.head.width)
         cdef float* to_read = NULL
         cdef float* to_first = NULL
+        cdef Layer* first = self.layers
         cdef Layer* last = self.head - 1
         cdef Block block
         if to_features is not None:
             to_read = <float*> data_of(to_features, "to_features", FLOAT32, count, self.features)
         if not self.encodes:
-            to_first = <float*> data_of(
-                to_inputs, "to_inputs", FLOAT32, count, self.encoder.width, True
-            )
+            to_first = <float*> data_of(to_inputs, "to_inputs", FLOAT32, count, first.width, True)
         elif to_inputs is not None:
             raise ValueError("to_inputs must be None where the kernels run the encoder")
         with nogil:
@@ -162,14 +161,13 @@ cdef class Network(Arena):
                     self._read(&block, to_read, self.features, last.to_out, last)
                 if to_read and self.features > last.width:
                     self._read(
-                        &block, to_read + last.width, self.features, self.mingru.to_states, &self.state
+                        &block, to_read + last.width, self.features, self.mingru.to_states,
+                        &self.state,
                     )
                 self._backward(&block, to_read != NULL)
                 if to_first:
                     block.at = 0
-                    self._write(
-                        &block, to_first, self.encoder.width, self.layers[0].slope, self.layers
-                    )
+                    self._write(&block, to_first, first.width, first.slope, first)
             self._store_gradient()
 
     def gradient(self, inputs, samples, first, first_memory, Loss loss not None):

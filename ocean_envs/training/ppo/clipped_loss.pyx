@@ -72,7 +72,7 @@ cdef class ClippedLoss(Loss):
         return <float*> data_of(self.columns[name], name, FLOAT32, self.size, width)
 
     def slopes(self, samples, out, to_out):
-        """Fills ``to_out`` with the gradient at ``out``, which has a row for each of ``samples``."""
+        """Fills ``to_out`` with the gradient at ``out``, whose rows are those of ``samples``."""
         cdef Py_ssize_t done = 0, total = len(samples)
         cdef int count, width = self.outputs + 1
         cdef const int64_t* numbers = checked_samples(samples, self.size)
@@ -88,7 +88,7 @@ cdef class ClippedLoss(Loss):
                 done += count
 
     def take_sums(self):
-        """Since the last call: the valid samples, and their policy loss, value loss, entropy, KL."""
+        """Since the last call: valid samples, and their policy loss, value loss, entropy, KL."""
         self._begin()
         cdef Sums sums = self.sums
         self.taken = True
