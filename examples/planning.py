@@ -49,7 +49,8 @@ def play(game: str, games: int, playouts: int, depth: int, seed: int) -> dict[st
     real: Any = gym.make_vec(registry.find(game).id, games)
     if not real.game.has_action_mask:
         raise ValueError(f"this planner needs a game with action masks, unlike {game}")
-    _, info = real.reset(seed=seed)
+    # World w takes a batch's seed plus w, so neighbouring seeds would play the same games.
+    _, info = real.reset(seed=int(np.random.default_rng([seed, 1]).integers(2**62)))
     planner, began = Planner(real, playouts, depth, seed), time.perf_counter()
     playing, results = np.ones(games, bool), {"score": np.zeros(games)}
     while playing.any():

@@ -20,7 +20,7 @@ steps = int(sys.argv[1]) if len(sys.argv) > 1 else 24_000
 
 # Either kind of VecEnv fits anywhere. Ocean's own steps all of its rows in one call.
 native = ocean_envs.sb3_vec_env(GAME, num_envs=64)
-stock = make_vec_env(GAME, n_envs=4, seed=2)
+stock = make_vec_env(GAME, n_envs=4, seed=1000)  # apart from the 64 seeds that training takes
 envs = VecNormalize(VecFrameStack(native, 2))
 eval_envs = VecNormalize(VecFrameStack(stock, 2), training=False, norm_reward=False)
 

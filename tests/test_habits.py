@@ -344,6 +344,33 @@ def test_an_unknown_option_warns_under_every_api():
         envs.reset(options={"reset_mask": mask}), envs.reset(options={}), sb3.reset()
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("Pendulum-v1", {"x_init": 0, "y_init": 0}),
+        ("Acrobot-v1", {"low": 0.5, "high": 0.5}),
+        ("MountainCar-v0", {"low": 0.25, "high": 0.25}),
+    ],
+)
+def test_a_port_takes_the_originals_options_for_one_reset(name, options):
+    wanted, id = gym.make(name).reset(options=options)[0], f"Ocean/{name}"
+    sb3, env = ocean_envs.sb3_vec_env(id), gym.make(id)
+    usual = env.reset(seed=0)[0]
+    sb3.set_options(options)
+    for start in (
+        env.reset(options=options)[0],
+        gym.make_vec(id).reset(options=options)[0][0],
+        *ocean_envs.parallel_env(id).reset(options=options)[0].values(),
+        sb3.reset()[0],
+    ):
+        np.testing.assert_allclose(start, wanted, atol=1e-6)
+    env.unwrapped.restore(before := env.unwrapped.snapshot())
+    with pytest.raises(ValueError, match="must be"):
+        env.reset(options=dict.fromkeys(options, 1e6))
+    assert env.unwrapped.snapshot() == before and (env.reset(seed=0)[0] == usual).all()
+
+
 # SB3's VecEnv
 
 

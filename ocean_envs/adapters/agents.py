@@ -158,8 +158,8 @@ class NamedAgents(View):
     def _reset_world(self, seed: Any, options: Any) -> None:
         # PettingZoo's own tests pass an option called "options" to every game.
         theirs = isinstance(options, Mapping) and list(options) == ["options"]
-        state = None if theirs else check_options(options)
-        self._reset(None if seed is None else clean_seed(seed), state=state)
+        start = {} if theirs else check_options(options, self.game)
+        self._reset(None if seed is None else clean_seed(seed), start)
 
     def _begin(self) -> tuple[ByAgent, ByAgent]:
         """The observations and infos after a reset or a restore."""

@@ -58,7 +58,7 @@ class OceanEnv(View, gymnasium.Env[Array, Any]):
 
     @exclusive
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
-        self._reset(None if seed is None else clean_seed(seed), state=check_options(options))
+        self._reset(None if seed is None else clean_seed(seed), check_options(options, self.game))
         return self._start()
 
     @exclusive
@@ -177,9 +177,9 @@ class OceanVectorEnv(Rows, VectorEnv):
 
     @exclusive
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Array, Info]:
-        state = check_options(options, ["reset_mask"])
+        start = check_options(options, self.game, ["reset_mask"])
         try:
-            self._reset(seed, (options or {}).get("reset_mask"), state)
+            self._reset(seed, start, (options or {}).get("reset_mask"))
         finally:
             self.closed = self._simulation.closed
         return self._start()

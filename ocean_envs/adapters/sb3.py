@@ -36,10 +36,10 @@ def in_floats(space: Any) -> Any:
     return gymnasium.spaces.Box(space.low.astype(np.float32), space.high.astype(np.float32))
 
 
-def _same_state(one: Any, other: Any) -> bool:
+def _same(one: Any, other: Any) -> bool:
     if not (isinstance(one, dict) and isinstance(other, dict)):
-        return type(one) is type(other)
-    return one.keys() == other.keys() and all(np.array_equal(one[k], other[k]) for k in one)
+        return np.array_equal(one, other)
+    return one.keys() == other.keys() and all(_same(one[key], other[key]) for key in one)
 
 
 def _cast(space: Any, observations: Any) -> Any:
@@ -77,13 +77,13 @@ class OceanVecEnv(Rows, VecEnv):
     def reset(self) -> Array:
         options = self._options
         self._reset_options()
-        states = [check_options(each or None) for each in options]
-        if not all(_same_state(state, states[0]) for state in states):
-            raise ValueError("the option state must be the same in every row's options")
+        starts = [check_options(each or None, self.game) for each in options]
+        if not all(_same(start, starts[0]) for start in starts):
+            raise ValueError("a state, like any option, must be the same in every row's options")
         if self._simulation.calls.phase == IN_FLIGHT:  # SB3's reset cancels a step
             self._simulation.wait()
         # `seed(s)` stores s, s + 1, ... for the rows, and world w takes s + w.
-        self._reset(self._seeds[: self._simulation.num_worlds], state=states[0])
+        self._reset(self._seeds[: self._simulation.num_worlds], starts[0])
         self._reset_seeds()
         return self._start()
 

@@ -47,7 +47,7 @@ class OceanTupleEnv(View, gymnasium.Env[Each, Any]):
 
     @exclusive
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Each, Info]:
-        self._reset(None if seed is None else clean_seed(seed), state=check_options(options))
+        self._reset(None if seed is None else clean_seed(seed), check_options(options, self.game))
         made_wrappers.skip_step_check(self)  # it would warn that the reward is a list
         return self._start()
 

@@ -31,15 +31,20 @@ if TYPE_CHECKING:
 _RENDER_FPS = Argument('metadata["render_fps"]', float, low=0, high=math.inf)
 
 
-def check_options(options: Any, known: Sequence[str] = ()) -> Any:
-    """Warns of the options of a ``reset`` that it will not read, and returns its ``state``."""
+def check_options(options: Any, game: Game[Any], known: Sequence[str] = ()) -> dict[str, Any]:
+    """Warns of the options of a ``reset`` that it will not read, and returns those of the start."""
     if options is not None and not isinstance(options, Mapping):
         raise TypeError(f"options must be a dict or None, not {describe(options)}")
+    start = ("state", *game.start_options)
     for name in options or ():
-        if name not in (*known, "state"):
-            hint = f"{suggest(str(name), [*known, 'state'])} To change the game, call configure."
+        if name not in (*known, *start):
+            hint = f"{suggest(str(name), [*known, *start])} To change the game, call configure."
             warnings.warn(f"reset ignores the option {describe(name)}. {hint}", stacklevel=3)
-    return (options or {}).get("state")
+    return {
+        name: value
+        for name, value in (options or {}).items()
+        if name in start and value is not None
+    }
 
 
 class View:
@@ -156,8 +161,9 @@ class View:
     def _time_limit(self) -> int | None:
         return self._simulation.time_limit
 
-    def _reset(self, seed: Any, rows: Any = None, state: Any = None) -> None:
-        if self._simulation.reset(seed, rows, state):
+    def _reset(self, seed: Any, start: dict[str, Any], rows: Any = None) -> None:
+        changes = dict(start)
+        if self._simulation.reset(seed, rows, changes.pop("state", None), changes):
             first = self._simulation.streams.seed_of(0)
             if first != UNKNOWN:
                 self._np_random = np.random.default_rng(first)

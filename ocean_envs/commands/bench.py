@@ -75,8 +75,10 @@ def _every_seat(
     game = entry.load()
     if not game.takes_turns or args.num_agents is not None or "num_bots" in batch:
         return {}
-    agents = game.natural_agents(game.config_class(**dict(entry.defaults)))
-    return {"num_agents": agents, "num_envs": max(batch["num_envs"] // agents, 1) * agents}
+    own = {each.name: batch.get(each.name, each.default) for each in entry.arguments()}
+    agents = game.natural_agents(game.config_class(**own))
+    rows = max(batch["num_envs"] // agents, 1) * agents if args.num_envs is None else args.num_envs
+    return {"num_agents": agents, "num_envs": rows}
 
 
 def _time_game(envs: Any, settings: Settings) -> dict[str, Any]:
@@ -115,10 +117,12 @@ def run(args: argparse.Namespace) -> int:
     games = registry.games() if args.game is None else [registry.find(args.game)]
     settings, batch = settings_from(args), _batch_arguments(args)
     machine = timing.hardware()
+    if args.game is not None:
+        batch |= _every_seat(games[0], batch, args)
     results = []
     for game in games:
         try:
-            envs = gym.make_vec(game.id, **batch | _every_seat(game, batch, args))
+            envs: Any = gym.make_vec(game.id, **batch | _every_seat(game, batch, args))
         except ValueError as error:
             if args.game is not None:
                 raise
@@ -126,7 +130,8 @@ def run(args: argparse.Namespace) -> int:
             results.append({"id": game.id, "skipped": str(error)})
             continue
         with closing(envs):
-            results.append({"id": game.id, **_time_game(envs, settings)})
+            seating = {"num_envs": envs.num_envs, "num_agents": envs.game.num_agents}
+            results.append({"id": game.id, **seating, **_time_game(envs, settings)})
 
     if args.json:
         report = {"hardware": machine, "settings": asdict(settings), "arguments": batch}

@@ -4,9 +4,17 @@ import argparse
 import time
 
 from ocean_envs.commands import flags
+from ocean_envs.core.config import COMMON
 from ocean_envs.datasets import collect
+from ocean_envs.evaluation.players import is_run
 
-add_game_arguments = flags.add_game_arguments
+
+def add_game_arguments(parser: argparse.ArgumentParser, game: str) -> None:
+    if is_run(game):
+        flags.add_game_arguments(parser, game)
+    else:  # with the game's own defaults, and not those for a person's play
+        flags.add_flags(parser, game, COMMON, {})
+        parser.set_defaults(played=game)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

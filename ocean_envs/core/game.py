@@ -50,6 +50,8 @@ class Game(Generic[ConfigT]):
     uneven_teams: bool = False
     #: Whether its spaces have the bounds of another package's, which ``check_game`` then accepts.
     ported_bounds: ClassVar[bool] = False
+    #: Arguments that ``reset`` also takes as options, for the episodes that it starts.
+    start_options: ClassVar[tuple[str, ...]] = ()
     fps: ClassVar[int] = 10
     #: Raise it when stored values change their meaning, and convert them in :meth:`migrate`.
     state_version: ClassVar[int] = 1

@@ -99,7 +99,7 @@ def with_same_view(entry: Registration, policy: Any, arguments: Arguments) -> Ar
     shown, trained = game(arguments), game(policy.config.env_args)
     if shown.observation_space.shape != trained.observation_space.shape:
         for name, value in vars(shown.config).items():
-            if value is None and hasattr(trained, name):
+            if value is None and type(getattr(trained, name, None)) in (int, float):
                 pinned = arguments | {name: getattr(trained, name)}
                 if game(pinned).observation_space.shape == trained.observation_space.shape:
                     return pinned

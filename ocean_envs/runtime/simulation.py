@@ -89,8 +89,13 @@ class Simulation:
 
     # Episodes
 
-    def reset(self, seed: Any = None, rows: Any = None, state: Any = None) -> bool:
-        """Starts new episodes in ``rows``, a mask, or in all rows. True if it seeded a world."""
+    def reset(
+        self, seed: Any = None, rows: Any = None, state: Any = None, changes: Any = None
+    ) -> bool:
+        """Starts new episodes in ``rows``, a mask, or in all rows. True if it seeded a world.
+
+        ``changes`` are arguments for these episodes alone.
+        """
         with self.calls.alone("reset", NEW, READY, CLOSED):
             chosen = as_row_mask("reset_mask", rows, self.num_rows).reshape(self.num_worlds, -1)
             if self.calls.phase != READY and not chosen.all():
@@ -100,15 +105,22 @@ class Simulation:
                     f"the rows of a world of {self.game.title} share one episode, so reset_mask "
                     "must have all of them or none"
                 )
-            seed = clean_seeds(seed, self.num_worlds)
+            seed, usual = clean_seeds(seed, self.num_worlds), self.variants
+            variants = usual.changed(self.params, changes) if changes else usual
             if self.closed:
                 self._allocate()
                 self.streams.move_to(self.engine.state["rng"])
                 self.calls.phase = NEW
-            if state is None:
-                seeded = self.begin(seed, chosen)
-            else:
-                seeded = worlds.start_from(self, state, seed, chosen)
+            try:
+                if changes:
+                    self.adopt(variants)
+                if state is None:
+                    seeded = self.begin(seed, chosen)
+                else:
+                    seeded = worlds.start_from(self, state, seed, chosen)
+            finally:
+                if changes:
+                    self.adopt(usual)
             self.resume()
             return seeded
 

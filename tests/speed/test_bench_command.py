@@ -42,6 +42,13 @@ def test_flags_reach_the_batch(capsys, monkeypatch):
     assert "Ocean/Snake-v0  random" in output and "vision=2" in output and "NumPy" in output
 
 
+def test_the_report_has_the_seating_that_was_timed(capsys):
+    assert bench("connectfour --num-envs 6 --json") == 0
+    report = json.loads(capsys.readouterr().out)
+    for told in (report["arguments"], *report["results"]):
+        assert (told["num_envs"], told["num_agents"]) == (6, 2)
+
+
 def test_a_game_that_cannot_seat_the_agents_is_skipped_with_its_reason(capsys):
     assert bench("--num-agents=1000000") == 0
     assert "Ocean/Snake-v0 was skipped: a world of Snake seats at most" in capsys.readouterr().out
@@ -54,6 +61,7 @@ def test_a_game_that_cannot_seat_the_agents_is_skipped_with_its_reason(capsys):
         ("snake --visoin 3", "--vision"),
         ("snake --vision 0", "vision must be"),
         ("snake --num-agents 1000000", "seats at most"),
+        ("connectfour --num-envs 5", "multiple"),
         ("--num-envs=0", "num_envs must be"),
         ("--num-agents=0", "num_agents must be"),
         ("--num-threads=0", "num_threads must be"),

@@ -52,6 +52,7 @@ class Acrobot(Game[AcrobotConfig]):
     """
 
     title = "Acrobot"
+    start_options = ("low", "high")
     config_class = AcrobotConfig
     rules = AcrobotRules
     agent_name = "acrobot"

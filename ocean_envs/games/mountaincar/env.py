@@ -49,6 +49,7 @@ class MountainCar(Game[MountainCarConfig]):
     """
 
     title = "MountainCar"
+    start_options = ("low", "high")
     config_class = MountainCarConfig
     rules = MountainCarRules
     agent_name = "car"

@@ -40,6 +40,7 @@ class Pendulum(Game[PendulumConfig]):
     """
 
     title = "Pendulum"
+    start_options = ("x_init", "y_init")
     config_class = PendulumConfig
     rules = PendulumRules
     ported_bounds = True
