@@ -13,15 +13,19 @@ check_build(__name__)
 
 from ocean_envs.evaluation import cross_table, evaluate, matches, ratings
 
+from .networks.encoder import Encoder
 from .networks.policy import Policy
+from .ppo.algorithm import PPO
 from .runs.onnx_export import export
-from .runs.run import Run, TrainedPolicy, load, load_policy
+from .runs.players import TrainedPolicy, load_policy
+from .runs.run import Run, load
 from .runs.scores import compare
 from .settings.config import Config, Task
 from .settings.files import make_config, override
 from .trainer import train
 
 __all__ = [
-    "Config", "Policy", "Run", "Task", "TrainedPolicy", "compare", "cross_table", "evaluate",
-    "export", "load", "load_policy", "make_config", "matches", "override", "ratings", "train",
+    "PPO", "Config", "Encoder", "Policy", "Run", "Task", "TrainedPolicy", "compare", "cross_table",
+    "evaluate", "export", "load", "load_policy", "make_config", "matches", "override", "ratings",
+    "train",
 ]  # fmt: skip

@@ -10,7 +10,8 @@ from gymnasium.vector import AutoresetMode
 
 from ocean_envs.evaluation.envs import ocean_game, whole_worlds
 
-from .runs.run import Run, load_policy
+from .runs.players import load_policy
+from .runs.run import Run
 from .settings.config import Config, Task
 from .settings.files import config_from, override
 

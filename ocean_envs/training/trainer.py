@@ -1,29 +1,32 @@
-"""The fast trainer: how it lays a run out over the machine, and its loop."""
+"""``train``: sets a run up, and turns its loop until the budget is spent."""
 
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
-from ocean_envs.evaluation.envs import game_of, ocean_game, seats
+from ocean_envs.evaluation.envs import TRAINING_WORLDS, Episodes, game_of, make_envs
 
-from .ppo.parallel import Ranks, Team, cores, joined_ranks, shares, torch_threads
-from .ppo.rollouts import Rollouts
-from .ppo.rounds import Rounds
-from .ppo.update import make_update
+from .ppo.curriculum import Curriculum
+from .ppo.groups import Group
+from .ppo.layout import choose_device, layout
+from .ppo.loop import Loop
+from .ppo.parallel import Ranks, ThreadPool, joined_ranks, torch_threads
 from .resuming import starting_config
+from .runs.anchors import Anchors, is_rated
+from .runs.data import refuse_other_data, with_data_read
 from .runs.folders import refuse_to_overwrite
-from .runs.run import PathLike, Run, choose_device
-from .runs.session import Progress, Session, open_session
-from .selfplay.anchors import Anchors, is_rated
+from .runs.monitor import Progress, monitored
+from .runs.players import cast
+from .runs.reports import CLOCKS
+from .runs.run import CHECKPOINT_NAME, PathLike, Run, read_checkpoint, restore
+from .runs.scores import check_evaluation
+from .selfplay.collectors import make_collector
 from .settings.config import Config
 from .settings.files import seated_override
-
-MOST_THREADS = 8  # by default, on a CPU. Past a few, they queue for the GIL
-FEWEST_SAMPLES = 512  # in a thread's share of a minibatch, by default
-MOST_GPU_GROUPS = 8
-FEWEST_GPU_ROWS = 2048  # in a group past the second. A game's own thread needs twice as many
 
 
 def train(
@@ -32,6 +35,7 @@ def train(
     settings: Any = None,
     resume: PathLike | None = None,
     progress: Progress | None = None,
+    host: Any = None,
     **overrides: Any,
 ) -> Run:
     """Trains on a game or any Gymnasium id. The keywords are the fields of :class:`Config`.
@@ -39,6 +43,8 @@ def train(
     They override the file that ``settings`` names, the run to ``resume``, a whole ``Config``, or
     else the game's shipped settings. ``progress`` is called with the run after each report, and
     stops it by returning True. A new run writes nothing unless it has a ``run_dir``.
+
+    ``host`` is how a suite supplies the environments and the budget, and is offered the policy.
     """
     if progress is not None and not callable(progress):
         raise TypeError(f"progress must be a function or None, not {type(progress).__name__}")
@@ -49,81 +55,79 @@ def train(
     else:
         raise ValueError("give a Config or a settings file, not both")
     refuse_to_overwrite(config, resume)
+    if hasattr(progress, "make_envs"):
+        host, progress = progress, None
     device = choose_device(config.device)
-    with joined_ranks(device) as ranks:
-        config = replace(config, run_dir=ranks.gather(config.run_dir)[0])
-        count, batches = _layout(config, device, ranks)
-        opened = open_session(config, progress, resume, batches, ranks)
-        with opened as session, torch_threads(1), closing(Team(count)) as team:
-            (_train_sides if _has_sides(session) else _train_alone)(session, team, ranks)
-    return session.run
+    with joined_ranks(device) as ranks, torch_threads(1), ExitStack() as stack:
+        config = with_data_read(replace(config, run_dir=ranks.gather(config.run_dir)[0]))
+        threads, batches = layout(config, device, ranks)
+        make = host.make_envs if host else make_envs
+        envs = [stack.enter_context(closing(make(config.env_id, *batch))) for batch in batches]
+        run = _new_or_resumed(config, envs[0], resume, ranks)
+        if host:
+            host(run)  # so that it has a policy, however soon the budget ends
+        elif config.eval_args or config.eval_envs:  # a mistake should show now, not after training
+            check_evaluation(run)
+        pool = stack.enter_context(closing(ThreadPool(threads, device)))
+        _train(run, envs, pool, ranks, progress, host, resume)
+    return run
 
 
-def _has_sides(session: Session) -> bool:
-    """Whether some rows are not the one policy's to play, in every step and on its own."""
-    part = session.parts[0]
-    game = game_of(part.envs)
-    waits = game is not None and game.takes_turns and game.num_agents > 1 and part.same_step
-    return bool(session.run.config.multi_agent) or waits
+def _train(
+    run: Run,
+    envs: list[Any],
+    pool: ThreadPool,
+    ranks: Ranks,
+    progress: Progress | None,
+    host: Any,
+    resume: PathLike | None,
+) -> None:
+    config, clock, curriculum = run.config, CLOCKS[run.config.clock], None
+    episodes = [
+        Episodes(each, (config.seed, TRAINING_WORLDS, number * ranks.size + ranks.rank, run.steps))
+        for number, each in enumerate(envs)
+    ]
+    if config.widen_at is not None:
+        share = run.history[-1].get("range_share", 1) if run.history else 0
+        curriculum = Curriculum(config, episodes, ranks, share)
+    loop = make_loop(run, episodes, pool, ranks)
+    rated = ranks.rank == 0 and (game := game_of(envs[0])) and is_rated(run, game)
+    rate = Anchors(run, envs[0]).rate if rated else None
+
+    with monitored(run, loop, host or progress, rate, resume) as monitor:
+        while not monitor.over:
+            began = clock()
+            loop.collect(imitating=run.steps < config.imitation)
+            collected = clock()
+            measures = loop.learn(run.learning_rate)
+            if config.league:
+                run.advance_league()
+            monitor.count(collected - began, clock() - collected, host and host.budget)
+            if curriculum:
+                measures["range_share"] = curriculum.follow(*loop.ended)
+            monitor.note(measures)
 
 
-def _train_alone(session: Session, team: Team, ranks: Ranks) -> None:
-    rollouts = Rollouts(session.run, session.parts, team, ranks)
-    update = make_update(rollouts)
-    while session.goes_on():
-        rollouts.collect()
-        session.collected()
-        session.learned(rollouts, update())
+def make_loop(run: Run, episodes: list[Episodes], pool: ThreadPool, ranks: Ranks) -> Loop:
+    config, run.skips_waiting = run.config, True
+    if config.league and not run.league.versions:
+        run.advance_league()
+    seeds = np.random.SeedSequence((config.seed, TRAINING_WORLDS, run.steps, ranks.rank))
+    collectors = []
+    for each, seed in zip(episodes, seeds.spawn(len(episodes)), strict=True):
+        group = Group(each, np.random.default_rng(seed), config.opening)
+        collectors.append(make_collector(config, group, cast(run, each.envs), run.league))
+    return Loop(run.learners, collectors, pool, ranks)
 
 
-def _train_sides(session: Session, team: Team, ranks: Ranks) -> None:
-    run, envs = session.run, session.parts[0].envs
-    rounds, run.skips_waiting = Rounds(run, session.parts, team, ranks), True
-    if ranks.rank == 0 and is_rated(run, envs.unwrapped.game):
-        session.further = Anchors(run, envs).rate
-    while session.goes_on():
-        rounds.collect()
-        session.collected()
-        session.learned(rounds, rounds.learn(), rounds.steps)
-
-
-def _layout(
-    config: Config, device: torch.device, ranks: Ranks
-) -> tuple[int, list[tuple[int, dict[str, Any]]]]:
-    """This process's threads, and the rows and game arguments of each of its groups."""
-    arguments, together = config.env_args, seats(config.env_args)
-    if config.multi_agent and arguments.get("num_agents") == "all":
-        raise ValueError(f'{config.multi_agent[0]} needs a number for num_agents, not "all"')
-    if config.critic == "central" and ocean_game(config.env_id):
-        arguments = arguments | {"final_state": True}
-    worlds, left_over = divmod(config.num_envs, together)
-    if left_over:
-        raise ValueError(
-            f"num_envs ({config.num_envs}) must be a multiple of num_agents ({together})"
-        )
-    if worlds < (fewest := ranks.size * (config.groups or 1 + config.async_step)):
-        raise ValueError(
-            f"{fewest} groups of rows need as many worlds, and num_envs gives {worlds}"
-        )
-    worlds = shares(worlds, ranks.size)[ranks.rank]
-
-    on_cpu, ours = device.type == "cpu", ocean_game(config.env_id) is not None
-    if on_cpu:
-        samples = min(config.minibatch_size, config.num_envs * config.rollout_steps) // ranks.size
-        count = config.threads or max(min(cores(), MOST_THREADS, samples // FEWEST_SAMPLES), 1)
-    else:
-        count = config.threads or cores()
-    # Other environments may hold the GIL, or not be safe on two threads.
-    worth = worlds * together // FEWEST_GPU_ROWS
-    useful = (
-        {"cpu": count, "cuda": min(count, MOST_GPU_GROUPS, max(worth, 2))}.get(device.type, 1)
-        if ours
-        else 1
-    )
-    groups = config.groups or min(max(useful, 1 + config.async_step), worlds)
-    count = count if on_cpu else min(count, max(worth // 2, 1))
-    if ours and count >= 2 * groups:
-        arguments = {"num_threads": count // groups} | arguments
-    batches = [(share * together, arguments) for share in shares(worlds, groups)]
-    # Apple's backend takes work from one thread at a time.
-    return {"cpu": max(count, 1 + config.async_step), "cuda": groups}.get(device.type, 1), batches
+def _new_or_resumed(config: Config, envs: Any, resume: PathLike | None, ranks: Ranks) -> Run:
+    if saved := read_checkpoint(resume) if resume else None:
+        refuse_other_data(saved["config"], config)
+    torch.manual_seed((config.seed + (saved["steps"] if saved else 0)) % 2**64)
+    run = restore(Run(config, envs), saved) if saved else Run(config, envs)
+    if ranks.rank:  # the same weights as the others, but draws of its own
+        torch.manual_seed(int(torch.randint(2**62, (ranks.size,))[ranks.rank]))
+    for name in () if saved else run.learners.keys() & config.lineup.values():
+        if Path(name, CHECKPOINT_NAME).exists():
+            raise ValueError(f"{name} is also a run: write ./{name} for that, or another name")
+    return run

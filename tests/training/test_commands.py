@@ -16,7 +16,7 @@ from PIL import Image
 
 from ocean_envs import play, training
 from ocean_envs.evaluation.envs import Episodes, evaluation_envs, ocean_game
-from ocean_envs.training.networks.encoders import leaves
+from ocean_envs.training.networks.observations import leaves
 from ocean_envs.training.selfplay.seating import learners
 from ocean_envs.training.settings.files import shipped
 from ocean_envs.training.settings.flags import parse_flags
@@ -43,6 +43,7 @@ def agreement(run, path, name=None, most_steps=400):
         memory[episodes.first] = 0
         parts = [part for _, part in leaves(envs.single_observation_space, episodes.obs)]
         inputs = {"action_mask": episodes.info.get("action_mask"), "memory": memory}
+        inputs["acting"] = episodes.info.get("acting")
         inputs |= dict(zip(names, parts, strict=False))
         action, *rest = model.run(None, {name: inputs[name] for name in names})
         (memory,) = rest or [memory]

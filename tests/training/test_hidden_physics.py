@@ -8,10 +8,19 @@ import ocean_envs
 from ocean_envs import registry
 from ocean_envs.core.config import Config, arguments
 from ocean_envs.games.drone.env import DroneConfig
-from ocean_envs.training import evaluate, load, train
+from ocean_envs.training import PPO, evaluate, load, train
 from ocean_envs.training.ppo.curriculum import narrowed
 from tests.kinds import DEPOT, NIM, SIGNAL
-from tests.training.test_sides import FOUR, QUICK, RELAY, TINY, Relay, RelayRules, rounds_of
+from tests.training.loops import finished
+from tests.training.test_sides import (
+    QUICK,
+    RELAY,
+    TINY,
+    Relay,
+    RelayRules,
+    rounds_of,
+    value_of,
+)
 
 DRONE = "Ocean/Drone-v0"
 NO_REWARD = {"prize": 0}
@@ -30,7 +39,7 @@ class Bare(Relay):
 # ---- Imitation
 
 
-@pytest.mark.parametrize("width", [16, 520])  # the second is too wide for the fused engine
+@pytest.mark.parametrize("width", [16, 520])  # the second is too wide for the kernels
 @pytest.mark.parametrize("actions", ["one", "parts", "controls"])
 def test_the_bot_alone_teaches_a_game_that_pays_nothing(actions, width):
     settings = QUICK | {"hidden": (width,), "policies": "role", "total_steps": 4000}
@@ -47,26 +56,32 @@ def test_imitation_copies_legal_moves_of_several_parts():
 
 def test_lessons_are_the_bots_moves_in_the_learners_own_games():
     rounds = rounds_of(NIM, {"num_agents": 3}, imitation=1000, rollout_steps=12)
-    record = rounds.records["policy"]
+    buffer = rounds.buffers["policy"]
     for _ in range(2):
-        rounds.collect()
-        assert set(record.host["actions"][: record.lengths.min()].ravel()) == {0, 1, 2}
-        record.judge()
-        sticks = record.host["obs"][record.valid][:, 0].astype(int)
+        rounds.collect(imitating=True)
+        assert set(buffer.tables["actions"][: buffer.lengths.min()].ravel()) == {0, 1, 2}
+        tables = finished(rounds)
+        sticks = tables["prepared"][tables["valid"]][:, 0].astype(int)
         wanted = np.where(sticks <= 3, sticks - 1, 0)
-        assert record.data["actions"].numpy()[record.valid].tolist() == wanted.tolist()
+        assert tables["actions"][tables["valid"]].tolist() == wanted.tolist()
 
 
 def test_rewards_take_over_when_imitation_ends():
-    rounds = rounds_of(FOUR, {"num_agents": 2}, imitation=100)
-    rounds.collect()
-    assert rounds.records["policy"].taught
-    rounds.run.steps = 100
-    rounds.collect()
-    record = rounds.records["policy"]
-    played = record.host["actions"].copy()
-    record.judge()
-    assert not record.taught and np.array_equal(record.host["actions"], played)
+    seen = []
+
+    class Watching(PPO):
+        def loss(self, batch, outputs):
+            seen.append(
+                (
+                    batch.imitating,
+                    bool((batch.log_probs - outputs.log_prob(batch.actions)).abs().max() < 1e-4),
+                )
+            )
+            return super().loss(batch, outputs)
+
+    settings = TINY | {"minibatch_size": 1000, "epochs": 1, "total_steps": 400}
+    train("pendulum", **settings, imitation=200, algorithm=Watching)
+    assert seen == [(True, False), (True, False), (False, True)]  # the last has its own actions
 
 
 # ---- The critic
@@ -75,34 +90,32 @@ def test_rewards_take_over_when_imitation_ends():
 def test_the_critic_sees_each_episodes_own_values_and_its_steps():
     physics = {"mass": (0.02, 0.04), "max_episode_steps": 4}
     rounds = rounds_of(DRONE, physics, critic="params")
-    params = rounds.groups[0].stage.envs.unwrapped.arrays["params"]
+    params = rounds.group.envs.unwrapped.arrays["params"]
     column, first = 1 + params.dtype.names.index("mass"), params["mass"].ravel().copy()
     rounds.collect()
-    record = rounds.records["policy"]
-    inputs = record.central.data["obs"].numpy()
+    own, inputs = (each.buffer.tables["prepared"] for each in rounds.updates["policy"])
     assert inputs[:6, 0, 0].tolist() == [0, 1, 2, 3, 0, 1]
     assert np.allclose(inputs[:4, :, column], first / DroneConfig.mass)
     assert np.allclose(inputs[4:6, :, column], params["mass"].ravel() / DroneConfig.mass)
     assert not np.allclose(first, params["mass"].ravel())
-    assert np.array_equal(inputs[:6, :, -20:], record.host["obs"][:6])
+    assert np.array_equal(inputs[:6, :, -20:], own[:6])
 
 
 def test_a_cut_episode_is_valued_with_the_values_that_it_had():
     physics = {"prize": (1, 9), "num_agents": 2, "max_episode_steps": 3}
     rounds = rounds_of(RELAY, physics, critic="params")
     rounds.collect()
-    record, critic = rounds.records["policy"], rounds.run.learners["policy"].critic
-    prizes = record.central.data["obs"][:3, 0, 1].tolist()
+    own, critics = (each.buffer for each in rounds.updates["policy"])
+    prizes = critics.tables["prepared"][:3, 0, 1].tolist()
     assert prizes[0] == prizes[1] != prizes[2]
-    asked = torch.tensor([[3.0, prizes[0], 3]])
-    value = critic(asked, torch.zeros(1, 0), torch.zeros(1, dtype=bool))[1].item()
-    assert record.final_values[1, 0] == pytest.approx(value, 1e-4)
+    (value,) = value_of(critics.policy, [[3.0, prizes[0], 3]])
+    assert own.tables["final_values"][1, 0] == pytest.approx(value, 1e-4)
 
 
 def test_the_policy_needs_no_params_and_the_run_goes_on(tmp_path):
     run = train(settings="drone-wide", **TINY, imitation=200, run_dir=tmp_path)
     again = load(tmp_path)
-    assert again.policy.observation_shape == (20,)
+    assert again.policy.observation_space.shape == (20,)
     critics = [each.learners["policy"].critic.head.weight for each in (run, again)]
     assert torch.equal(*critics)
     assert train(resume=tmp_path, total_steps=600).steps > run.steps

@@ -54,10 +54,10 @@ class Case:
             policy.encoder.moments.variance[::3] = 0.01  # so that some are clamped
         values = rng.uniform(space.low, space.high + 0.9, (SIZE + 1, *space.shape))
         values = np.where(rng.random(values.shape) < unusual, values, values[0])[1:]
-        self.obs = policy.encoder.prepare(np.minimum(values, space.high).astype(space.dtype))
+        self.obs = policy.encoder._prepare(np.minimum(values, space.high).astype(space.dtype))
         self.inputs = self.obs
         if not compiled.knows_encoder(policy):
-            self.inputs = policy.encoder(torch.tensor(self.obs)).detach().numpy()
+            self.inputs = self.encoded(self.obs).detach().numpy()
         self.samples, self.first = rng.permutation(SIZE)[: STEPS * ROWS], rng.random(SIZE) < 0.2
         self.memory = torch.randn(ROWS, policy.memory_size).numpy() if policy.min_gru else None
         self.batch = self.inputs, self.samples, self.first, self.memory
@@ -65,10 +65,13 @@ class Case:
         self.network = compiled.CompiledNetwork(policy, self.gradient, STEPS)
         self.out = np.empty((len(self.samples), policy.head.out_features), np.float32)
 
+    def encoded(self, obs):
+        return self.policy.encoder._encode(torch.tensor(obs), torch.float32, False)
+
     def in_torch(self, count=None):
         """The first layer's outputs, the features, the outputs and the last memory."""
         policy, samples = self.policy, self.samples[:count]
-        x = encoded = policy.encoder(torch.tensor(self.obs[samples]))
+        x = encoded = self.encoded(self.obs[samples])
         x, memory = policy.activation(x.clone()), None
         for place, layer in enumerate([*policy.layers, policy.head]):
             inputs = x
@@ -78,7 +81,7 @@ class Case:
                 inputs = torch.cat([x, memory], 1)
             if layer is not policy.head:
                 y = policy.activation(layer(inputs))
-                x = x + y if policy.residual and x.shape == y.shape else y
+                x = x + y if policy.config.residual and x.shape == y.shape else y
         return encoded, inputs, policy.head(inputs), memory
 
     def assert_gradient(self, loss, tolerance=2e-4):
@@ -295,11 +298,11 @@ def test_a_subclass_of_an_encoder_is_not_known():
 
 @pytest.mark.parametrize("muon", [False, True])
 def test_descents_take_any_parameter_as_the_optimiser_does(muon):
-    ours = Case("tiles").policy
+    ours = Case("tiles", optimizer="muon" if muon else "adam", weight_decay=0.1).policy
     shapes = [(), (5,), (0, 3), (6, 3, 2, 2), (40, 9)]
     ours.extra = nn.ParameterList([*map(torch.randn, shapes), torch.randn(7, 4).T])
     theirs = copy.deepcopy(ours)
-    optimizers = [Optimizer(each, muon, 0.1) for each in (ours, theirs)]
+    optimizers = [Optimizer(each, nn.Identity()) for each in (ours, theirs)]
     for one, other in zip(ours.parameters(), theirs.parameters(), strict=True):
         one.grad = torch.randn_like(one)
         other.grad = one.grad / 2

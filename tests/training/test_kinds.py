@@ -7,6 +7,7 @@ import pytest
 
 from ocean_envs import training
 from tests.kinds import DEPOT, LAMPS, NIM, SIGNAL
+from tests.training.test_sides import PUSH
 
 QUICK = {"num_envs": 48, "rollout_steps": 8, "minibatch_size": 128, "learning_rate": 0.01}
 QUICK |= {"total_steps": 12_000, "threads": 1, "eval_steps": 10, "eval_greedy": True}
@@ -50,7 +51,22 @@ def test_all_seats_of_a_game_with_turns_learn_to_take_the_last_sticks():
     assert (training.load_policy(run)(obs, info, np.ones(2, bool)) + 1 >= [2, 3]).all()
 
 
-def test_a_row_that_waits_has_no_choice():
-    run = training.train(DEPOT, **QUICK | {"total_steps": 1})
-    legal = run.policy.legal([[0] * 7, [0, 1, 0, 0, 0, 0, 1]])
-    assert legal.astype(int).tolist() == [[1, 0, 0, 0, 1, 0, 0], [0, 1, 0, 0, 0, 0, 1]]
+@pytest.mark.parametrize("masks", [True, False])
+def test_an_exported_memory_stands_still_while_its_row_waits(masks, tmp_path):
+    game, arguments = (NIM, {"num_agents": 3}) if masks else (PUSH, {"num_agents": 2})
+    run = training.train(game, env_args=arguments, **QUICK | {"total_steps": 1}, recurrent="mingru")
+    model = onnxruntime.InferenceSession(training.export(run, tmp_path / "policy.onnx"))
+    names = [each.name for each in model.get_inputs()]
+    assert names == ["obs", "action_mask" if masks else "acting", "memory"]
+    policy = training.load_policy(run)
+    envs = gym.make_vec(game, 6, autoreset_mode="SameStep", **arguments)
+    (obs, info), first = envs.reset(seed=0), np.ones(6, bool)
+    memory = np.zeros((6, run.policy.memory_size), np.float32)
+    for _ in range(20):
+        given = info | {"obs": obs, "memory": memory}
+        action, after = model.run(None, {name: given[name] for name in names})
+        policy(obs, info, first)
+        np.testing.assert_allclose(after, policy.memory, atol=1e-5)
+        assert ((after == memory).all(1) == ~info["acting"]).all()
+        obs, _, terminated, truncated, info = envs.step(action)
+        memory = after * ~(first := terminated | truncated)[:, None]

@@ -72,12 +72,12 @@ def test_one_dnn_is_a_linear_layer():
 @pytest.mark.parametrize("shape", [(2, 11, 14), (11, 14, 3)])
 @pytest.mark.parametrize("pool", [1, 2, 3])
 def test_pooling_keeps_each_blocks_brightest(shape, pool):
-    encoder = make_encoder(Config(pixel_pool=pool, conv=()), Box(0, 255, shape, np.uint8))
+    encoder = make_encoder(Config(pixel_pool=pool, conv=()), Box(0, 255, shape, np.uint8), 64)
     images = np.random.default_rng(0).integers(-300, 256, (5, *shape)).clip(0).astype(np.uint8)
     planes = torch.tensor(images if shape[0] == 2 else images.transpose(0, 3, 1, 2)).float()
     expected = torch.nn.functional.max_pool2d(planes, pool)
-    assert np.array_equal(encoder.prepare(images), expected)
-    assert torch.equal(encoder.traced(torch.tensor(images)), expected)
+    assert np.array_equal(encoder._prepare(images), expected)
+    assert torch.equal(encoder._traced(torch.tensor(images)), expected)
 
 
 @pytest.mark.parametrize("shape", [(40, 12), (12, 40)])
@@ -104,19 +104,19 @@ def test_weight_decay_shrinks_the_hidden_matrices_alone(optimizer):
 
 
 def test_pairs_are_of_neighbours_along_lines_and_then_down_columns():
-    encoder = make_encoder(Config(tile_pairs=3), Box(0, 17, (6,), np.uint8))
-    pairs = encoder.prepare(np.array([[1, 2, 3, 0, 15, 17]], np.uint8))
+    encoder = make_encoder(Config(tile_pairs=3), Box(0, 17, (6,), np.uint8), 64)
+    pairs = encoder._prepare(np.array([[1, 2, 3, 0, 15, 17]], np.uint8))
     assert pairs.tolist() == [[0x12, 0x23, 0x0F, 0xFF, 0x10, 0x2F, 0x3F]]
 
 
 @pytest.mark.parametrize("rows", [3, 2000])
 def test_pairs_give_the_same_in_acting_as_in_learning(rows):
-    encoder = make_encoder(Config(tile_pairs=4, tile_features=4), Box(0, 17, (16,), np.uint8))
+    encoder = make_encoder(Config(tile_pairs=4, tile_features=4), Box(0, 17, (16,), np.uint8), 64)
     boards = np.random.default_rng(0).integers(18, size=(rows, 16), dtype=np.uint8)
-    pairs = torch.from_numpy(encoder.prepare(boards))
-    learning = encoder(pairs, compiled=True)
+    pairs = torch.from_numpy(encoder._prepare(boards))
+    learning = encoder._encode(pairs, torch.float32, True)
     with torch.no_grad():
-        assert torch.allclose(encoder(pairs, compiled=True), learning, atol=1e-4)
+        assert torch.allclose(encoder._encode(pairs, torch.float32, True), learning, atol=1e-4)
 
 
 @pytest.mark.parametrize("codes", [5, 300, 70_000])

@@ -39,17 +39,17 @@ def always(rounds, column):
 
 def test_opponents_sit_in_their_share_of_worlds_and_change_only_between_episodes(monkeypatch):
     rounds = rounds_of(FOUR, {"num_agents": 2}, num_envs=32, league=0.5, rollout_steps=2)
-    (group,), stage = rounds.groups, rounds.groups[0].stage
-    past = group.opponents.past
-    assert past.reshape(-1, 2).sum(0).tolist() == [4, 4] and (group.learns == ~past).all()
+    (collector,), group = rounds.collectors, rounds.group
+    past = collector.controllers[0].past
+    assert past.reshape(-1, 2).sum(0).tolist() == [4, 4] and (collector.counted == ~past).all()
     rounds.run.league.versions[:] = [always(rounds, column) for column in range(7)]
     for _ in range(20):
         rounds.collect()
 
-    moves, games, step = [[None] for _ in past], [], stage.envs.step
+    moves, games, step = [[None] for _ in past], [], group.envs.step
 
     def watched(actions):
-        for row in (past & stage.episodes.info["acting"]).nonzero()[0]:
+        for row in (past & group.episodes.info["acting"]).nonzero()[0]:
             moves[row].append(actions[row])
         result = step(actions)
         for row in (past & result[2]).nonzero()[0]:
@@ -57,7 +57,7 @@ def test_opponents_sit_in_their_share_of_worlds_and_change_only_between_episodes
             moves[row] = []
         return result
 
-    monkeypatch.setattr(stage.envs, "step", watched)
+    monkeypatch.setattr(group.envs, "step", watched)
     for _ in range(150):
         rounds.collect()
     games = [game for game in games if game[0] is not None]  # those that were seen whole
@@ -71,7 +71,7 @@ def test_opponents_sit_in_their_share_of_worlds_and_change_only_between_episodes
 def test_with_uneven_teams_a_version_is_judged_against_the_present_in_its_seats(wins):
     arguments = {"num_agents": 2, "num_predators": 1, "max_episode_steps": 4}
     rounds = rounds_of("Ocean/Tag-v0", arguments, league=0.5, num_envs=16)
-    opponents, ended = rounds.groups[0].opponents, np.ones(16, bool)
+    opponents, ended = rounds.collectors[0].controllers[0], np.ones(16, bool)
     scores = np.tile([3.0, -3.0], 8) + opponents.past * (1 if wins else -1)
     opponents.episodes_ended(ended, {"score": scores})
     assert opponents.results.sum(0).tolist() == [4 * wins, 4]

@@ -16,7 +16,7 @@ import torch
 from ocean_envs import training
 from ocean_envs.cli import main
 from ocean_envs.training import load, train
-from ocean_envs.training.runs import reports, session
+from ocean_envs.training.runs import monitor, reports
 from ocean_envs.training.runs.run import read_checkpoint
 from tests.examples.toys import toy, weights
 
@@ -81,7 +81,7 @@ def test_a_failed_log_is_one_warning(monkeypatch, failing):
 def test_a_full_disk_costs_neither_the_run_nor_the_earlier_checkpoint(monkeypatch, capsys):
     assert ocean_train(f"{QUICK} --total-steps 32 --run-dir a") == 0
     write = Path.write_bytes
-    monkeypatch.setattr(session, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(monitor, "CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr(
         Path,
         "write_bytes",

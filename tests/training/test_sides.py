@@ -15,14 +15,11 @@ from gymnasium import spaces
 import ocean_envs
 from ocean_envs import play, training
 from ocean_envs.core.game import Game
-from ocean_envs.evaluation.envs import Episodes, make_envs
 from ocean_envs.training import Config, evaluate, load, load_policy, make_config, train
-from ocean_envs.training.ppo import actors
-from ocean_envs.training.ppo.parallel import Ranks, Team
-from ocean_envs.training.ppo.rounds import Rounds
 from ocean_envs.training.settings.flags import parse_flags
 from tests.command_line import ocean
 from tests.kinds import DEPOT, NIM, SIGNAL, Prize, Rules
+from tests.training.loops import finished, loop_of
 
 TINY = {"num_envs": 24, "rollout_steps": 6, "minibatch_size": 48, "total_steps": 300, "threads": 1}
 TINY |= {"device": "cpu", "hidden": (16, 16), "eval_envs": 24, "eval_steps": 10}
@@ -75,31 +72,39 @@ RELAY = "Test/Relay-v0"
 ocean_envs.register(RELAY, Relay, max_episode_steps=9)
 
 
+class Push(Relay):
+    action_space = spaces.Box(-1, 1, (2,))
+
+
+PUSH = "Test/Push-v0"
+ocean_envs.register(PUSH, Push, max_episode_steps=9)
+
+
 def rounds_of(env_id, arguments, use_kernels=True, **settings):
-    config = Config(env_id, arguments, **TINY | {"precision": "float32"} | settings)
-    central = {"final_state": True} if config.critic == "central" else {}
-    envs = make_envs(env_id, config.num_envs, arguments | central)
-    torch.manual_seed(0)
-    run = training.Run(config, envs)
-    for learner in run.learners.values():
+    def unscaled(learner):
         learner.return_moments.count.fill_(1e12)  # so rewards keep their size
-        learner.policy.use_kernels = use_kernels
-    return Rounds(run, [Episodes(envs, (1,))], Team(1), Ranks())
+
+    config = Config(env_id, arguments, **TINY | {"precision": "float32"} | settings)
+    return loop_of(config, use_kernels, prepare=unscaled)
+
+
+def value_of(critic, inputs):
+    return critic(torch.tensor(inputs)).values.tolist()
 
 
 def relay_targets(rollouts=1, arguments=(), **settings):
     """Every value is 0.5, as are the discount and lambda."""
     settings = {"num_envs": 2, "rollout_steps": 4, "gamma": 0.5, "gae_lambda": 0.5} | settings
     rounds = rounds_of(RELAY, {"num_agents": 2, **dict(arguments)}, **settings)
-    (learner,), (record,) = rounds.run.learners.values(), rounds.records.values()
+    (learner,) = rounds.run.learners.values()
     head = (learner.critic or learner.policy).head
     head.weight.data[-1], head.bias.data[-1] = 0, 0.5
     found = [[], []]
     for _ in range(rollouts):
         rounds.collect()
-        record.judge()
+        tables = finished(rounds)
         for seat in range(2):
-            found[seat] += record.data["targets"][record.valid[:, seat], seat].tolist()
+            found[seat] += tables["targets"][tables["valid"][:, seat], seat].tolist()
     return found
 
 
@@ -112,6 +117,13 @@ def test_advantages_over_turns_match_a_worked_example(critic):
     first, second = relay_targets(critic=critic)
     assert first == pytest.approx([2.625, -2, 2.625, -2])
     assert second == pytest.approx([0.625, 2, 0.25])
+
+
+def test_turns_have_the_same_advantages_when_a_reset_takes_a_step():
+    first, second = relay_targets(arguments={"autoreset_mode": "NextStep"}, rollout_steps=6)
+    assert first[:4] == pytest.approx([2.625, -2] * 2) and second[:4] == pytest.approx(
+        [0.625, 2] * 2
+    )
 
 
 def test_a_reward_that_arrives_in_the_next_rollout_counts_for_its_move():
@@ -135,33 +147,33 @@ def test_an_episode_that_is_cut_off_keeps_its_final_value(critic):
 def test_a_central_critic_values_the_state_at_each_move_and_at_a_cut():
     rounds = rounds_of(RELAY, {"num_agents": 2, "max_episode_steps": 3}, critic="central")
     rounds.collect()
-    record, critic = rounds.records["policy"], rounds.run.learners["policy"].critic
-    inputs = record.central.data["obs"]
+    tables, critic = rounds.buffers["policy"].tables, rounds.run.learners["policy"].critic
+    inputs = rounds.updates["policy"][1].buffer.tables["prepared"]
     assert inputs[:2, 0].tolist() == [[0, 1, 0, 0], [20, 1, 0, 2]]
     assert inputs[0, 1].tolist() == [10, 0, 1, 1]
-    asked = torch.tensor([[20.0, 1, 0, 2], [30, 1, 0, 3]])
-    values = critic(asked, torch.zeros(2, 0), torch.zeros(2, dtype=bool))[1].tolist()
-    assert [record.host["values"][1, 0], record.final_values[1, 0]] == pytest.approx(values, 1e-4)
+    values = value_of(critic, [[20.0, 1, 0, 2], [30, 1, 0, 3]])
+    assert [tables["values"][1, 0], tables["final_values"][1, 0]] == pytest.approx(values, 1e-4)
 
 
 def test_an_opening_is_random_and_gives_no_sample():
     rounds = rounds_of(FOUR, {"num_agents": 2}, opening=6, rollout_steps=60)
     rounds.collect()
-    record = rounds.records["policy"]
-    record.judge()
-    discs = record.host["obs"][record.valid & record.first].sum(1)  # at each row's first move
+    tables = finished(rounds)
+    discs = tables["prepared"][tables["valid"] & tables["first"]].sum(1)  # at each first move
     assert set(discs.tolist()) == set(range(8))
 
 
-def test_a_waiting_row_costs_no_inference_and_gives_no_sample(monkeypatch):
-    asked, begin = [], actors.Actor.begin
-    monkeypatch.setattr(actors.Actor, "begin", lambda *a: (asked.append(len(a[1])), begin(*a)))
-    rounds = rounds_of(FOUR, {"num_agents": 2})
+@pytest.mark.parametrize("mode", ["SameStep", "NextStep"])
+def test_a_waiting_row_costs_no_inference_and_gives_no_sample(mode, monkeypatch):
+    rounds = rounds_of(FOUR, {"num_agents": 2, "autoreset_mode": mode})
+    actor, asked = rounds.collectors[0].learning["policy"].actor, []
+    begin = actor.begin
+    monkeypatch.setattr(actor, "begin", lambda *a: (asked.append(len(a[0])), begin(*a)))
     rounds.collect()
-    record = rounds.records["policy"]
-    assert set(asked) == {12} and record.lengths.sum() == sum(asked) == rounds.steps
-    record.judge()
-    assert record.host["masks"][record.valid].any(1).all()
+    assert max(asked) == 12 and rounds.buffers["policy"].lengths.sum() == sum(asked) == rounds.steps
+    assert mode == "NextStep" or set(asked) == {12}
+    tables = finished(rounds)
+    assert tables["masks"][tables["valid"]].any(1).all()
 
 
 @pytest.mark.parametrize("use_kernels", [True, False])
@@ -169,6 +181,7 @@ def test_a_waiting_row_costs_no_inference_and_gives_no_sample(monkeypatch):
     ("env_id", "arguments", "settings"),
     [
         (FOUR, {"num_agents": 2}, {"league": 0.5}),
+        ("Ocean/CartPole-v0", {"max_episode_steps": 4}, {}),
         (NIM, {"num_agents": 3, "max_episode_steps": 5}, {"policies": "seat"}),
         (SIGNAL, {"num_agents": 2, "actions": "controls"}, {"policies": "role"}),
     ],
@@ -181,11 +194,13 @@ def test_an_update_replays_the_memory_that_each_move_was_made_with(
         learner.policy.head.weight.data *= 30
     for _ in range(3):
         rounds.collect()
-        for record in rounds.records.values():
-            record.judge()
-            flat = {name: column.flatten(0, 1) for name, column in record.data.items()}
-            outputs, values, _ = record.policy(flat["obs"], record.first_memory, flat["first"])
-            log_probs, _ = record.policy.judge_each(outputs, flat.get("masks"), flat["actions"])
+        for name, buffer in rounds.buffers.items():
+            flat = {k: torch.tensor(v).flatten(0, 1) for k, v in finished(rounds, name).items()}
+            memory = torch.tensor(buffer.first_memory)
+            outputs = buffer.policy.replay(
+                flat["prepared"], flat.get("masks"), memory, flat["first"]
+            )
+            log_probs, values = outputs.log_prob(flat["actions"]), outputs.values
             valid = flat["valid"]
             assert valid.sum() > 10
             assert torch.allclose(log_probs[valid], flat["log_probs"][valid], atol=2e-3)
@@ -209,7 +224,7 @@ def test_roles_learn_to_talk_each_in_its_own_spaces(actions, tmp_path):
     game = ocean_envs.parallel_env(SIGNAL, actions=actions).game
     for seat, name in enumerate(["speaker", "listener"]):
         policy = run.learners[name].policy
-        assert (policy.observations, policy.space) == game.spaces_of(seat)
+        assert (policy.observation_space, policy.action_space) == game.spaces_of(seat)
     again = load(tmp_path)
     assert evaluate(again.config, again)["score"] > 10
 

@@ -1,10 +1,13 @@
 """The fast trainer as a whole: it learns, repeats, and spreads over threads and processes."""
 
+import gc
 import os
 import socket
 import subprocess
 import sys
-from contextlib import contextmanager
+import threading
+import weakref
+from contextlib import contextmanager, nullcontext
 
 import numpy as np
 import pytest
@@ -12,9 +15,9 @@ import torch
 
 from ocean_envs import training
 from ocean_envs.training import Config, evaluate, load_policy, train
-from ocean_envs.training.ppo import graphs
-from ocean_envs.training.ppo.parallel import Ranks, Team
-from ocean_envs.training.trainer import _layout
+from ocean_envs.training.ppo import actors, graphs
+from ocean_envs.training.ppo.layout import layout
+from ocean_envs.training.ppo.parallel import Ranks, ThreadPool
 from tests.examples.toys import MODES, toy, weights
 
 TINY = {"num_envs": 12, "minibatch_size": 96, "rollout_steps": 8, "total_steps": 384}
@@ -98,19 +101,19 @@ def test_mps_is_accepted_and_used_only_where_there_is_one():
 
 def test_rows_are_shared_out_in_whole_worlds():
     config = Config("Ocean/Tag-v0", {"num_agents": 3}, num_envs=33, threads=16)
-    threads, batches = _layout(config, torch.device("cuda"), Ranks(1, 2))
+    threads, batches = layout(config, torch.device("cuda"), Ranks(1, 2))
     assert (threads, batches) == (2, [(9, {"num_agents": 3}), (6, {"num_agents": 3})])
     many = training.override(config, num_envs=3 * 2**15)
-    threads, batches = _layout(many, torch.device("cuda"), Ranks())
+    threads, batches = layout(many, torch.device("cuda"), Ranks())
     assert (threads, batches) == (8, [(3 * 2**12, {"num_agents": 3, "num_threads": 2})] * 8)
 
 
-def test_a_team_raises_what_any_of_its_threads_did():
-    team = Team(3)
-    assert team.map(lambda x: 2 * x, range(50)) == list(range(0, 100, 2))
+def test_a_pool_raises_what_any_of_its_threads_did():
+    pool = ThreadPool(3)
+    assert pool.map(lambda x: 2 * x, range(50)) == list(range(0, 100, 2))
     with pytest.raises(ZeroDivisionError):
-        team.map(lambda x: 1 / (x - 30), range(50))
-    team.close()
+        pool.map(lambda x: 1 / (x - 30), range(50))
+    pool.close()
 
 
 # ---- Policies
@@ -171,13 +174,22 @@ class FakeCuda:
         self.done, self.noted, self.capturing, self.fails = [], [], False, fails
         monkeypatch.setattr(torch.cuda, "CUDAGraph", lambda: self)
         monkeypatch.setattr(torch.cuda, "graph", self.capture)
-        self.cuda = object()
+        monkeypatch.setattr(torch.cuda, "stream", nullcontext)
+        monkeypatch.setattr(torch.cuda, "default_generators", [self])
+        self.cuda, self.device_index, self.can_draw = self, 0, True
+
+    def clone_state(self):
+        return self.can_draw
+
+    def graphsafe_set_state(self, state):
+        self.can_draw = state
 
     @contextmanager
     def capture(self, graph, stream, capture_error_mode):
-        self.capturing = True
+        self.capturing, self.can_draw = True, False
         try:
             yield
+            self.can_draw = True  # which older releases of PyTorch miss after a failure
         finally:
             self.capturing = False
 
@@ -192,19 +204,49 @@ class FakeCuda:
 
 def test_a_graph_takes_over_and_each_call_works_once(monkeypatch):
     cuda = FakeCuda(monkeypatch, fails=False)
-    graphed = graphs.Graphed(cuda.work, cuda)
+    graphed = graphs.Graph(cuda)
     for _ in range(6):
-        graphed()
-    assert cuda.done == ["direct"] * 3 + ["replayed"] * 3 and graphed.settled
+        graphed.run(cuda.work)
+    assert cuda.done == ["direct"] * 3 + ["replayed"] * 3
 
 
 def test_a_failed_capture_warns_once_and_goes_on(monkeypatch):
     cuda = FakeCuda(monkeypatch, fails=True)
-    graphed = graphs.Graphed(cuda.work, cuda)
+    graphed = graphs.Graph(cuda)
     with pytest.warns(UserWarning, match="no CUDA graph: operation not permitted") as caught:
         for _ in range(6):
-            graphed()
-    assert cuda.done == ["direct"] * 6 and len(caught) == 1
+            graphed.run(cuda.work)
+    assert cuda.done == ["direct"] * 6 and len(caught) == 1 and cuda.can_draw
+
+
+@pytest.mark.parametrize("settings", [{}, {"policies": "role", "critic": "central", "league": 0.5}])
+def test_graphs_end_with_their_run_and_wait_for_no_collector(settings, monkeypatch):
+    made, run = weakref.WeakSet(), graphs.Graph.run
+    monkeypatch.setattr(training.Policy, "compiled", False)
+    monkeypatch.setattr(graphs.Graph, "run", lambda *a: (made.add(a[0]), run(*a)))
+    counts = []
+    gc.disable()
+    try:
+        train(
+            "tag",
+            **TINY | {"num_envs": 48},
+            **settings,
+            progress=lambda _: counts.append(len(made)),
+        )
+        assert counts[-1] >= 2 and len(made) == 0
+    finally:
+        gc.enable()
+
+
+def test_a_pools_threads_take_the_runs_own_gpu(monkeypatch):
+    taken = {}
+    monkeypatch.setattr(
+        torch.cuda, "set_device", lambda d: taken.update({threading.get_ident(): d})
+    )
+    pool, both = ThreadPool(2, torch.device("cuda", 3)), threading.Barrier(2)
+    workers = set(pool.map(lambda _: (both.wait(10), threading.get_ident())[1], range(2)))
+    pool.close()
+    assert taken == dict.fromkeys(workers - {threading.get_ident()}, torch.device("cuda", 3))
 
 
 @pytest.mark.parametrize("name", ["2048", "drone", "maze", "survival", "pong-pixels"])
@@ -219,14 +261,18 @@ def test_what_a_graph_would_hold_never_asks_for_a_value(name, monkeypatch):
             seen.add(op.__name__.partition(".")[0])
             return op(*args, **kwargs or {})
 
-    def watched(graphed):
+    def watched(graph, function, *arguments):
         with Watch():
-            graphed._function()
+            function(*arguments)
 
     monkeypatch.setattr(training.Policy, "compiled", False)
-    monkeypatch.setattr(graphs.Graphed, "__call__", watched)
+    monkeypatch.setattr(graphs.Graph, "run", watched)
+    act = actors.TorchActor._act
+    monkeypatch.setattr(
+        actors.TorchActor, "_act", lambda *arguments: watched(None, act, *arguments)
+    )
     train(settings=name, **TINY, threads=1, device="cpu")
-    assert {"addmm", "_fused_adam_", "index_put_"} <= seen
+    assert {"addmm", "_fused_adam_", "copy_", "index_select"} <= seen
     assert not seen & {
         "_local_scalar_dense",
         "nonzero",

@@ -32,7 +32,7 @@ def can_compile(policy: Policy, steps: int = 1) -> bool:
         and policy.cell is None
         and widest <= WIDEST + policy.memory_size
         and (not policy.memory_size or steps <= LONGEST_MEMORY)
-        and (policy.precision != "bfloat16" or "bfloat16" in ROUTINES)
+        and (policy.config.precision != "bfloat16" or "bfloat16" in ROUTINES)
     )
 
 
@@ -150,8 +150,8 @@ class CompiledNetwork:
             weight, bias, to_weight, to_bias = layers[place]
             layers[place] = weight[:, :-size], bias, to_weight[:, :-size], to_bias
             memory = place, propose, (weight[:, -size:], None, to_weight[:, -size:], None)
-        width, tanh = layers[0][0].shape[1], policy.activation is torch.tanh_
-        return Parts(width, layers, tanh, policy.residual, memory)
+        width, tanh = layers[0][0].shape[1], policy.activation is torch.tanh
+        return Parts(width, layers, tanh, policy.config.residual, memory)
 
     def _add_encoder(self, parts: Parts, encoder: Any) -> None:
         if isinstance(encoder, SparseEncoder):
@@ -196,7 +196,7 @@ def descents(owner: optimizer.Optimizer, policy: Policy) -> list[cpu.Descent]:
     """
     group, large, small = owner.param_groups[0], [], list[cpu.ParameterDescent]()
     for parameter in (*owner.matrices, *owner.others):
-        if not (parameter.requires_grad and parameter.numel()):
+        if not parameter.numel():
             continue
         state, muon = owner.state[parameter], None
         tensors: Any = parameter, parameter.grad, state["exp_avg"], state["exp_avg_sq"]

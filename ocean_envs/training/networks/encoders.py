@@ -1,11 +1,10 @@
-"""A policy's first layer, for each kind of observation.
+"""Ocean's own encoders: a first layer for each kind of observation.
 
-``prepare`` turns a batch from the game into what a rollout stores, in as few bytes as it can.
-``traced`` does the same in PyTorch alone, for export. ``forward`` takes the result of either.
+``_prepare`` turns a batch from the game into what a rollout stores, in as few bytes as it can, and
+``_traced`` does the same in PyTorch alone. ``_encode`` takes the result of either.
 """
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import reduce
 from typing import Any
@@ -19,7 +18,9 @@ from torch.nn import functional
 from ocean_envs.training.kernels import cpu
 from ocean_envs.training.settings.config import Config
 
+from .encoder import Encoder
 from .layers import Moments, SparseLinear, SumOfRows, linear
+from .observations import leaves
 
 MOST_TILE_CODES = 32  # integer observations with no more values than this count as tiles
 MOST_PAIRED_CODES = 16  # so that a pair fits a byte. In pairs, higher codes count as the last
@@ -27,14 +28,12 @@ MOST_WEIGHTS = 2**28  # in a first layer
 FLOAT = torch.float32
 
 
-def make_encoder(config: Config, space: Space) -> Any:
-    if not isinstance(space, spaces.Box | spaces.Discrete):
-        return PartsEncoder(config, space)
-    if config.sparse:
-        return SparseEncoder(config, space)
-    if config.tile_pairs:
-        return PairsEncoder(config, space)
-    return (PixelEncoder if is_image(space) else FlatEncoder)(config, space)
+def make_encoder(config: Config, space: Space, width: int) -> Encoder:
+    kind: Any = PartsEncoder
+    if isinstance(space, spaces.Box | spaces.Discrete):
+        kind = PixelEncoder if is_image(space) else FlatEncoder
+        kind = SparseEncoder if config.sparse else PairsEncoder if config.tile_pairs else kind
+    return kind(space, width, config)
 
 
 def is_image(space: Any) -> bool:
@@ -63,16 +62,29 @@ def _aligned(x: Tensor, matrix: Tensor, bias: Tensor) -> Tensor:
     return torch.addmm(bias.to(x.dtype), x, matrix.to(x.dtype))
 
 
-class FlatEncoder(nn.Module):
+class _BuiltIn(Encoder):
+    _keeps_observations = False
+    #: How the entries that are no codes are scaled, if there are any.
+    scalars: str | None = None
+
+    def forward(self, obs: Any) -> Tensor:
+        return self._encode(self._traced(obs), FLOAT, False)
+
+    def _traced(self, obs: Any) -> Tensor:
+        raise NotImplementedError
+
+
+class FlatEncoder(_BuiltIn):
     """The first layer, for tile codes followed by scalars. Either part may be empty."""
 
-    def __init__(self, config: Config, box: Any) -> None:
-        super().__init__()
-        self.start, most_code = 0, 255
+    def __init__(self, space: Space, width: int, config: Config, box: Any = None) -> None:
+        """``box`` is the space of what a subclass makes of an observation."""
+        super().__init__(space, width)
+        box, self.start, most_code = space if box is None else box, 0, 255
         if isinstance(box, spaces.Discrete):
             self.start, most_code = int(box.start), int(box.n) - 1
             box, config = spaces.Box(0, most_code, (1,), np.int64), replace(config, num_tiles=1)
-        low, high, width = box.low.ravel(), box.high.ravel(), config.hidden[0]
+        low, high = box.low.ravel(), box.high.ravel()
         small = box.dtype.kind in "iu" and low.min() >= 0 and high.max() < MOST_TILE_CODES
         tiles = low.size * bool(small or config.tile_tables or config.tile_features)
         self.tiles = tiles = tiles if config.num_tiles is None else config.num_tiles
@@ -94,6 +106,8 @@ class FlatEncoder(nn.Module):
         if self.scalars:
             self.moments = Moments(centre, reach**2)
             self.scalar_layer = nn.Linear(centre.size, width)
+        as_it_is = box.dtype == (np.float32 if self.scalars else np.uint8)
+        self._keeps_observations = box is space and as_it_is and not self.tables
 
     def _learn_tiles(self, codes: np.ndarray, width: int) -> None:
         if self.features:
@@ -112,7 +126,7 @@ class FlatEncoder(nn.Module):
         # A checkpoint's copy of these would be trusted as indices.
         self.starts = nn.Buffer(self.first_code.clone(), persistent=False)
 
-    def prepare(self, obs: np.ndarray) -> np.ndarray:
+    def _prepare(self, obs: np.ndarray) -> np.ndarray:
         obs = (obs - self.start if self.start else obs).reshape(len(obs), -1)
         if self.tiles and obs.dtype != np.uint8:
             codes = obs[:, : self.tiles]
@@ -129,7 +143,7 @@ class FlatEncoder(nn.Module):
         parts += [obs[:, self.tiles :].astype(np.float32)] if self.scalars else []
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 
-    def traced(self, obs: Tensor) -> Tensor:
+    def _traced(self, obs: Tensor) -> Tensor:
         obs = (obs - self.start if self.start else obs).reshape(obs.shape[0], -1)
         if not self.tables:
             return obs
@@ -140,7 +154,7 @@ class FlatEncoder(nn.Module):
         parts = [table[codes] for table in tables]
         return torch.cat([*parts, obs[:, self.tiles :].float()] if self.scalars else parts, 1)
 
-    def forward(self, obs: Tensor, dtype: torch.dtype = FLOAT, compiled: bool = False) -> Tensor:
+    def _encode(self, obs: Tensor, dtype: torch.dtype, compiled: bool) -> Tensor:
         if self.tiles:
             out = self._of_tiles(obs[:, : self.split] if self.scalars else obs, dtype, compiled)
         if not self.scalars:
@@ -179,7 +193,7 @@ class FlatEncoder(nn.Module):
 class PairsEncoder(FlatEncoder):
     """For a board: each two neighbours make one code, so their relation takes no unit to find."""
 
-    def __init__(self, config: Config, box: Any) -> None:
+    def __init__(self, box: Any, width: int, config: Config) -> None:
         line, cells = config.tile_pairs, math.prod(box.shape)
         coded = isinstance(box, spaces.Box) and box.dtype.kind in "iu" and box.low.min() >= 0
         if not coded or cells % line or cells < 2:
@@ -192,15 +206,15 @@ class PairsEncoder(FlatEncoder):
         self.highest = int(box.high.max())
         self.kinds = min(self.highest + 1, MOST_PAIRED_CODES)
         pairs = spaces.Box(0, self.kinds**2 - 1, self.ones.shape, np.uint8)
-        super().__init__(replace(config, tile_pairs=0, num_tiles=len(self.ones)), pairs)
+        super().__init__(box, width, replace(config, tile_pairs=0, num_tiles=len(self.ones)), pairs)
 
-    def prepare(self, obs: np.ndarray) -> np.ndarray:
+    def _prepare(self, obs: np.ndarray) -> np.ndarray:
         if not (obs.min() >= 0 and obs.max() <= self.highest):
             raise ValueError("an observation holds a tile code that is outside its space")
         cells = np.minimum(obs.reshape(len(obs), -1).T, self.kinds - 1, order="C").astype(np.uint8)
         return (cells[self.ones] * self.kinds + cells[self.others]).T
 
-    def traced(self, obs: Tensor) -> Tensor:
+    def _traced(self, obs: Tensor) -> Tensor:
         cells = obs.reshape(obs.shape[0], -1).long().clamp(max=self.kinds - 1)
         return cells[:, torch.tensor(self.ones)] * self.kinds + cells[:, torch.tensor(self.others)]
 
@@ -214,12 +228,7 @@ class PairsEncoder(FlatEncoder):
 class PartsEncoder(FlatEncoder):
     """For tuples, dicts and lists of choices: boxes stay numbers, and choices become one-hot."""
 
-    def __init__(self, config: Config, space: Space) -> None:
-        for leaf, _ in leaves(space):
-            if not isinstance(
-                leaf, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary
-            ):
-                raise ValueError(f"observations must be made of boxes and choices, not {leaf}")
+    def __init__(self, space: Space, width: int, config: Config) -> None:
         if (
             config.sparse
             or config.tile_features
@@ -228,15 +237,15 @@ class PartsEncoder(FlatEncoder):
             or config.num_tiles
         ):
             raise ValueError(f"sparse and the settings for tiles need a Box, not {space}")
-        super().__init__(replace(config, num_tiles=0), spaces.flatten_space(space))
-        self.space = space
+        super().__init__(space, width, replace(config, num_tiles=0), spaces.flatten_space(space))
 
-    def prepare(self, obs: Any) -> np.ndarray:
-        return self.traced(*(torch.tensor(part) for _, part in leaves(self.space, obs))).numpy()
+    def _prepare(self, obs: Any) -> np.ndarray:
+        return self._traced(obs).numpy()
 
-    def traced(self, *obs: Tensor) -> Tensor:
+    def _traced(self, obs: Any) -> Tensor:
         columns = []
-        for (space, _), part in zip(leaves(self.space), obs, strict=True):
+        for space, part in leaves(self.space, obs):
+            part = part if isinstance(part, Tensor) else torch.tensor(part)
             part = part.reshape(part.shape[0], -1)
             if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
                 counts = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
@@ -249,27 +258,17 @@ class PartsEncoder(FlatEncoder):
         return torch.cat([column.float() for column in columns], 1)
 
 
-def leaves(space: Any, value: Any = None) -> Iterator[tuple[Any, Any]]:
-    """Each simple space within ``space``, with its part of ``value``."""
-    if not isinstance(space, spaces.Dict | spaces.Tuple):
-        yield space, value
-        return
-    for key, part in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
-        yield from leaves(part, None if value is None else value[key])
-
-
-class _Pooling(nn.Module):
+class _Pooling(_BuiltIn):
     """Takes images with their channels first or last, and shrinks them."""
 
-    scalars = None
-
-    def __init__(self, config: Config, box: Any) -> None:
-        super().__init__()
+    def __init__(self, box: Any, width: int, config: Config) -> None:
+        super().__init__(box, width)
         if config.tile_features or config.tile_pairs:
             raise ValueError("tile_features and tile_pairs need tile codes, not sparse or images")
         self.image, self.pool = is_image(box), config.pixel_pool
         self.axes = (0, 3, 1, 2) if self.image and box.shape[0] > box.shape[2] else (0, 1, 2, 3)
         if not self.image:
+            self._keeps_observations = box.dtype == np.uint8
             return
         channels, height, width = box.low[None].transpose(self.axes).shape[1:]
         if self.pool > min(height, width):
@@ -281,7 +280,8 @@ class _Pooling(nn.Module):
         self.blocks = np.full((1, *box.shape), -1, np.intc)
         self.blocks.transpose(self.axes)[0, :, : numbers.shape[1], : numbers.shape[2]] = numbers
 
-    def prepare(self, obs: np.ndarray) -> np.ndarray:
+    def _prepare(self, obs: np.ndarray) -> np.ndarray:
+        obs = np.asarray(obs, np.uint8 if self.space.low.itemsize == 1 else self.space.dtype)
         if not self.image:
             return obs
         if obs.dtype != np.uint8:
@@ -293,7 +293,7 @@ class _Pooling(nn.Module):
         cpu.pool(images, self.blocks.ravel(), out)
         return out.reshape(len(obs), *self.pooled)
 
-    def traced(self, obs: Tensor) -> Tensor:
+    def _traced(self, obs: Tensor) -> Tensor:
         return self._pooled(obs.permute(self.axes).float(), torch.maximum) if self.image else obs
 
     def _pooled(self, obs: Any, maximum: Any) -> Any:
@@ -306,9 +306,9 @@ class _Pooling(nn.Module):
 class PixelEncoder(_Pooling):
     """A small convolutional network."""
 
-    def __init__(self, config: Config, box: Any) -> None:
-        super().__init__(config, box)
-        blank = torch.tensor(self.prepare(box.low[None])).float()
+    def __init__(self, box: Any, width: int, config: Config) -> None:
+        super().__init__(box, width, config)
+        blank = torch.tensor(self._prepare(box.low[None])).float()
         self.layers = nn.Sequential()
         for channels, kernel, stride in config.conv:
             if kernel > min(blank.shape[2:]):
@@ -316,10 +316,10 @@ class PixelEncoder(_Pooling):
             layer = nn.Conv2d(blank.shape[1], channels, kernel, stride)
             self.layers.extend([layer, nn.ReLU(inplace=True)])
             blank = layer(blank)
-        _check_size(blank.numel(), config.hidden[0])
-        self.layers.extend([nn.Flatten(), nn.Linear(blank.numel(), config.hidden[0])])
+        _check_size(blank.numel(), width)
+        self.layers.extend([nn.Flatten(), nn.Linear(blank.numel(), width)])
 
-    def forward(self, obs: Tensor, dtype: torch.dtype = FLOAT, compiled: bool = False) -> Tensor:
+    def _encode(self, obs: Tensor, dtype: torch.dtype, compiled: bool) -> Tensor:
         x = obs.to(dtype) * (1 / 255)
         layers: Any = list(self.layers)
         for conv in layers[:-2:2]:
@@ -332,22 +332,19 @@ class PixelEncoder(_Pooling):
 class SparseEncoder(_Pooling):
     """One linear layer over bytes that seldom change: bits, or the pixels of a plain image."""
 
-    def __init__(self, config: Config, box: Any) -> None:
+    def __init__(self, box: Any, width: int, config: Config) -> None:
         if not isinstance(box, spaces.Box) or box.low.itemsize != 1 or box.low.min() < 0:
             raise ValueError(
                 f"sparse needs observations that are a Box of uint8 or bits, not {box}"
             )
-        super().__init__(config, box)
-        inputs, width = self.prepare(box.low[None]).size, config.hidden[0]
+        super().__init__(box, width, config)
+        inputs = self._prepare(box.low[None]).size
         _check_size(inputs, width)
         self.scale = 1 / max(int(box.high.max()), 1)
         self.weight = nn.Parameter(torch.randn(inputs, width) * math.sqrt(2 / inputs))
         self.bias = nn.Parameter(torch.zeros(width))
 
-    def prepare(self, obs: np.ndarray) -> np.ndarray:
-        return super().prepare(obs.view(np.uint8) if obs.itemsize == 1 else obs)
-
-    def forward(self, obs: Tensor, dtype: torch.dtype = FLOAT, compiled: bool = False) -> Tensor:
+    def _encode(self, obs: Tensor, dtype: torch.dtype, compiled: bool) -> Tensor:
         obs = obs.flatten(1)
         if not compiled:
             return _aligned(obs.to(dtype), self.weight * self.scale, self.bias)

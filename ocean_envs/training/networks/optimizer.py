@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.optim.adam import adam
 
 from .layers import has_bfloat16
@@ -38,23 +38,33 @@ class Optimizer(torch.optim.Adam):
     """Adam, which with ``muon`` hands the matrices of hidden layers to Muon.
 
     Muon's steps are scaled to the size of Adam's (Liu et al., 2025), so one learning rate serves
-    both. ``decay`` shrinks those matrices under either, apart from the gradient. On CUDA a step
-    asks nothing of the host and can be captured, with the rate in a tensor.
+    both. Weight decay shrinks the policy's matrices under either, apart from the gradient. On CUDA
+    a step asks nothing of the host and can be captured, with the rate in a tensor.
     """
 
-    def __init__(self, policy: Policy, muon: bool, decay: float = 0.0) -> None:
-        super().__init__(policy.parameters(), eps=1e-5, fused=True)
-        ours = ("head.weight", "log_std", "encoder.tile_table")
+    def __init__(self, policy: Policy, algorithm: nn.Module) -> None:
+        config, both = policy.config, nn.ModuleList([policy, algorithm])
+        self.parameters = [each for each in both.parameters() if each.requires_grad]
+        super().__init__(self.parameters, eps=1e-5, fused=True)
+        tables = {policy.head.weight, getattr(policy, "log_std", None)}
+        for module in both.modules():
+            tables.add(getattr(module, "tile_table", None))
+            tables.add(
+                module.weight if isinstance(module, nn.Embedding | nn.EmbeddingBag) else None
+            )
         self.matrices: list[Tensor] = []
         self.others: list[Tensor] = []
         self.decays: dict[Tensor, float] = {}
-        for name, parameter in policy.named_parameters():
-            hidden = parameter.ndim > 1 and name not in ours
-            (self.matrices if muon and hidden else self.others).append(parameter)
-            if decay and hidden:
-                self.decays[parameter] = decay
+        # Decay would also wear down what an algorithm holds and never trains.
+        decaying = set(policy.parameters() if config.weight_decay else ())
+        for parameter in self.parameters:
+            hidden = parameter.ndim > 1 and parameter not in tables
+            muon = hidden and config.optimizer == "muon"
+            (self.matrices if muon else self.others).append(parameter)
+            if hidden and parameter in decaying:
+                self.decays[parameter] = config.weight_decay
         self.matrices.sort(key=Tensor.numel, reverse=True)
-        self.halves = policy.precision != "float32" and has_bfloat16(policy.device)
+        self.halves = config.precision != "float32" and has_bfloat16(policy.device)
         self._fill_state()
 
     def _fill_state(self) -> None:
@@ -69,12 +79,8 @@ class Optimizer(torch.optim.Adam):
         super().load_state_dict(state_dict)
         self._fill_state()
 
-    def __getstate__(self) -> dict[str, Any]:
-        ours = {name: getattr(self, name) for name in ("matrices", "others", "decays", "halves")}
-        return super().__getstate__() | ours
-
-    def step(self, closure: None = None) -> None:  # type: ignore[override]
-        self.descend(self.param_groups[0]["lr"])
+    def is_finite(self) -> bool:
+        return math.isfinite(nn.utils.get_total_norm(self.parameters, 1).detach())
 
     @torch.no_grad()
     def descend(self, rate: float | Tensor) -> None:
@@ -86,7 +92,7 @@ class Optimizer(torch.optim.Adam):
         self._adam(rate)
 
     def _adam(self, rate: float | Tensor) -> None:
-        parameters = [each for each in self.others if each.grad is not None]
+        parameters = self.others
         grads: Any = [each.grad for each in parameters]
         means, squares, steps = (
             [self.state[each][name] for each in parameters]
@@ -100,10 +106,9 @@ class Optimizer(torch.optim.Adam):
         )  # fmt: skip
 
     def _muon(self, matrix: Tensor, rate: float | Tensor) -> None:
-        if matrix.grad is None:
-            return
-        momentum = self.state[matrix]["exp_avg"].lerp_(matrix.grad, 1 - MOMENTUM)
-        ahead = matrix.grad.lerp(momentum, MOMENTUM).flatten(1)  # Nesterov's look ahead
+        grad: Any = matrix.grad
+        momentum = self.state[matrix]["exp_avg"].lerp_(grad, 1 - MOMENTUM)
+        ahead = grad.lerp(momentum, MOMENTUM).flatten(1)  # Nesterov's look ahead
         halved = self.halves and (matrix.is_cuda or matrix.numel() >= SMALLEST_HALVED)
         direction = orthogonalised(ahead, halved).view_as(matrix)
         size = step_size(matrix)

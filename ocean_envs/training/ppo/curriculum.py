@@ -4,7 +4,7 @@ from typing import Any
 
 from ocean_envs.core.config import Argument, arguments
 from ocean_envs.evaluation.envs import Episodes, game_of
-from ocean_envs.training.runs.run import Run
+from ocean_envs.training.settings.config import Config
 
 from .parallel import Ranks
 
@@ -21,11 +21,11 @@ def narrowed(argument: Argument, ends: tuple[Any, Any], share: float) -> tuple[A
     return (round(low), round(high)) if argument.kind is int else (low, high)
 
 
-class Widening:
-    """It judges as many episodes at a time as there are rows. The history keeps its stage."""
+class Curriculum:
+    """It looks at as many episodes at a time as there are rows. ``share`` is where it begins."""
 
-    def __init__(self, run: Run, parts: list[Episodes], ranks: Ranks) -> None:
-        self.config, self.parts, self.ranks = run.config, parts, ranks
+    def __init__(self, config: Config, parts: list[Episodes], ranks: Ranks, share: float) -> None:
+        self.config, self.parts, self.ranks = config, parts, ranks
         game = game_of(parts[0].envs)
         self.ranges = {
             each: getattr(game.config, each.name)
@@ -34,9 +34,7 @@ class Widening:
         }
         if not self.ranges:
             raise ValueError("widen_at needs a game built on Ocean, with some argument as a range")
-        self.stage = 1
-        if run.history:
-            self.stage = round(STAGES * run.history[-1].get("range_share", 1))
+        self.stage = max(round(STAGES * share), 1)
         self.episodes = self.score = 0.0
         self._configure()
         for part in parts:
@@ -46,8 +44,8 @@ class Widening:
     def share(self) -> float:
         return self.stage / STAGES
 
-    def follow(self, episodes: float, score: float) -> None:
-        """Takes the count and the summed score of the episodes that ended in a rollout."""
+    def follow(self, episodes: float, score: float) -> float:
+        """Takes the count and the summed score of the episodes that ended. Gives the share."""
         episodes, score = self.ranks.sums(episodes, score)
         self.episodes, self.score = self.episodes + episodes, self.score + score
         if self.episodes >= self.config.num_envs:
@@ -56,6 +54,7 @@ class Widening:
                 self.stage += 1
                 self._configure()
             self.episodes = self.score = 0.0
+        return self.share
 
     def _configure(self) -> None:
         now = {each.name: narrowed(each, ends, self.share) for each, ends in self.ranges.items()}

@@ -29,38 +29,44 @@ def finish_all(device: torch.device) -> None:
         torch.cuda.synchronize(device)
 
 
-class Graphed:
-    """A function that becomes a CUDA graph after its first few calls. Elsewhere it just runs.
+class Graph:
+    """Turns the same call into a CUDA graph after the first few. Elsewhere it just makes it.
 
-    It may use only tensors whose storage never moves, and may ask the host nothing. Every call
-    does its work exactly once, so warming up changes no result. No other thread may use the GPU
-    until it has ``settled``.
+    The function may use only tensors whose storage never moves, and may ask the host nothing.
+    Every call does its work exactly once, so warming up changes no result. No other thread may
+    use the GPU beside a capture. A graph does not hold its function: in a cycle with that one's
+    owner it would outlive the run, until the collector freed it in the midst of another's capture.
     """
 
-    def __init__(self, function: Callable[[], Any], stream: Stream) -> None:
-        self._function, self._stream = function, stream
-        self._calls = 0
-        self.settled = stream.cuda is None
+    def __init__(self, stream: Stream) -> None:
+        self._stream, self._calls = stream.cuda, 0
+        self._graph: Any = None
 
-    def __call__(self) -> None:
-        if not self.settled and self._calls == WARM_UPS:
-            self.settled = True
-            self._capture()
+    def run(self, function: Callable[..., Any], *arguments: Any) -> None:
+        if self._stream and self._calls == WARM_UPS:
+            self._capture(function, arguments)
         self._calls += 1
-        self._function()
+        self._graph.replay() if self._graph else function(*arguments)
 
-    def _capture(self) -> None:
+    def _capture(self, function: Callable[..., Any], arguments: Any) -> None:
+        stream: Any = self._stream
+        graph, generator = (
+            torch.cuda.CUDAGraph(),
+            torch.cuda.default_generators[stream.device_index],
+        )
+        state = generator.clone_state()
         try:
-            graph = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(
-                graph, stream=self._stream.cuda, capture_error_mode="thread_local"
+            # A capture that fails does not leave its stream, so this does.
+            with (
+                torch.cuda.stream(stream),
+                torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"),
             ):
-                self._function()
+                function(*arguments)
         except RuntimeError as error:
+            generator.graphsafe_set_state(state)  # or it would refuse every later draw
             reason = str(error).partition("\n")[0]
             warnings.warn(
                 f"training goes on more slowly, with no CUDA graph: {reason}", stacklevel=1
             )
         else:
-            self._direct = self._function  # keeps alive the tensors that the graph points to
-            self._function = graph.replay
+            self._graph = graph

@@ -9,8 +9,6 @@ from typing import Any
 import torch
 from torch import Tensor, distributed
 
-from ocean_envs.training.settings.config import Config
-
 
 def cores() -> int:
     """This process's share of the machine."""
@@ -28,28 +26,31 @@ def torch_threads(count: int) -> Iterator[None]:
         torch.set_num_threads(earlier)
 
 
-def threads(config: Config) -> Any:
-    """While this is open, PyTorch splits its own operations over the config's threads."""
-    return torch_threads(config.threads or min(torch.get_num_threads(), 4))
-
-
 def shares(total: int, count: int) -> list[int]:
     """``total`` in ``count`` nearly equal parts."""
     return [total // count + (part < total % count) for part in range(count)]
 
 
-class Team:
+def _begin_thread(device: torch.device | None) -> None:
+    torch.set_num_threads(1)
+    if device is not None and device.type == "cuda":
+        torch.cuda.set_device(device)  # or this thread would open a context on GPU 0
+
+
+class ThreadPool:
     """Threads that each take whole jobs. The caller's is one of them.
 
     Splitting each small operation would cost more in waiting than it saves. Whole jobs overlap
     well, because the games, the kernels and PyTorch all work without the GIL.
     """
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, device: torch.device | None = None) -> None:
         self.size = size
-        self._pool = ThreadPoolExecutor(size, initializer=torch.set_num_threads, initargs=(1,))
+        self._pool = ThreadPoolExecutor(size, initializer=_begin_thread, initargs=(device,))
 
     def map(self, job: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+        if min(self.size, len(items)) <= 1:
+            return [job(item) for item in items]
         results: list[Any] = [None] * len(items)
         queue = enumerate(items)
 
@@ -61,8 +62,7 @@ class Team:
         try:
             work()
         finally:
-            if others:
-                wait(others)
+            wait(others)
         for other in others:
             other.result()
         return results

@@ -29,7 +29,9 @@ def draw_curve(run: Run, path: Path) -> None:
     if measure != "return_per_1000" and "episode_return" in rows[-1]:
         rows = [row | {"return_per_1000": None} for row in rows]
     panels = _panels(rows)
-    names = [name for name in dict.fromkeys([measure, *_FIRST, *reversed(panels)]) if name in panels]
+    names = [
+        name for name in dict.fromkeys([measure, *_FIRST, *reversed(panels)]) if name in panels
+    ]
     names = names[:_MOST_PANELS]
 
     lines = math.ceil(len(names) / _COLUMNS)
@@ -65,5 +67,7 @@ def _panels(rows: list[dict[str, Any]]) -> dict[str, dict[str, list[tuple[float,
                 label, _, name = key.rpartition("/")
                 if key.startswith(("rating/", "against/")):
                     name, _, label = key.partition("/")
-                panels.setdefault(name, {}).setdefault(label, []).append((row["steps"] / 1e6, value))
+                panels.setdefault(name, {}).setdefault(label, []).append(
+                    (row["steps"] / 1e6, value)
+                )
     return panels

@@ -15,48 +15,43 @@ from torch import Tensor, nn
 
 from ocean_envs.core.config import describe
 from ocean_envs.core.extras import require
-from ocean_envs.files import check_writable, replacing
-
-from ocean_envs.training.networks.encoders import leaves
 from ocean_envs.evaluation.envs import evaluation_envs
+from ocean_envs.files import check_writable, replacing
+from ocean_envs.training.networks.observations import leaves, nested
+from ocean_envs.training.networks.padding import Padding
 from ocean_envs.training.networks.policy import Policy
+from ocean_envs.training.selfplay.seating import players
+
 from .data import stood_in
 from .run import PathLike, Run, load
-from ocean_envs.training.selfplay.seating import Fit, players
 
 OPSET = 18
 EXAMPLE_ROWS = 3  # the exporter would take a batch of 1 for a constant
 
 
 class _GreedyPlayer(nn.Module):
-    """Takes the observation's parts, then the mask and the memory, where the policy has them."""
+    """Takes the observation's parts, and then the inputs that are ``named``.
 
-    def __init__(self, policy: Policy, masked: bool) -> None:
+    With ``waits``, a row that is not to move keeps its memory, as it did in training.
+    """
+
+    def __init__(self, policy: Policy, named: list[str], waits: bool) -> None:
         super().__init__()
-        self.policy, self.masked = copy.deepcopy(policy).cpu().requires_grad_(False), masked
-        self.policy.use_kernels = False
+        self.policy, self.named, self.waits = copy.deepcopy(policy).cpu(), named, waits
+        self.policy.requires_grad_(False).use_kernels = False
 
     def forward(self, inputs: list[Tensor]) -> tuple[Tensor, ...]:
-        policy, parts, rows = self.policy, list(inputs), inputs[0].shape[0]
-        memory = parts.pop() if policy.memory_size else torch.zeros(rows, 0)
-        mask = parts.pop() != 0 if self.masked else None
-        first = torch.zeros(rows, dtype=torch.bool)
-        outputs, _, memory = policy(policy.encoder.traced(*parts), memory, first)
-        if policy.discrete:
-            logits = outputs if mask is None else outputs.masked_fill(~mask.T, -1e9)
-            action = policy.joined([part.argmax(0) for part in logits.split(policy.choices)])
-            start = torch.as_tensor(np.asarray(getattr(policy.space, "start", 0), np.int64))
-            action = action.reshape(-1, *policy.space.shape) + start
-        else:
-            action = self._within_bounds(outputs.T)
-        return (action, memory) if policy.memory_size else (action,)
-
-    def _within_bounds(self, outputs: Tensor) -> Tensor:
-        policy, space = self.policy, self.policy.space
-        low, high = torch.tensor(space.low), torch.tensor(space.high)
-        centre, reach = (torch.tensor(each).float() for each in (policy.centre, policy.reach))
-        scaled = (centre + reach * outputs).reshape(-1, *space.shape).to(low.dtype)
-        return torch.minimum(torch.maximum(scaled, low), high)
+        policy, rest = self.policy, iter(inputs)
+        parts = (part.float() if part.is_floating_point() else part for part in rest)
+        obs = nested(policy.observation_space, parts)
+        given = dict(zip(self.named, rest, strict=True))
+        mask = given["action_mask"] != 0 if "action_mask" in given else None
+        outputs = policy(obs, mask, given.get("memory"))
+        action = policy.distribution.traced(policy.distribution.mode(outputs.logits))
+        if self.waits:
+            acting = given["acting"] if mask is None else mask.any(1)
+            return action, torch.where(acting[:, None], outputs.memory, given["memory"])
+        return (action, outputs.memory) if policy.memory_size else (action,)
 
 
 def _names(space: Any, path: str = "") -> list[str]:
@@ -73,9 +68,9 @@ def _names(space: Any, path: str = "") -> list[str]:
 def export(run: PathLike | Run, path: PathLike, policy: str | None = None) -> Path:
     """Writes a run's greedy policy, which then needs neither PyTorch nor Ocean.
 
-    It takes ``obs`` as the game gives it, with a leading batch axis, and ``action_mask`` and
-    ``memory`` where it uses them. It gives ``action``, ready for ``step``, then ``new_memory``.
-    A row's memory is zeros when its episode begins. ``policy`` names one of several.
+    It takes ``obs`` as the game gives it, with a leading batch axis, and ``action_mask``,
+    ``acting`` and ``memory`` where it uses them. It gives ``action``, ready for ``step``, then
+    ``new_memory``. A memory is zeros when an episode begins. ``policy`` names one of several.
     """
     path = check_writable(Path(path).expanduser(), ".onnx")
     require("onnxscript", "train")
@@ -83,7 +78,7 @@ def export(run: PathLike | Run, path: PathLike, policy: str | None = None) -> Pa
     if (policy is None and len(run.learners) > 1) or policy not in (None, *run.learners):
         raise ValueError(f"policy must be one of {', '.join(run.learners)}, not {describe(policy)}")
     name = policy or next(iter(run.learners))
-    return _export(run, run.learners[name].policy if policy else run.policy, name, path)
+    return _export(run, run.learners[name].policy, name, path)
 
 
 def _example(run: Run, policy: Policy, name: str) -> tuple[Any, dict[str, Any]]:
@@ -96,18 +91,22 @@ def _example(run: Run, policy: Policy, name: str) -> tuple[Any, dict[str, Any]]:
         if not config.by_seat:
             return obs, info
         game = envs.unwrapped.game
-        fit = Fit(policy, envs, seats := players(config, game)[name])
-    padded = any(game.spaces_of(seat)[1] != policy.space for seat in seats)
-    masked = "action_mask" in info and (game.rules_give_masks or padded)
-    return fit.observations(obs), {"action_mask": fit.mask(info["action_mask"])} if masked else {}
+        padding = Padding(policy, envs, seats := players(config, game)[name])
+    padded = any(game.spaces_of(seat)[1] != policy.action_space for seat in seats)
+    if (mask := info.pop("action_mask", None)) is not None and (game.rules_give_masks or padded):
+        info["action_mask"] = padding.cut_mask(mask)
+    return padding.cut_observations(obs), info
 
 
 def _export(run: Run, policy: Policy, name: str, path: Path) -> Path:
-    space, (obs, info) = policy.observations, _example(run, policy, name)
+    space, (obs, info) = policy.observation_space, _example(run, policy, name)
     parts = [part for _, part in leaves(space, obs)]
     examples = dict(zip(_names(space), parts, strict=True))
     masked = policy.discrete and "action_mask" in info
     others = {"action_mask": info["action_mask"]} if masked else {}
+    waits = bool(policy.memory_size and run.skips_waiting and "acting" in info)
+    if waits and not masked:  # a mask tells who waits, by being all zeros
+        others["acting"] = info["acting"]
     if policy.memory_size:
         others["memory"] = np.zeros((1, policy.memory_size), np.float32)
     for key in examples.keys() & {*others, "action", "new_memory"}:
@@ -123,7 +122,7 @@ def _export(run: Run, policy: Policy, name: str, path: Path) -> Path:
         with warnings.catch_warnings(), torch.no_grad():
             warnings.simplefilter("ignore")  # of its own use of deprecated parts of PyTorch
             program: Any = torch.onnx.export(
-                _GreedyPlayer(policy, masked).eval(),
+                _GreedyPlayer(policy, list(others), waits).eval(),
                 (inputs,),
                 input_names=list(examples),
                 output_names=["action", "new_memory"][: 1 + bool(policy.memory_size)],

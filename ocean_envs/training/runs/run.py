@@ -2,7 +2,6 @@
 
 import copy
 import io
-import math
 import os
 import zipfile
 from contextlib import closing
@@ -13,16 +12,19 @@ from typing import Any
 import gymnasium as gym
 import torch
 
+from ocean_envs.evaluation.envs import game_of, make_envs, seats
 from ocean_envs.files import replacing
-
-from ocean_envs.training.settings.config import SETTINGS, Config, plain
-from .data import stood_in, with_data, with_data_read, without_data
-from ocean_envs.evaluation.envs import make_envs, seats
+from ocean_envs.training.networks.padding import spaces_for
+from ocean_envs.training.networks.policy import Policy
+from ocean_envs.training.ppo.layout import choose_device
+from ocean_envs.training.ppo.learner import Learner
+from ocean_envs.training.selfplay.critics import make_critic
 from ocean_envs.training.selfplay.league import League
-from ocean_envs.training.ppo.learners import make_learners
-from ocean_envs.training.networks.policy import Player
-from ocean_envs.training.selfplay.seating import SHARED
+from ocean_envs.training.selfplay.seating import SHARED, learners
+from ocean_envs.training.settings.config import SETTINGS, Config, plain
 from ocean_envs.training.settings.files import override
+
+from .data import stood_in, with_data, with_data_read, without_data
 
 CHECKPOINT_NAME, CHECKPOINT_VERSION = "checkpoint.pt", 3
 SAVED_MODULES = ("policy", "return_moments", "optimizer")
@@ -32,29 +34,14 @@ _SINCE_FORMAT_3 = ("learners", "league", "frozen", "skips_waiting")
 PathLike = str | os.PathLike[str]
 
 
-def choose_device(name: str) -> torch.device:
-    """The device for a setting. Under ``torchrun``, each process takes its own GPU."""
-    device = torch.device(name.replace("auto", "cuda" if torch.cuda.is_available() else "cpu"))
-    if device.type == "mps" and not torch.backends.mps.is_available():
-        raise ValueError("device is 'mps', but PyTorch finds no Apple GPU")
-    if device.type == "cuda":
-        count = torch.cuda.device_count()
-        index = int(os.environ.get("LOCAL_RANK", 0)) if device.index is None else device.index
-        if not 0 <= index < count:
-            found = f"only {count} CUDA devices" if count else "no CUDA device"
-            raise ValueError(f"device is {name!r}, but PyTorch finds {found}")
-        return torch.device("cuda", index)
-    return device
-
-
 class Run:
     """All that a checkpoint holds. ``policy`` and what goes with it are the first learner's."""
 
     def __init__(self, config: Config, envs: gym.vector.VectorEnv) -> None:
         self.config = with_data_read(config)
-        self.learners = make_learners(config, envs, choose_device(config.device))
+        self.learners = _learners(self.config, envs)
         first = next(iter(self.learners.values()))
-        self.policy, self.optimizer = first.policy, first.optimizer
+        self.policy, self.algorithm, self.optimizer = first.policy, first.algorithm, first.optimizer
         self.return_moments = first.return_moments
         self.league = League()
         #: By their paths, the checkpoints of other runs that play in this one.
@@ -77,13 +64,28 @@ class Run:
     @property
     def size(self) -> int:
         """The parameters of all its policies."""
-        return self.policy.size + sum(each.policy.size for each in [*self.learners.values()][1:])
+        return sum(each.policy.size for each in self.learners.values())
 
     def is_finite(self) -> bool:
-        pairs = [(each.policy, each.critic) for each in self.learners.values()]
-        networks = {self.policy, *(each for pair in pairs for each in pair if each)}
-        parameters = [each for network in networks for each in network.parameters()]
-        return math.isfinite(torch.nn.utils.get_total_norm(parameters, 1))
+        modules = [each for learner in self.learners.values() for each in learner.modules.items()]
+        return all(each.is_finite() for name, each in modules if name.endswith("optimizer"))
+
+    def advance_league(self) -> None:
+        policies = {name: learner.policy for name, learner in self.learners.items()}
+        self.league.advance(self.config, self.steps, policies)
+
+
+def _learners(config: Config, envs: Any) -> dict[str, Learner]:
+    device, game = choose_device(config.device), game_of(envs)
+    if config.multi_agent and game is None:
+        raise ValueError(f"{config.multi_agent[0]} needs a game built on Ocean")
+    made = {}
+    for name, own in (learners(config, game) if game else {SHARED: [0]}).items():
+        batch = envs.single_observation_space, envs.single_action_space
+        observations, actions = spaces_for(envs, own) if config.by_seat else batch
+        policy = Policy(config, observations, actions)
+        made[name] = Learner(policy, make_critic(config, envs, observations), device)
+    return made
 
 
 def checkpoint_path(path: PathLike) -> Path:
@@ -175,8 +177,6 @@ def restore(run: Run, state: dict[str, Any]) -> Run:
     try:
         for name, learner in run.learners.items():
             own, modules = saved.get(name, saved[first]), learner.modules
-            if learner is next(iter(run.learners.values())):  # a program may have replaced these
-                modules |= {key: getattr(run, key) for key in SAVED_MODULES}
             for key in modules.keys() & own.keys():
                 if same_optimizer or not key.endswith("optimizer"):
                     modules[key].load_state_dict(copy.deepcopy(own[key]))
@@ -208,27 +208,3 @@ def from_checkpoint(saved: dict[str, Any], **overrides: Any) -> Run:
 
 def _rows_for_spaces(config: Config) -> int:
     return config.num_envs if config.env_args.get("num_agents") == "all" else seats(config.env_args)
-
-
-class TrainedPolicy(Player):
-    """A run's policy as a function ``(obs, info, first) -> actions``, with its ``config``."""
-
-    def __init__(self, run: Run, greedy: bool | None = None) -> None:
-        if greedy not in (None, True, False):
-            raise TypeError(f"greedy must be True, False or None, not {greedy!r}")
-        super().__init__(run.policy, greedy=run.config.eval_greedy if greedy is None else greedy)
-        self.config, self.skips_waiting = run.config, run.skips_waiting
-
-
-def load_policy(
-    run: PathLike | Run, greedy: bool | None = None, device: str = "cpu"
-) -> TrainedPolicy:
-    """A run's policy, which takes and gives NumPy arrays of any number of rows.
-
-    ``greedy`` takes the likeliest action, and by default follows the run's ``eval_greedy``. A
-    :class:`Run` in place of a path stays on its own device.
-    """
-    from .lineups import Lineup  # which opens runs itself
-
-    run = run if isinstance(run, Run) else load(run, device=device)
-    return (Lineup if run.config.by_seat else TrainedPolicy)(run, greedy)

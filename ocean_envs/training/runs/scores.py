@@ -16,7 +16,8 @@ from ocean_envs.evaluation.tables import figure, percent, table
 from ocean_envs.training.selfplay.seating import learns, players
 from ocean_envs.training.settings.config import Config
 
-from .run import Run, load_policy
+from .players import load_policy
+from .run import Run
 
 BASELINE_ROWS, BASELINE_SECONDS = (64, 256, 1024, 4096), 5
 
@@ -54,7 +55,10 @@ def training_baselines(config: Config) -> dict[str, Results]:
                 result = play_fresh_worlds(task, player, began + BASELINE_SECONDS, seats=seats)
                 found[title] = with_further_measures(config, result)
                 played = rows * (steps or result.get("episode_length", limit))
-                if time.monotonic() - began > BASELINE_SECONDS / 10 or 4 * played > config.budget[0]:
+                if (
+                    time.monotonic() - began > BASELINE_SECONDS / 10
+                    or 4 * played > config.budget[0]
+                ):
                     break
     # A baseline whose episodes were mostly cut off says nothing of whole ones.
     return {

@@ -1,4 +1,4 @@
-"""Critics with a network of their own, which know more than the policy does."""
+"""Critics with a network of their own, whose privileged inputs the policy never sees."""
 
 from dataclasses import replace
 from typing import Any
@@ -8,30 +8,38 @@ from gymnasium import spaces
 from numpy.lib.recfunctions import structured_to_unstructured
 
 from ocean_envs.core.config import arguments
+from ocean_envs.training.networks.policy import Policy
+from ocean_envs.training.ppo.groups import Group
 from ocean_envs.training.settings.config import RIVALS, SETTINGS, Config
 
 
-def critic_config(config: Config) -> Config:
-    usual = {name: SETTINGS[name].default for pair in RIVALS for name in pair}
-    return replace(config, **usual | {"recurrent": "none"})  # type: ignore[arg-type]
+def make_critic(config: Config, envs: Any, observations: Any) -> Policy | None:
+    """A network of the policy's widths over a plain vector, with no choice of action."""
+    if config.critic == "own":
+        return None
+    usual: Any = {name: SETTINGS[name].default for pair in RIVALS for name in pair}
+    usual |= {"encoder": None, "encoder_args": {}, "algorithm": None, "algorithm_args": {}}
+    space = PRIVILEGED[config.critic].space(envs.unwrapped, observations)
+    return Policy(
+        replace(config, **usual, recurrent="none", imitation=0), space, spaces.Discrete(1)
+    )
 
 
-class Knowledge:
-    """What a critic is given for some ``rows`` of a stage: its secrets, then any observation.
+class Privileged:
+    """A critic's inputs for some ``rows`` of a group: what only it knows, then any observation.
 
     ``own`` is an index into those rows, and ``seen`` their observations.
     """
 
-    def __init__(self, stage: Any, rows: np.ndarray, observations: Any) -> None:
-        self.stage, self.rows = stage, rows
-        self.worlds, self.seats = np.divmod(rows, stage.game.num_agents)
+    def __init__(self, group: Group, rows: np.ndarray, observations: Any) -> None:
+        self.group, self.rows = group, rows
+        self.worlds, self.seats = np.divmod(rows, group.seats)
         self.reads = self.can_read(observations)
-        self.inputs = np.zeros((len(rows), *self.space(stage.envs, observations).shape), np.float32)
-        self.prepare()
+        (self.size,) = self.space(group.envs.unwrapped, observations).shape
 
     @classmethod
     def space(cls, envs: Any, observations: Any) -> spaces.Box:
-        parts = cls.secrets(envs.unwrapped) + [observations] * cls.can_read(observations)
+        parts = cls.own_spaces(envs) + [observations] * cls.can_read(observations)
         low, high = (
             np.hstack([getattr(part, end).ravel() for part in parts], dtype=np.float32)
             for end in ("low", "high")
@@ -39,38 +47,36 @@ class Knowledge:
         return spaces.Box(low, high)
 
     @staticmethod
-    def secrets(envs: Any) -> list[spaces.Box]:
+    def own_spaces(envs: Any) -> list[spaces.Box]:
         raise NotImplementedError
 
     @staticmethod
     def can_read(observations: Any) -> bool:
         raise NotImplementedError
 
-    def prepare(self) -> None:
-        raise NotImplementedError
-
-    def now(self, own: Any, seen: Any, fresh: np.ndarray) -> np.ndarray:
+    def now(self, own: Any, seen: Any, fresh: np.ndarray, out: Any) -> np.ndarray:
         """``fresh`` marks the rows that have yet to move in their episodes."""
         raise NotImplementedError
 
-    def at_the_end(self, own: np.ndarray, seen: Any, info: dict[str, Any]) -> np.ndarray:
+    def at_the_end(self, own: np.ndarray, seen: Any) -> np.ndarray:
         """For rows whose episodes the last step has cut off."""
         raise NotImplementedError
 
-    def _with(self, own: Any, secrets: np.ndarray, seen: Any) -> np.ndarray:
-        inputs = self.inputs[own]
-        inputs[:, : secrets.shape[1]] = secrets
-        if self.reads:
-            obs = seen.reshape(len(seen), -1)
-            inputs[:, -obs.shape[1] :] = obs
-        return inputs
+    def _joined(self, parts: list[np.ndarray], seen: Any, out: Any = None) -> np.ndarray:
+        parts += [seen.reshape(len(seen), -1)] if self.reads else []
+        out = np.empty((len(parts[0]), self.size), np.float32) if out is None else out
+        return np.concatenate(parts, 1, out, casting="unsafe")
 
 
-class OfTheWorld(Knowledge):
+class WorldState(Privileged):
     """The world's state, a flag for each seat, and an observation that is a vector."""
 
+    def __init__(self, group: Group, rows: np.ndarray, observations: Any) -> None:
+        super().__init__(group, rows, observations)
+        self.flags = (self.seats[:, None] == np.arange(group.seats)).astype(np.float32)
+
     @staticmethod
-    def secrets(envs: Any) -> list[spaces.Box]:
+    def own_spaces(envs: Any) -> list[spaces.Box]:
         if (game := envs.game).state_space is None:
             raise ValueError(f'critic="central" needs a global state, and {game.title} has none')
         return [game.state_space, spaces.Box(0, 1, (game.num_agents,))]
@@ -79,22 +85,29 @@ class OfTheWorld(Knowledge):
     def can_read(observations: Any) -> bool:
         return isinstance(observations, spaces.Box) and len(observations.shape) == 1
 
-    def prepare(self) -> None:
-        self.inputs[np.arange(len(self.rows)), self.stage.states().shape[1] + self.seats] = 1
+    def now(self, own: Any, seen: Any, fresh: np.ndarray, out: Any) -> np.ndarray:
+        states = self.group.states().take(self.worlds[own], 0)
+        return self._joined([states, self.flags[own]], seen, out)
 
-    def now(self, own: Any, seen: Any, fresh: np.ndarray) -> np.ndarray:
-        return self._with(own, self.stage.states().take(self.worlds[own], 0), seen)
-
-    def at_the_end(self, own: np.ndarray, seen: Any, info: dict[str, Any]) -> np.ndarray:
-        states = np.array(info["final_state"][self.rows[own]].tolist())
-        return self._with(own, states.reshape(len(own), -1), seen)
+    def at_the_end(self, own: np.ndarray, seen: Any) -> np.ndarray:
+        states = np.array(self.group.episodes.info["final_state"][self.rows[own]].tolist())
+        return self._joined([states.reshape(len(own), -1), self.flags[own]], seen)
 
 
-class OfTheParams(Knowledge):
+class DrawnParams(Privileged):
     """The episode's steps so far, its ``arrays["params"]``, and the observation."""
 
+    def __init__(self, group: Group, rows: np.ndarray, observations: Any) -> None:
+        super().__init__(group, rows, observations)
+        self.params = group.envs.unwrapped.arrays["params"]
+        defaults = {each.name: each.default for each in arguments(group.game.config_class)}
+        # Each is in units of its default, or a tiny one would count for nothing.
+        known = [defaults[name] for name in self.params.dtype.names]
+        self.units = np.array([each if type(each) is float and each else 1 for each in known])
+        self.drawn = np.zeros((len(rows), len(known)), np.float32)
+
     @staticmethod
-    def secrets(envs: Any) -> list[spaces.Box]:
+    def own_spaces(envs: Any) -> list[spaces.Box]:
         if "params" not in envs.arrays:
             raise ValueError(f'critic="params" needs parameters, and {envs.game.title} has none')
         return [spaces.Box(-np.inf, np.inf, (1 + len(envs.arrays["params"].dtype),))]
@@ -105,23 +118,16 @@ class OfTheParams(Knowledge):
             raise ValueError(f'critic="params" needs observations in a Box, not {observations}')
         return True
 
-    def prepare(self) -> None:
-        self.params = self.stage.envs.unwrapped.arrays["params"]
-        defaults = {each.name: each.default for each in arguments(self.stage.game.config_class)}
-        # Each is in units of its default, or a tiny one would count for nothing.
-        known = [defaults[name] for name in self.params.dtype.names]
-        self.units = np.array([each if type(each) is float and each else 1 for each in known])
-
-    def now(self, own: Any, seen: Any, fresh: np.ndarray) -> np.ndarray:
+    def now(self, own: Any, seen: Any, fresh: np.ndarray, out: Any) -> np.ndarray:
         if len(anew := fresh.nonzero()[0]):
             drawn = structured_to_unstructured(self.params[self.worlds[anew], self.seats[anew]])
-            self.inputs[anew, 1 : 1 + len(self.units)] = drawn / self.units
-        self.steps = self.stage.episodes.lengths[self.rows]
-        return self._with(own, self.steps[own, None], seen)
+            self.drawn[anew] = drawn / self.units
+        self.steps = self.group.episodes.lengths[self.rows]
+        return self._joined([self.steps[own, None], self.drawn[own]], seen, out)
 
-    def at_the_end(self, own: np.ndarray, seen: Any, info: dict[str, Any]) -> np.ndarray:
-        """The game has drawn for the next episode by now, but ``inputs`` has the old values."""
-        return self._with(own, self.steps[own, None] + 1, seen)
+    def at_the_end(self, own: np.ndarray, seen: Any) -> np.ndarray:
+        """The game has drawn for the next episode by now, but ``drawn`` has the old values."""
+        return self._joined([self.steps[own, None] + 1, self.drawn[own]], seen)
 
 
-KNOWLEDGE: dict[str, type[Knowledge]] = {"central": OfTheWorld, "params": OfTheParams}
+PRIVILEGED: dict[str, type[Privileged]] = {"central": WorldState, "params": DrawnParams}

@@ -5,58 +5,73 @@ from typing import Any
 
 import numpy as np
 
-from ocean_envs.training.ppo.sides import Networked
-from ocean_envs.training.ppo.stage import Stage
-from ocean_envs.training.runs.run import Run
+from ocean_envs.training.networks.policy import Policy
+from ocean_envs.training.ppo.controllers import Controller, Networked
+from ocean_envs.training.ppo.groups import Group
 
-from .league import Version
+from .league import League, Version
 
 PAR_SHARE = 0.01  # how far a seat's par moves to each step's results
 
 
-def opposing_rows(stage: Stage, share: float) -> np.ndarray:
+def opposing_rows(group: Group, share: float) -> np.ndarray:
     """In that share of the worlds, every second team. Neighbouring worlds swap the sides."""
-    teams = np.unique(stage.game.seat_teams(), return_inverse=True)[1]
+    teams = np.unique(group.game.seat_teams(), return_inverse=True)[1]
     if not teams.any():
         raise ValueError(
-            f"a league needs opponents, and with num_agents={stage.game.num_agents} "
-            f"{stage.game.title} has one team"
+            f"a league needs opponents, and with num_agents={group.game.num_agents} "
+            f"{group.game.title} has one team"
         )
-    worlds = np.arange(stage.envs.num_envs // len(teams))[:, None]
+    worlds = np.arange(group.envs.num_envs // len(teams))[:, None]
     return (((teams + worlds) % 2 == 1) & (worlds < np.ceil(share * len(worlds)))).ravel()
 
 
-class Opponents:
+class Opponents(Controller):
     """Two versions play at a time, since each costs a call of its network in every step.
 
     A row that begins an episode takes the newer. Once the older has no row left, another is drawn.
     """
 
-    def __init__(self, run: Run, stage: Stage, rows: dict[str, np.ndarray], past: Any) -> None:
-        """``rows`` are the opposing ones of each policy, and ``past`` marks all of them."""
-        self.league, self.stage, self.past = run.league, stage, past
+    def __init__(self, group: Group, league: League, seats: dict[str, tuple[Policy, Any]]) -> None:
+        """``seats`` has, by name, each present policy and the rows that its past plays."""
+        super().__init__(group, np.sort(np.hstack([rows for _, rows in seats.values()])))
+        self.league = league
+        self.past = past = np.isin(np.arange(group.envs.num_envs), self.rows)
         self.benches = [
             {
-                name: Networked(stage, own, run.config, copy.deepcopy(run.learners[name].policy))
-                for name, own in rows.items()
-                if len(own)
+                name: Networked(group, rows, copy.deepcopy(policy))
+                for name, (policy, rows) in seats.items()
+                if len(rows)
             }
             for _ in range(2)
         ]
-        self.sides = [side for bench in self.benches for side in bench.values()]
+        self.controllers = [each for bench in self.benches for each in bench.values()]
         self.versions: list[Version | None] = [None, None]
         self.bench_of = np.zeros(len(past), np.int8)
         self.newer = 1
         self.merits = np.zeros(len(past))  # of each row's last episode
-        self.pars = np.full(stage.game.num_agents, np.nan)  # the present's usual merit in a seat
+        self.pars = np.full(group.game.num_agents, np.nan)  # the present's usual merit in a seat
         #: The points and the games of each bench, since they were last noted.
         self.results = np.zeros((2, 2))
         self.bench_of[:] = self.newer
         self._draw(self.newer)
         self._share_rows()
 
-    def renew(self) -> None:
-        """Between rollouts, on one thread."""
+    def begin(self) -> None:
+        for each in self.controllers:
+            each.begin()
+
+    def finish(self) -> None:
+        for each in self.controllers:
+            each.finish()
+
+    def observe(self, rewards: np.ndarray, result: tuple[Any, ...]) -> None:
+        for each in self.controllers:
+            each.observe(rewards, result)
+        if "final_info" in result[4]:
+            self.episodes_ended(self.group.episodes.first, result[4]["final_info"])
+
+    def open_rollout(self) -> None:
         for version, (points, games) in zip(self.versions, self.results.tolist(), strict=True):
             if version:
                 version.note(points, games)
@@ -66,18 +81,18 @@ class Opponents:
             self._draw(self.newer)
 
     def _draw(self, bench: int) -> None:
-        version = self.versions[bench] = self.league.draw(self.stage.rng)
-        for name, side in self.benches[bench].items():
-            side.policy.load_state_dict(version.weights[name])
-            side.actor.stale = True
+        version = self.versions[bench] = self.league.draw(self.group.rng)
+        for name, each in self.benches[bench].items():
+            each.policy.load_state_dict(version.weights[name])
+            each.actor.stale = True
 
     def _share_rows(self) -> None:
         for number, bench in enumerate(self.benches):
-            for side in bench.values():
-                side.chosen = self.bench_of[side.place] == number
+            for each in bench.values():
+                each.chosen = self.bench_of[each.place] == number
 
     def episodes_ended(self, ended: np.ndarray, totals: dict[str, Any]) -> None:
-        game = self.stage.game
+        game = self.group.game
         np.copyto(self.merits, game.merit(totals), where=ended)
         if game.uneven_teams:
             self._follow_pars((ended & ~self.past).nonzero()[0])
@@ -92,9 +107,9 @@ class Opponents:
 
     def _leads(self, worlds: np.ndarray) -> np.ndarray:
         """By how much the past did better: than the present beside it, or in its own seats."""
-        agents = self.stage.game.num_agents
+        agents = self.group.game.num_agents
         merits, past = (each.reshape(-1, agents)[worlds] for each in (self.merits, self.past))
-        if self.stage.game.uneven_teams:
+        if self.group.game.uneven_teams:
             return (np.nan_to_num(merits - self.pars) * past).sum(1)
         return (merits * past).sum(1) / past.sum(1) - (merits * ~past).sum(1) / (~past).sum(1)
 

@@ -7,10 +7,10 @@ from typing import Any
 from ocean_envs.evaluation import ratings
 from ocean_envs.evaluation.matches import play_pair
 from ocean_envs.evaluation.players import has_bot
-from ocean_envs.training.runs.lineups import frozen_run
-from ocean_envs.training.runs.run import Run, load_policy
+from ocean_envs.training.selfplay.seating import SCRIPTED, learners
 
-from .seating import SCRIPTED, learners
+from .players import frozen_run, load_policy
+from .run import Run
 
 STARTS = 32  # each in both seatings
 MOST_SHARE = 0.1  # of the time. A dear anchor is met less often

@@ -7,12 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ocean_envs.core.spaces import random_actions
-
 from ocean_envs.evaluation.envs import find_spec, game_of, make_envs, seats
-from ocean_envs.training.networks.policy import Player, Policy
+from ocean_envs.training.networks.observations import take
+from ocean_envs.training.networks.padding import Padding
+from ocean_envs.training.networks.player import Player
+from ocean_envs.training.networks.policy import Policy
+from ocean_envs.training.ppo.controllers import bot_actions
+from ocean_envs.training.selfplay.seating import SCRIPTED, SHARED, is_path, players, rows_of
+
 from .data import stood_in
-from .run import Run, TrainedPolicy, as_config, from_checkpoint, frozen_state
-from ocean_envs.training.selfplay.seating import SCRIPTED, Fit, bot_actions, is_path, players, rows_of, take
+from .run import PathLike, Run, as_config, from_checkpoint, frozen_state, load
 
 
 class Part(NamedTuple):
@@ -37,11 +41,13 @@ def frozen_run(run: Run, path: str) -> Run:
 
 def cast(run: Run, envs: Any) -> list[Part]:
     """Who plays the seats of these worlds. Every network is checked against its seats."""
-    parts = _parts(run, envs.unwrapped.game, range(envs.unwrapped.game.num_agents))
+    if (game := game_of(envs)) is None:
+        return [Part(SHARED, [0], run.policy, run)]
+    parts = _parts(run, game, range(game.num_agents))
     for name, own, player, _ in parts:
         try:
             if isinstance(player, Policy):
-                Fit(player, envs, own)
+                Padding(player, envs, own)
         except ValueError as error:
             raise ValueError(f"{name} does not fit its seats: {error}") from None
     return parts
@@ -65,6 +71,17 @@ def _parts(run: Run, game: Any, wanted: Collection[int]) -> list[Part]:
     return parts
 
 
+class TrainedPolicy(Player):
+    """A run's policy as a function ``(obs, info, first) -> actions``, with its ``config``."""
+
+    def __init__(self, run: Run, greedy: bool | None = None) -> None:
+        if greedy not in (None, True, False):
+            raise TypeError(f"greedy must be True, False or None, not {greedy!r}")
+        greedy = run.config.eval_greedy if greedy is None else greedy
+        super().__init__(run.policy, greedy, run.skips_waiting)
+        self.config = run.config
+
+
 class Lineup(TrainedPolicy):
     """A run with a player for each seat. Its rows are whole worlds, seated as in training.
 
@@ -84,14 +101,13 @@ class Lineup(TrainedPolicy):
         self._envs = envs
 
     def _seat(self, envs: Any) -> None:
-        parts = []
+        parts: list[Any] = []
         for _, own, player, run in cast(self.run, envs):
             if isinstance(player, str):
                 parts.append((own, player, None))
                 continue
-            plays = Player(player, greedy=self.greedy and run is self.run)
-            plays.skips_waiting = run.skips_waiting
-            parts.append((own, plays, Fit(player, envs, own)))  # type: ignore[arg-type]
+            plays = Player(player, self.greedy and run is self.run, run.skips_waiting)
+            parts.append((own, plays, Padding(player, envs, own)))
         self._parts, self._game = parts, envs.unwrapped.game
 
     def __call__(self, obs: Any, info: dict[str, Any], first: np.ndarray) -> np.ndarray:
@@ -99,11 +115,7 @@ class Lineup(TrainedPolicy):
             arguments = stood_in(self.config).env_args
             with closing(make_envs(self.config.env_id, seats(arguments), arguments)) as envs:
                 self._seat(envs)
-        first, agents, space = (
-            np.asarray(first, bool),
-            self._game.num_agents,
-            self._game.action_space,
-        )
+        first, agents = np.asarray(first, bool), self._game.num_agents
         if first.ndim != 1 or len(first) % agents:
             raise ValueError(
                 f"this run plays whole worlds of {agents} rows, not {first.size}. For another "
@@ -111,15 +123,28 @@ class Lineup(TrainedPolicy):
             )
         obs = obs if isinstance(obs, dict) else np.asarray(obs)
         mask = info.get("action_mask")
-        actions = random_actions(space, len(first), self._rng, mask)
-        for own, player, fit in self._parts:
+        actions = random_actions(self._game.action_space, len(first), self._rng, mask)
+        for own, player, padding in self._parts:
             rows = rows_of(own, agents, len(first))
-            if fit is not None:
+            if padding is not None:
                 seen = {key: info[key][rows] for key in info.keys() & {"acting"}}
-                seen |= {} if mask is None else {"action_mask": fit.mask(mask[rows])}
-                fit.put(player(fit.observations(take(obs, rows)), seen, first[rows]), actions, rows)
+                seen |= {} if mask is None else {"action_mask": padding.cut_mask(mask[rows])}
+                chosen = player(padding.cut_observations(take(obs, rows)), seen, first[rows])
+                padding.put(chosen, actions, rows)
             elif player == "bot":
                 if self._envs is None:
                     raise ValueError("a bot plays some seats of this run: call attach(envs) first")
                 actions[rows] = bot_actions(self._envs, rows)
         return actions
+
+
+def load_policy(
+    run: PathLike | Run, greedy: bool | None = None, device: str = "cpu"
+) -> TrainedPolicy:
+    """A run's policy, which takes and gives NumPy arrays of any number of rows.
+
+    ``greedy`` takes the likeliest action, and by default follows the run's ``eval_greedy``. A
+    :class:`Run` in place of a path stays on its own device.
+    """
+    run = run if isinstance(run, Run) else load(run, device=device)
+    return (Lineup if run.config.by_seat else TrainedPolicy)(run, greedy)

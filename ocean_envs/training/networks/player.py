@@ -1,0 +1,61 @@
+"""A network as a function that plays."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from .observations import leaves
+from .policy import Policy
+
+
+class Player:
+    """A policy with its memory, as a function from a batch of observations to actions.
+
+    Memory belongs to rows. So a batch of another size may come only when all its rows begin.
+    With ``skips_waiting``, a row's memory stands still while it waits for its turn.
+    """
+
+    def __init__(self, policy: Policy, greedy: bool = False, skips_waiting: bool = True) -> None:
+        self.policy, self.greedy, self.skips_waiting = policy, greedy, skips_waiting
+        self.memory = policy.head.bias.new_zeros(0, policy.memory_size)
+
+    def attach(self, envs: Any) -> None:
+        """Gets ready to play this vector environment, or says why it cannot."""
+        self.policy.check_spaces(envs.single_observation_space, envs.single_action_space)
+
+    @torch.no_grad()
+    def __call__(self, obs: Any, info: dict[str, Any], first: np.ndarray) -> np.ndarray:
+        """``first`` marks the rows whose episode has just begun."""
+        policy, first, memory = self.policy, np.asarray(first, bool), self.memory
+        obs, mask = self._checked(obs, first), None
+        if policy.discrete and "action_mask" in info:
+            mask = policy.tensor(np.asarray(info["action_mask"]) != 0)
+            if mask.shape != (wanted := (len(first), sum(policy.choices))):
+                raise ValueError(f"action_mask must have the shape {wanted}, not {(*mask.shape,)}")
+        if len(memory) != len(first):
+            if memory.numel() and not first.all():
+                raise ValueError(
+                    f"this policy remembers {len(memory)} rows. To go on with {len(first)}, "
+                    "mark them all as first"
+                )
+            memory = memory.new_zeros(len(first), policy.memory_size)
+        prepared, begins = policy.tensor(policy.encoder._prepare(obs)), policy.tensor(first)
+        outputs: Any = policy.replay(prepared, mask, memory, begins)
+        self.memory, logits, distribution = outputs.memory, outputs.logits, policy.distribution
+        if self.skips_waiting and policy.memory_size and "acting" in info:
+            acting = policy.tensor(np.asarray(info["acting"], bool))
+            self.memory = torch.where(acting[:, None], self.memory, memory * ~begins[:, None])
+        if self.greedy:
+            return distribution.to_game(distribution.mode(logits).cpu().numpy())
+        actions = distribution.sample(logits, distribution.noise(logits))
+        return distribution.to_game(actions.cpu().numpy())
+
+    def _checked(self, obs: Any, first: np.ndarray) -> Any:
+        space = self.policy.observation_space
+        if first.ndim != 1 or not len(first):
+            raise ValueError(f"first must have a flag for each row, not the shape {first.shape}")
+        for leaf, part in leaves(space, obs):
+            if np.shape(part) != (wanted := (len(first), *leaf.shape)):
+                raise ValueError(f"observations must have the shape {wanted}, not {np.shape(part)}")
+        return obs if space.shape is None else np.asarray(obs)

@@ -1,0 +1,110 @@
+"""PPO's reward and loss, as a class to extend."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ocean_envs.training.networks.policy import Outputs, Policy
+from ocean_envs.training.settings.classes import Extensible
+
+from .clipped_loss import ClippedLoss
+from .samples import Batch, Rollout
+
+MEASURES = ("policy_loss", "value_loss", "entropy", "kl")
+
+
+class PPO(nn.Module, Extensible):
+    """What one policy learns from (Schulman et al., 2017). Override ``rewards`` or ``loss``.
+
+    The modules and parameters that ``__init__`` makes are optimised with the policy's, unless
+    they have no ``requires_grad``, and are saved with the run, as are buffers. Further keywords of
+    a subclass's ``__init__`` are settings.
+
+    ``policy`` has ``observation_space``, ``action_space``, ``feature_size`` and
+    ``new_encoder(width)``, and ``policy(obs)`` gives its outputs for any other observations.
+    ``config`` has the run's settings.
+    """
+
+    _setting, _given_arguments = "algorithm", 1
+    policy: Policy
+
+    def __init__(self, policy: Policy) -> None:
+        super().__init__()
+        vars(self)["policy"] = policy  # as a submodule it would be saved twice
+        self.config = policy.config
+        self._logged: dict[str, Any] = {}
+
+    def rewards(self, rollout: Rollout) -> Tensor:
+        """The rewards to learn from, as (steps, rows). Reports keep the game's own.
+
+        It is called once for each rollout, without gradients.
+        """
+        return rollout.rewards
+
+    def loss(self, batch: Batch, outputs: Outputs) -> Tensor:
+        """The number to lower for a minibatch: the paper's equation 9, negated."""
+        config = self.config
+        if self.policy.compiled:
+            log_std = getattr(self.policy, "log_std", None)
+            return _Compiled.apply(self, batch, outputs.logits, outputs.values, log_std)
+        log_probs = outputs.log_prob(batch.actions)
+        log_ratio = (log_probs - batch.log_probs) * (not batch.imitating)
+        ratio = log_ratio.exp()
+        clipped = ratio.clamp(1 - config.clip, 1 + config.clip)
+        surrogate = torch.minimum(ratio * batch.advantages, clipped * batch.advantages)
+        policy_loss = -batch.mean(log_probs if batch.imitating else surrogate)
+        value_loss = batch.mean((outputs.values - batch.targets).square())
+        entropy, kl = batch.mean(outputs.entropy()), batch.mean(ratio - 1 - log_ratio)
+        self.log(policy_loss=policy_loss, value_loss=value_loss, entropy=entropy, kl=kl)
+        return policy_loss + config.value_coef * value_loss - config.entropy_coef * entropy
+
+    def log(self, **numbers: Tensor | float) -> None:
+        """Puts numbers into the run's history, logs and picture, as their means over an update."""
+        for name, value in numbers.items():
+            if isinstance(value, Tensor):
+                value = value.detach().float().mean() if value.ndim else value.detach()
+            self._logged[name] = value
+
+
+def compiled_loss(algorithm: PPO, columns: dict[str, np.ndarray]) -> ClippedLoss:
+    """:meth:`PPO.loss` and its gradient in one pass over these samples, for a CPU."""
+    policy, config = algorithm.policy, algorithm.config
+    choices = np.array(policy.choices, np.intc) if policy.discrete else None
+    log_std = None if policy.discrete else policy.log_std.detach().numpy()[:, 0]
+    weights = config.clip, config.value_coef, config.entropy_coef
+    return ClippedLoss(columns, choices, log_std, *weights)
+
+
+class _Compiled(torch.autograd.Function):
+    """The formula takes PyTorch seventy operations, and longer than a small network's passes."""
+
+    @staticmethod
+    def forward(ctx: Any, algorithm: PPO, batch: Batch, logits: Any, values: Any, _: Any) -> Tensor:
+        count, config = len(values), algorithm.config
+        columns = {"valid": np.ones(count, bool)}
+        for name, like in batch._columns("actions", "log_probs", "advantages", "targets").items():
+            column = getattr(batch, name)
+            if column.requires_grad or column.shape != (wanted := (count, *like.shape[1:])):
+                raise ValueError(f"batch.{name} must keep one entry a sample, and have no gradient")
+            columns[name] = column.to(like.dtype).contiguous().view(wanted).numpy()
+        out = np.empty((count, logits.shape[1] + 1), np.float32)
+        out[:, :-1], out[:, -1] = logits.detach().numpy(), values.detach().numpy()
+        loss, to_out = compiled_loss(algorithm, columns), np.empty_like(out)
+        loss.imitating = batch.imitating
+        loss.slopes(np.arange(count), out, to_out)
+        ctx.slopes = to_out, None if loss.to_log_std is None else np.array(loss.to_log_std)
+        means = dict(zip(MEASURES, (each / count for each in loss.take_sums()[1:]), strict=True))
+        algorithm.log(**means)
+        total = means["policy_loss"] + config.value_coef * means["value_loss"]
+        return torch.tensor(total - config.entropy_coef * means["entropy"])
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> Any:
+        to_out, to_log_std = ctx.slopes
+        scale = float(grad) / len(to_out)
+        to_out = torch.from_numpy(to_out * scale)
+        to_log_std = None if to_log_std is None else torch.from_numpy(to_log_std[:, None] * scale)
+        return None, None, to_out[:, :-1], to_out[:, -1], to_log_std

@@ -1,0 +1,1 @@
+"""What lasts of training: folders, checkpoints, logs and exports."""
