@@ -23,6 +23,7 @@ from typing import NoReturn
 import gymnasium
 
 from ocean_envs.core.config import suggest
+from ocean_envs.core.series import as_flags
 
 COMMANDS = {
     "list": "list the games, or the arguments of one",
@@ -71,7 +72,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except USER_ERRORS as error:
         if "--traceback" in words:
             raise
-        print(f"ocean: {error}", file=sys.stderr)
+        print(f"ocean: {as_flags(str(error))}", file=sys.stderr)
         return 2
     finally:
         signal.signal(signal.SIGTERM, previous)
@@ -104,7 +105,7 @@ def run_command(command: Callable[[list[str]], None]) -> None:
     except BrokenPipeError:
         sys.exit(_CUT_SHORT)
     except USER_ERRORS as error:
-        sys.exit(f"error: {error}")
+        sys.exit(f"error: {as_flags(str(error))}")
 
 
 @contextmanager

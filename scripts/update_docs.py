@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from ocean_envs import registry
+from ocean_envs.core.config import READING
 from ocean_envs.files import write_whole
 from ocean_envs.runtime.simulation import Plan, Simulation
 
@@ -17,7 +18,7 @@ def argument_table(entry: registry.Registration) -> str:
     simulation = Simulation(entry, Plan(), {})
     changeable = simulation.arrays["params"].dtype.names if "params" in simulation.arrays else ()
     lines = ["| argument | default | meaning | allowed | `configure` |", "|---|---|---|---|---|"]
-    for argument in entry.arguments():
+    for argument in (each for each in entry.arguments() if each not in READING):
         default = repr(argument.default).replace("'", '"')
         live = "yes" if argument.name in (changeable or ()) else "no"
         cells = (f"`{argument.name}`", f"`{default}`", argument.help, argument.accepts, live)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ocean_envs.core.series import Data, Series, read_series
+from ocean_envs.core.series import Data, read_series
 
 TIME = np.arange("2024-01-12T22", "2024-01-13T02", dtype="M8[h]")
 ARRAYS = {"time": TIME, "load": [1.5, 2, 1234.5, 0], "price": [0.25, -0.1, 0.3, 0.3]}
@@ -58,6 +58,18 @@ SAVED = {
     "month's name": dated("%d-%b-%Y %H:%M").upper(),
     "offset": dated("%Y-%m-%dt%H:%M:%S+01:00"),
     "date and time apart": dated("%Y-%m-%d,%H:%M").replace("time", "date,time"),
+    "a comma after each row": FILE.replace("\n", ",\n").replace(",\n", "\n", 1),
+    "an accountant's minus": FILE.replace("-0.1", "($0.1)"),
+    "another heading for the time": dated("%d.%m.%Y %H:%M Uhr").replace("time", "Zeitpunkt"),
+    "no heading for the time": FILE.replace("time", ""),
+    "other headings for date and time": dated("%Y-%m-%d,%H:%M").replace("time", "Datum,Uhrzeit"),
+    "time before date": dated("%H:%M %d/%m/%Y"),
+    "weekday": dated("%a %d/%m/%Y %H:%M"),
+    "as C writes it": dated("%a %b %d %H:%M:%S %Y"),
+    "start - end": dated("%d.%m.%Y %H:%M - %d.%m.%Y %H:59"),
+    "start-end": dated("%Y-%m-%d %H:%M-%H:59"),
+    "start/end": dated("%Y-%m-%dT%H:%MZ/%Y-%m-%dT%H:59Z"),
+    "midnight as 24:00": FILE.replace("2024-01-13 00:00", "2024-01-12 24:00"),
     "latin-1": FILE.replace("price", "price (£/kWh)").encode("latin-1"),
 }
 
@@ -77,12 +89,21 @@ REFUSED = {
     "line 5: .* there twice": FILE.replace("01:00", "00:00"),
     "line 3: .* not a date": FILE.replace("2024-01-12 23:00", "23:00"),
     "day or the month first.*dayfirst": "time,load,price\n01/02/2024,1,1\n02/02/2024,1,1",
-    "1,234, which may have decimals or thousands": "load;price\n1,234;1\n5;1",
+    "1,234 may have decimals or thousands": "load;price\n1,234;1\n5;1",
     "no column 'price', only time, load, cost": FILE.replace("price", "cost"),
     "two columns called 'load'": FILE.replace("\n", ",load\n"),
     "line 3 is empty": "load,price\n1,1\n\n1,1",
-    "line 3, saw 4": FILE.replace(",2,", ",2,5,"),
+    "line 3 has more cells": FILE.replace(",2,", ",2,5,"),
     "time 4 follows 2": "week,load,price\n1,1,1\n2,1,1\n4,1,1",
+    "line 3: load is '<5'": FILE.replace(",2,", ",<5,"),
+    "line 2: 1.234 may have decimals": "load\tprice\n1.234\t1\n980\t1",
+    "line 3: 1.050 may have decimals": "load|price\n980|1\n1.050|1",
+    "line 5: .* gap.*'Datum' is not the time": FILE.replace("01:00", "05:00").replace(
+        "time", "Datum"
+    ),
+    "line 2: 45303 is not a date": "date,load,price\n45303,1,1\n45304,1,1",
+    "line 6: 'Total' is not a date": FILE + "Total,1,1",
+    "line 3: .* lacks the others' UTC offset": FILE.replace("22:00", "22:00Z"),
     "no rows": "time,load,price\n",
     "not a table": "",
     "encoding": FILE.encode("utf-16"),
@@ -103,9 +124,128 @@ def test_each_way_out_works(read):
     assert read(FILE.encode("utf-16"), encoding="utf-16") == CLEAN
 
 
-def test_another_unit_is_refused(read):
-    with pytest.raises(ValueError, match="load in MW: convert it to kW"):
-        read(FILE.replace("load", "load (MW)"), units={"load": "kW"})
+UNITS = {"load": "kW", "price": "/kWh"}
+
+
+def quarters(heading, name="load", **options):
+    columns = {"time": ["2024-01-01 00:00", "2024-01-01 00:15"], heading: [2, 2]}
+    return read_series(columns, name, **options)
+
+
+@pytest.mark.parametrize(
+    ("unit", "value"),
+    [
+        ("W", 0.002),
+        ("kW", 2),
+        ("avg KW", 2),
+        ("MW", 2000),
+        ("Wh", 0.008),
+        ("kWh", 8),
+        ("MWh", 8000),
+    ],
+)
+def test_power_and_energy_are_converted_also_behind_rename(unit, value):
+    assert quarters(f"Load ({unit})", units=UNITS)["load"][0] == value
+    for heading, new in [
+        (f"Use [{unit}]", "load"),
+        (f"use_{unit}", "load"),
+        ("Use", f"load ({unit})"),
+    ]:
+        early = pickle.loads(pickle.dumps(quarters(heading, rename={heading: new}).between(0, 2)))
+        once = read_series(early, "load", units=UNITS)
+        assert once["load"][0] == value and read_series(once, "load", units=UNITS) == once
+
+
+def test_a_price_is_converted_and_keeps_its_currency():
+    prices = [f"price ({unit})" for unit in ("EUR/MWh", "$ per MWh", "ct/kWh", "EUR/Wh")]
+    assert [quarters(it, "price", units=UNITS)["price"][0] for it in prices] == [2e-3, 2e-3, 2, 2e3]
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "load (kVA)",
+        "load (W/m2)",
+        "load (mW)",
+        "load (kWp)",
+        "load (EUR/kW)",
+        "price (kWh)",
+        "price ($/kW)",
+    ],
+)
+def test_any_other_unit_is_refused(heading):
+    name = heading.split()[0]
+    with pytest.raises(ValueError, match=f"convert it to {UNITS[name]}"):
+        quarters(heading, name, units=UNITS)
+
+
+def test_energy_without_dates_is_refused():
+    with pytest.raises(ValueError, match="load in kWh"):
+        read_series({"load (kWh)": [1, 2]}, "load", units=UNITS)
+
+
+#: Two quarters of an hour from 13:00, at 2 and 4 kW, with the heading of that column.
+EXPORTS = {
+    "Actual Total Load [MW] - BZN|DE-LU": (
+        '"Time (CET/CEST)","Day-ahead Total Load Forecast [MW] - BZN|DE-LU","{}"\n'
+        '"31.01.2024 13:00 - 31.01.2024 13:15","N/A","0.002"\n'
+        '"31.01.2024 13:15 - 31.01.2024 13:30","N/A","0.004"\n'
+    ),
+    "Actual Total Load (MW)": (
+        "MTU (CET/CEST),Area,{}\n"
+        "31/01/2024 13:00:00 (CET) - 31/01/2024 13:15:00 (CET),BZN|FR,0.002\n"
+        "31/01/2024 13:15:00 - 31/01/2024 13:30:00,BZN|FR,0.004\n"
+    ),
+    "Gesamt (Netzlast) [MWh] Originalauflösungen": (
+        "\ufeffDatum von;Datum bis;{};Gesamt (Rest) [MWh]\n"
+        "31.01.2024 13:00;31.01.2024 13:15;0,0005;-\n31.01.2024 13:15;31.01.2024 13:30;0,001;-\n"
+    ),
+    "USAGE": (
+        'Name,A CUSTOMER\nAddress,"1 MAIN ST, TOWN"\nService,Service 1\n\n'
+        "TYPE,DATE,START TIME,END TIME,{},UNITS,COST,NOTES\n"
+        "Electric usage,2024-01-31,13:00,13:14,0.50,kWh,$0.10,\n"
+        "Electric usage,2024-01-31,13:15,13:29,1.00,kWh,$0.20\n"
+    ),
+    "Consumption (kWh)": (
+        "{}, Start, End\n0.5, 2024-01-31T13:00:00+00:00, 2024-01-31T13:15:00+00:00\n"
+        "1.0, 2024-01-31T13:15:00+00:00, 2024-01-31T13:30:00+00:00\n"
+    ),
+    "Bezug in Wh": (
+        "sep=;\r\nDatum;Uhrzeit;{};;\r\n31.01.24;13:00;500,0;;\r\n31.01.24;13:15;1.000,0;;"
+    ),
+}
+
+
+@pytest.mark.parametrize("heading", EXPORTS)
+def test_the_exports_of_markets_and_meters(read, heading):
+    series = read(EXPORTS[heading].format(heading), "load", rename={heading: "load"}, units=UNITS)
+    assert series == read_series({"time": ["2024-01-31 13:00", "2024-01-31 13:15"], "load": [2, 4]})
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell", "utc"),
+    [
+        ("time", "2024-01-13 01:00 UTC-05:00", "06:00"),
+        ("time", "2024-01-13 01:00 GMT+1", "00:00"),
+        ("time", "1/13/2024 1:00:00 PM -08:00", "21:00"),
+        ("time", "20240113T060000+0530", "00:30"),
+        ("MTU (UTC)", "13.01.2024 01:00", "01:00"),
+    ],
+)
+def test_an_offset_has_its_sign(heading, cell, utc):
+    series = read_series({heading: [cell], "load": [1]}, timezone="Europe/Berlin")
+    assert series.time[0] == np.datetime64(f"2024-01-13T{utc}") + np.timedelta64(1, "h")
+
+
+def test_dates_are_found_in_any_column_or_index_and_nothing_else_is_taken_for_them():
+    days = ["03.03.2024", "02.03.2024", "29.02.2024"]
+    for source in ({"Tag": days, "load": [3, 2, 1]}, pd.DataFrame({"load": [3, 2, 1]}, days)):
+        with pytest.raises(ValueError, match=r"a gap|too soon"):
+            read_series(source, "load")
+    weeks = {"KW": ["2024-01-08/2024-01-14", "2024-01-01 - 2024-01-07"]}
+    assert read_series(weeks | {"load": [2, 1]})["load"].tolist() == [1, 2]
+    for other in ("12-34-56", "1.234.567", "2024.5", "ordered on 13.01.2024", "0 days 00:00:00"):
+        assert read_series({"note": [other] * 2, "load": [1, 2]}, "load").time is None
 
 
 @pytest.mark.parametrize("day", ["2024-03-30", "2024-10-26"])
@@ -170,7 +310,7 @@ def test_a_series_is_a_value():
     load[0] = 2
     assert series["value"][0] == 1 and not series["value"].flags.writeable
     assert series != read_series(load)
-    assert Series.unpack(CLEAN.pack()) == pickle.loads(pickle.dumps(CLEAN)) == CLEAN
+    assert pickle.loads(pickle.dumps(CLEAN)) == CLEAN
     assert CLEAN.digest == "276bf6f4dcf51235"  # stored snapshots name their data by it
 
 

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ocean_envs.core.config import COMMON, Argument
+from ocean_envs.core.config import COMMON, Argument, read_data
 from ocean_envs.evaluation.envs import ocean_game
 from ocean_envs.evaluation.players import is_run
 from ocean_envs.registry import find
@@ -60,9 +60,19 @@ def add_flags(
             )
             words += f"; also --no-{flag}"
             options |= {"nargs": "?", "const": "true"}
+        if argument.name == "rename":
+            options["action"] = _Joined
         group.add_argument(
             f"--{flag}", metavar=_metavar(argument), help=words.replace("%", "%%"), **options
         )
+
+
+class _Joined(argparse.Action):
+    """A flag that may be given again, for more of its list."""
+
+    def __call__(self, _: Any, args: argparse.Namespace, value: Any, flag: Any = None) -> None:
+        earlier = getattr(args, self.dest, "")
+        setattr(args, self.dest, f"{earlier},{value}" if earlier else value)
 
 
 def keywords(args: argparse.Namespace) -> dict[str, Any]:
@@ -71,6 +81,8 @@ def keywords(args: argparse.Namespace) -> dict[str, Any]:
     del given["traceback"]
     given["game_id"] = given.pop("game")
     played = given.pop("played", None)  # the game, also where a run was named
+    for argument in find(played).arguments() if played else ():
+        given.pop(argument.name, None)
     return given | (parsed(args, COMMON, played) if played else {})
 
 
@@ -78,11 +90,13 @@ def parsed(
     args: argparse.Namespace, common: Sequence[Argument], game: str | None = None
 ) -> dict[str, Any]:
     """The values of those flags from ``add_flags`` that were given."""
-    return {
+    entry = find(game or args.game)
+    given = {
         argument.name: argument.parse(getattr(args, argument.name))
-        for argument in (*common, *find(game or args.game).arguments())
+        for argument in (*common, *entry.arguments())
         if argument.name in args
     }
+    return read_data(entry.load().config_class, given)
 
 
 def _metavar(argument: Argument) -> str:

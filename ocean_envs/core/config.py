@@ -131,7 +131,7 @@ class Argument:
         if self.optional and word == "none":
             return None
         if self.is_data:
-            return self.clean(text if isinstance(text, Data) else text.removeprefix("@"))
+            return text if isinstance(text, Data) else text.removeprefix("@")  # see `read_data`
         if self.kind is str:
             return self.clean(_read_text(text[1:]) if text.startswith("@") else text)
         try:
@@ -164,6 +164,36 @@ _RESERVED = {
     *("num_envs", "render_mode", "autoreset_mode", "copy", "num_threads"),
     *("flatten", "tuples", "final_state", "worlds"),
 }
+#: How to read its data, for every game that takes some. They never reach the game's ``Config``.
+READING = tuple(
+    Argument(name, bool if name == "dayfirst" else str, help=help, optional=True)
+    for name, help in {
+        "rename": "the data's headings as the game's, such as PV=solar,Use=load (kWh)",
+        "timezone": "where the data's clock was, such as Europe/Berlin",
+        "dayfirst": "whether 01/02/2024 in the data is in February",
+        "decimal": "the data's decimal mark, if 1,234 could be read either way",
+        "encoding": "of the data's file, if not UTF-8",
+    }.items()
+)
+
+
+def reading(config_class: type[Config]) -> tuple[Argument, ...]:
+    """Those of :data:`READING` that this game takes. An argument of its own comes first."""
+    own = {each.name: each.is_data for each in arguments(config_class)}
+    return tuple(each for each in READING if each.name not in own and any(own.values()))
+
+
+def read_data(config_class: type[Config], given: dict[str, Any]) -> dict[str, Any]:
+    """A user's arguments with the data read as the :func:`reading` ones say, which then go."""
+    result = dict(given)
+    options = {each.name: result.pop(each.name, None) for each in reading(config_class)}
+    options = {name: value for name, value in options.items() if value is not None}
+    taken = [x for x in arguments(config_class) if x.is_data and result.get(x.name) is not None]
+    if options and not taken:
+        raise ValueError(f"{next(iter(options))} says how to read data, so give the data with it")
+    for each in taken:
+        result[each.name] = typing.cast(Any, each.kind).of(each.name, result[each.name], **options)
+    return result
 
 
 def _read_text(path: str) -> str:

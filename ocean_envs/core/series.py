@@ -7,11 +7,14 @@ through an argument whose type is a subclass of :class:`Data`.
 from __future__ import annotations
 
 import hashlib
+import json
 import os
 import re
 import reprlib
+import shlex
 import weakref
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from types import MappingProxyType
 from typing import Any, ClassVar
 
@@ -19,10 +22,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ocean_envs.core import tables
-from ocean_envs.core.tables import Table, Times
-from ocean_envs.core.timeline import as_date, even_step, shown
-
-LARGEST = 1e12
+from ocean_envs.core.columns import TIME_NAMES, as_renames, choose, converted, renaming
+from ocean_envs.core.tables import Table
+from ocean_envs.core.timeline import Times, as_date, even_step, shown
 
 
 class Series:
@@ -33,17 +35,23 @@ class Series:
         time: What the local clock shows as each row begins, or ``None`` if rows are just counted.
         step: The seconds from one row to the next, or ``None``.
         source: Where it came from, for messages. It is no part of the digest.
+        units: Of the columns whose headings gave one. They are no part of the digest either.
         digest: Sixteen hex digits of a SHA-256 of the names, numbers and times.
     """
 
     def __init__(
-        self, columns: Mapping[str, Any], time: Any, step: int | None, source: str
+        self,
+        columns: Mapping[str, Any],
+        time: Any,
+        step: int | None,
+        source: str,
+        units: Mapping[str, str] | None = None,
     ) -> None:
         self.columns: Mapping[str, NDArray[np.float64]] = MappingProxyType(
             {name: _frozen(np.add(values, 0.0), "<f8") for name, values in columns.items()}
         )  # adding zero turns -0.0 into 0.0, which would have another digest
         self.time: Times | None = None if time is None else _frozen(time, "<M8[s]")
-        self.step, self.source = step, source
+        self.step, self.source, self.units = step, source, MappingProxyType(dict(units or {}))
         digest = hashlib.sha256(f"{step} {len(self)} {sorted(self.columns)}".encode())
         for name in sorted(self.columns):
             digest.update(self.columns[name].tobytes())
@@ -68,7 +76,7 @@ class Series:
         return f"<{self.source}: {len(self)} rows, digest {self.digest}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Series, (dict(self.columns), self.time, self.step, self.source)
+        return Series, (dict(self.columns), self.time, self.step, self.source, dict(self.units))
 
     def __deepcopy__(self, memo: Any) -> Series:
         return self
@@ -97,7 +105,7 @@ class Series:
         part = slice(rows.start, rows.stop)
         columns = {name: values[part] for name, values in self.columns.items()}
         time = None if self.time is None else self.time[part]
-        return Series(columns, time, self.step, self.source)
+        return Series(columns, time, self.step, self.source, self.units)
 
     def split(self, date: Any) -> tuple[Series, Series]:
         """What lies before ``date``, and the rest: for training and for evaluation."""
@@ -113,17 +121,9 @@ class Series:
         # The clock can go back, so the times need not be sorted.
         return int(np.searchsorted(np.maximum.accumulate(self.time), as_date(date, name)))
 
-    def pack(self) -> dict[str, Any]:
-        """The series in built-in types, which any checkpoint can hold."""
-        return {
-            "columns": {name: values.tobytes() for name, values in self.columns.items()},
-            "time": None if self.time is None else self.time.tobytes(),
-            "step": self.step,
-            "source": self.source,
-        }
-
     @staticmethod
     def unpack(packed: Mapping[str, Any]) -> Series:
+        """From the built-in types in which a checkpoint of format 3 holds it."""
         columns = {name: np.frombuffer(data, "<f8") for name, data in packed["columns"].items()}
         time = None if packed["time"] is None else np.frombuffer(packed["time"], "<M8[s]")
         return Series(columns, time, packed["step"], packed["source"])
@@ -134,60 +134,111 @@ def read_series(
     columns: str | Sequence[str] | None = None,
     *,
     optional: Sequence[str] = (),
-    rename: Mapping[str, str] | None = None,
+    rename: Mapping[str, str] | str | None = None,
     units: Mapping[str, str] | None = None,
     decimal: str | None = None,
     dayfirst: bool | None = None,
     timezone: str | None = None,
-    encoding: str = "utf-8-sig",
+    encoding: str | None = None,
 ) -> Series:
     """Reads a CSV file's path, a DataFrame, a dict of arrays, or one column, and checks it.
 
     Args:
         columns: Those to take, and all by default. ``load`` also takes ``load_1``, ``load_2``...
         optional: More to take, if they are there.
-        rename: From the source's names to these, such as ``{"PV": "solar", "Datum": "time"}``.
-        units: How a unit must end if a heading has one, as ``Load (kW)`` has.
+        rename: From the source's names to these, such as ``{"PV": "solar", "Use": "load (kWh)"}``.
+        units: To which a column is converted if its heading has one, as ``Load (MW)`` has.
         decimal: ``"."`` or ``","``, for numbers such as 1,234 that could be read either way.
         dayfirst: For dates such as 01/02/2024 that could be read either way.
         timezone: Where the clock was, such as ``"Europe/Berlin"``, for times that cross a change.
-        encoding: Of a file.
+        encoding: Of a file, if not UTF-8.
     """
     if decimal not in (None, ".", ","):
         raise ValueError(f'decimal must be "." or ",", not {decimal!r}')
     if dayfirst not in (None, True, False):
         raise TypeError(f"dayfirst must be True or False, not {dayfirst!r}")
     wanted = [columns] if isinstance(columns, str) else list(columns or ())
-    wanted, more = ([tables.heading(name)[0] for name in names] for names in (wanted, optional))
-    names = tables.Names(wanted, more, rename or {}, units or {})
+    wanted, optional = ([tables.name_of(name) for name in names] for names in (wanted, optional))
+    rename = as_renames(rename)
     if isinstance(source, Series):
-        if timezone is not None:
-            raise ValueError(f"{source.source} is on its local clock: give timezone as it is read")
-        kept = names.choose(list(source.columns), source.source)
-        if list(kept) == list(source.columns) and len(kept) == len(source.columns):
-            return source
-        values = list(source.columns.values())
-        chosen = {name: values[place] for name, place in kept.items()}
-        return Series(chosen, source.time, source.step, source.source)
-    if isinstance(source, str | os.PathLike):
-        table = tables.from_file(source, names, encoding)
-    else:
-        table = tables.from_memory(source, names)
-    numbers = _finite(table, tables.numbers(table, decimal))
-    time, step, order = even_step(table, dayfirst, timezone)
-    return Series({name: each[order] for name, each in numbers.items()}, time, step, table.source)
-
-
-def _finite(table: Table, columns: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
-    for name, values in columns.items():
-        if len(wrong := np.flatnonzero(~(np.abs(values) <= LARGEST))):
-            value = values[wrong[0]]
-            problem = "has no value" if np.isnan(value) else f"is {value}, beyond {LARGEST:g}"
+        if any(each is not None for each in (decimal, dayfirst, timezone, encoding)):
             raise ValueError(
-                f"{table.at(wrong[0])}: {name} {problem} ({len(wrong):,} of {len(values):,} rows). "
-                "Nothing is filled in for you: mend those rows, or cut the series short"
+                f"{source} is read already, and its times are on its local clock: decimal, "
+                "dayfirst, timezone and encoding go with the file itself"
             )
-    return columns
+        headings = [f"{name} ({source.units.get(name, '')})" for name in source.columns]
+        headings = [each.removesuffix(" ()") for each in headings]
+        table = Table(source.source, headings, list(source.columns.values()))
+        found = choose(table, wanted, optional, rename)
+        series = Series(found.cells, source.time, source.step, source.source, found.units)
+        return _in_units(series, units or {}, rename, found.headings)
+    try:
+        if isinstance(source, str | os.PathLike):
+            text = _text(path := Path(source).expanduser(), encoding or "utf-8")
+            known = {*wanted, *optional, *TIME_NAMES, *map(tables.name_of, rename)}
+            table = tables.from_text(path.name, text, known)
+        else:
+            table = tables.from_memory(source, wanted)
+        found = choose(table, wanted, optional, rename)
+        try:
+            time, step, order = even_step(table, found.time, found.time_heading, dayfirst, timezone)
+        except ValueError as error:
+            raise ValueError(f"{error}{found.way_out}") from None
+        numbers = tables.numbers(table, found.cells, decimal)
+        numbers = {name: each[order] for name, each in numbers.items()}
+        series = Series(numbers, time, step, table.source, found.units)
+        return _in_units(series, units or {}, rename, found.headings)
+    except ValueError as error:
+        if "\ufffd" not in str(error):
+            raise
+        way = f'The file is not {encoding or "UTF-8"}: name its own, such as encoding="cp1252"'
+        raise ValueError(f"{error}. {way}") from None
+
+
+def _text(path: Path, encoding: str) -> str:
+    """What cannot be decoded is harmless in a title or a currency, and is refused elsewhere."""
+    if not path.is_file():
+        raise FileNotFoundError(f"there is no file {str(path)!r}")
+    try:
+        text = path.read_text(encoding, errors="replace").removeprefix("\ufeff")
+    except (LookupError, UnicodeError) as error:
+        raise ValueError(f"{path.name} cannot be read as {encoding!r}: {error}") from None
+    if "\0" in text:
+        raise ValueError(
+            f"{path.name} is not {encoding} text. Save a spreadsheet as CSV, and for "
+            'UTF-16 give encoding="utf-16"'
+        )
+    return text
+
+
+def _in_units(
+    series: Series, units: Mapping[str, str], rename: Mapping[str, str], headings: Mapping[str, str]
+) -> Series:
+    columns, result = dict(series.columns), dict(series.units)
+    for name, unit in series.units.items():
+        if (ours := units.get(tables.stem(name), "")) and ours != unit:
+            if (values := converted(columns[name], unit, ours, series.step)) is None:
+                way = renaming(rename, {headings[name]: f"{name} ({ours})"})
+                raise ValueError(
+                    f"{series.source} has {name} in {unit}: convert it to {ours}, and say so in "
+                    f"its heading or with {way}"
+                )
+            columns[name], result[name] = values, ours
+    return Series(columns, series.time, series.step, series.source, result)
+
+
+def as_flags(message: str) -> str:
+    """The message with each option of :func:`read_series` that it offers as a flag."""
+
+    def flag(found: re.Match[str]) -> str:
+        value = found[2].lower() if found[2].isalpha() else json.loads(found[2])
+        if isinstance(value, dict):
+            value = ",".join(f"{old}={new}" for old, new in value.items())
+        return f"--{'eval-' * ('eval_args: ' in message)}{found[1]} {shlex.quote(value)}"
+
+    text, names = r'"(?:[^"\\]|\\["\\nrt])*"', "rename|timezone|dayfirst|decimal|encoding"
+    value = rf"{text}|\{{{text}: {text}(?:, {text}: {text})*\}}|True|False|None"
+    return re.sub(rf"\b({names})=({value})", flag, message)
 
 
 def _frozen(values: Any, dtype: str) -> NDArray[Any]:
@@ -208,7 +259,7 @@ class Data(str):
 
     _in_use: ClassVar[weakref.WeakValueDictionary[str, Series]] = weakref.WeakValueDictionary()
 
-    def __new__(cls, source: Any) -> Data:
+    def __new__(cls, source: Any, **options: Any) -> Data:
         if isinstance(source, Data):
             source = source.series
         elif digest := digest_in(source):
@@ -219,7 +270,7 @@ class Data(str):
                     'itself: --data FILE, or data="FILE" in Python'
                 )
             source = found
-        series = read_series(source, cls.columns, optional=cls.optional, units=cls.units)
+        series = read_series(source, cls.columns, optional=cls.optional, units=cls.units, **options)
         data = super().__new__(cls, repr(series))
         data.series = cls._in_use.setdefault(series.digest, series)  # one copy for all batches
         return data
@@ -243,10 +294,10 @@ class Data(str):
         return self
 
     @classmethod
-    def of(cls, name: str, value: Any) -> Data:
+    def of(cls, name: str, value: Any, **options: Any) -> Data:
         """``value`` as the argument ``name``, or an exception that names it."""
         try:
-            return value if type(value) is cls else cls(value)
+            return value if type(value) is cls and not options else cls(value, **options)
         except (ValueError, TypeError) as error:
             kind = TypeError if isinstance(error, TypeError) else ValueError
             raise kind(f"{name}: {error}") from None

@@ -12,7 +12,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 
 from ocean_envs import registry
-from ocean_envs.core.config import COMMON, Argument, describe
+from ocean_envs.core.config import COMMON, Argument, describe, read_data, reading
 from ocean_envs.core.limits import MAX_SEATS
 
 from .envs import ocean_game
@@ -52,6 +52,7 @@ class Task:
         evaluation = {name: value for name, value in self.eval_args.items() if name not in always}
         if (always or in_evaluation) and (entry := known_game(self.env_id)):
             always, in_evaluation = _as_typed(entry, always), _as_typed(entry, in_evaluation)
+            always, in_evaluation = read_both(entry, always, in_evaluation)
             training = _compatible(entry, training, always)
             kept = _compatible(entry, training | evaluation, always | in_evaluation)
             defaults = {name: each.default for name, each in game_arguments(entry).items()}
@@ -123,13 +124,27 @@ def _as_typed(entry: registry.Registration, given: Values) -> Values:
     known, result = game_arguments(entry), dict(given)
     for name in given.keys() & known.keys():
         value, argument = given[name], known[name]
-        if argument.is_data:
-            result[name] = argument.clean(value)
-        elif isinstance(value, str) and argument.kind is not str and value not in SEAT_WORDS:
+        if isinstance(value, str) and argument.kind is not str and value not in SEAT_WORDS:
             result[name] = argument.parse(value)
         elif argument.kind is int:
             result[name] = whole(value)
     return result
+
+
+def read_both(entry: registry.Registration, always: Values, later: Values) -> tuple[Values, Values]:
+    """Reads the data of training and of evaluation. How to read the one holds for the other."""
+    kind = entry.load().config_class
+    how = {each.name: always[each.name] for each in reading(kind) if each.name in always}
+    data = [each.name for each in entry.arguments() if each.is_data]
+    if all(later.get(name) is None for name in data):
+        return read_data(kind, always), read_data(kind, later)
+    if all(always.get(name) is None for name in data):
+        return {k: v for k, v in always.items() if k not in how}, read_data(kind, how | later)
+    always = read_data(kind, always)
+    try:
+        return always, read_data(kind, how | later)
+    except ValueError as error:
+        raise ValueError(f"eval_args: {error}") from None
 
 
 def for_the_game(values: Values) -> Values:

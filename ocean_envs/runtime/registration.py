@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import gymnasium
 
-from ocean_envs.core.config import Argument, arguments, suggest, whole_number
+from ocean_envs.core.config import Argument, arguments, read_data, reading, suggest, whole_number
 from ocean_envs.core.limits import MAX_SEATS
 from ocean_envs.runtime.freshness import check_build, expect_compiled
 
@@ -44,11 +44,11 @@ class Registration(NamedTuple):
         return self.family or self.name
 
     def arguments(self) -> tuple[Argument, ...]:
-        """The game's own arguments, with the defaults of this id."""
-        defaults = dict(self.defaults)
+        """The game's own arguments, with the defaults of this id, then how to read any data."""
+        defaults, config_class = dict(self.defaults), self.load().config_class
         return tuple(
             dataclasses.replace(each, default=defaults.get(each.name, each.default))
-            for each in arguments(self.load().config_class)
+            for each in (*arguments(config_class), *reading(config_class))
         )
 
     def load(self) -> type[Game[Any]]:
@@ -72,7 +72,7 @@ def _check_beside(module: str) -> None:
 def make_game(entry: Registration, user_arguments: dict[str, Any], natural: bool) -> Game[Any]:
     """The game for a user's arguments, which may include ``num_agents`` and ``num_bots``."""
     game_class = entry.load()
-    own = dict(entry.defaults) | user_arguments
+    own = read_data(game_class.config_class, dict(entry.defaults) | user_arguments)
     num_agents, num_bots = own.pop("num_agents", None), own.pop("num_bots", None)
     refuse_unknown(entry, own)
     config = game_class.config_class(**own)

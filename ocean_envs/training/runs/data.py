@@ -14,6 +14,7 @@ import numpy as np
 
 from ocean_envs.core.series import Data, Series, digest_in
 from ocean_envs.evaluation.envs import make_envs, ocean_game, seats
+from ocean_envs.evaluation.tasks import read_both
 from ocean_envs.files import replacing
 
 _GROUPS = ("env_args", "eval_args")
@@ -117,10 +118,9 @@ def _read(settings: _Values) -> dict[str, _Values]:
     """The groups of arguments with their data read, or nothing if they have none."""
     groups = _groups(settings)
     entry = ocean_game(settings["env_id"]) if any(groups.values()) else None
-    known = {each.name: each for each in entry.arguments() if each.is_data} if entry else {}
-    for group, given in groups.items():
-        names = [name for name in given.keys() & known if not isinstance(given[name], _Lacking)]
-        groups[group] = given | {name: known[name].clean(given[name]) for name in names}
+    if entry and not any(_values(groups, _Lacking)):
+        both = read_both(entry, groups["env_args"], groups.get("eval_args", {}))
+        groups = dict(zip(_GROUPS, both, strict=True))
     if not any(_values(groups, Data)):
         return {}
     if not any(isinstance(each, _Lacking) for each in groups["env_args"].values()):
