@@ -23,6 +23,7 @@ from ocean_envs.experiments import studies, sweep
 from ocean_envs.experiments.comparison import Comparison
 from ocean_envs.experiments.results import read_results
 from ocean_envs.experiments.sampling import make_sampler
+from ocean_envs.experiments.sweep_plan import SweepPlan
 from ocean_envs.experiments.trainers import Trainer
 from ocean_envs.experiments.workers import open_workers
 from ocean_envs.files import write_whole
@@ -103,12 +104,11 @@ def trainers(args: argparse.Namespace) -> Stored:
     for title, name in TRAINERS.items():
         words = ["--trainer", ROOT / "examples" / f"{name}.py"] if name else []
         seconds = ocean(args, "suite", "quick", *words, "--dir", args.dir / (name or "ocean"))
-        comparison = Comparison.of_folders([str(args.dir / (name or "ocean"))])
-        ((label, results),) = comparison.results.items()
+        comparison = Comparison({title: (results := read_results(args.dir / (name or "ocean")))})
         stored[title] = {
             "seconds": seconds,
             "scores": {task: fmean(results.scores(task)) for task in comparison.shared},
-            "iqm": [*map(float, comparison.aggregates(label)["interquartile mean"])],
+            "iqm": [*map(float, comparison.aggregates(title)["interquartile mean"])],
         }
     return {"trainers": stored}
 
@@ -121,12 +121,13 @@ def scale(args: argparse.Namespace) -> Stored:
     ocean(args, *words, "--trials", 1, quiet=True)
     studies.optuna.logging.set_verbosity(studies.optuna.logging.ERROR)
     study, costs = studies.find(args.dir), {}
+    plan = SweepPlan.of(study.user_attrs["plan"], args.dir)
     study.sampler = make_sampler("tpe", 0)
     with open_workers(1) as pool, redirect_stdout(None):
         while (done := len(studies.finished(study))) < SCALE_TRIALS:
             count = SCALE_STRETCH - done % SCALE_STRETCH
             began, own = time.monotonic(), time.process_time()
-            sweep.search(study, pool, count, trainer=Trainer.read(file))
+            sweep.search(study, plan, Trainer.read(file), pool, count)
             spent = time.process_time() - own, time.monotonic() - began
             costs[done + count] = [1000 * each / count for each in spent]
             print(done + count, costs[done + count], file=sys.stderr)

@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ocean_envs.experiments.hosting import config_for
 from ocean_envs.experiments.results import Plan
 from ocean_envs.experiments.suite import run_suite
-from ocean_envs.experiments.tasks import ScoredTask, as_json, find_tasks
+from ocean_envs.experiments.tasks import ScoredTask, as_json, find_tasks, trainer_settings
 from ocean_envs.experiments.trainers import Trainer
 from ocean_envs.experiments.workers import open_workers
 from ocean_envs.training import Config
-from ocean_envs.training.hosting import config_for, trainer_settings
 
 TASKS = [
     "maze", "2048", "snake", "drone", "pong", "tag", "survival", "microgrid", "doorkey",
@@ -55,8 +55,8 @@ def train_all(folder: Path, workers: int | None) -> dict[str, dict[str, list[flo
     with open_workers(workers) as pool:
         for variant in VARIANTS:
             tasks = {task.name: varied(task, variant) for task in find_tasks(TASKS)}
-            plan = Plan(seeds=SEEDS, tasks=tasks, clock="process")
-            results = run_suite(folder / variant, Trainer(), plan, pool, points=1)
+            plan = Plan(seeds=SEEDS, tasks=tasks, clock="process", points=1)
+            results = run_suite(folder / variant, Trainer(), plan, pool)
             scores[variant] = {name: results.scores(name) for name in tasks}
             print(variant, *(f"{sum(each) / len(each):.2f}" for each in scores[variant].values()))
     return scores

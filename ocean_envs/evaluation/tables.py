@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from ocean_envs.core.extras import require
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """The first column holds names, and the others numbers. No cell is cut short."""
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]], names: int = 1) -> str:
+    """The first columns hold ``names``, and the others numbers. No cell is cut short."""
     grid = require("rich.table", "train").Table(*headings, box=None, pad_edge=False)
-    for column in grid.columns[1:]:
+    for column in grid.columns[names:]:
         column.justify = "right"
     for row in rows:
         grid.add_row(*row)

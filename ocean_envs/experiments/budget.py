@@ -6,8 +6,10 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 
 from ocean_envs.core.config import describe, suggest, whole_number
@@ -21,11 +23,13 @@ from ocean_envs.evaluation.envs import (
     seats,
     whole_worlds,
 )
+from ocean_envs.evaluation.tasks import Task
 from ocean_envs.training.runs.reports import CLOCKS
 
 from .tasks import ScoredTask
 
 GRACE, GRACE_SECONDS = 0.1, 1.0  # past the budget, in which to finish an update
+PATIENCE = 120.0
 #: Arguments of a batch that do not change the task.
 OPTIONS = ("autoreset_mode", "copy", "num_threads", "final_state")
 
@@ -39,6 +43,8 @@ class Allowance:
     clock: str = "wall"
     threads: int = 1
     device: str = "cpu"
+    patience: float = PATIENCE  # the seconds without a step after which it has hung
+    keep: bool = False  # whether it has a folder to save in
 
 
 class Overdrawn(BaseException):
@@ -48,13 +54,17 @@ class Overdrawn(BaseException):
 class Budget:
     """``steps`` and ``seconds`` are what has been used, of ``total_steps`` or ``total_seconds``."""
 
-    def __init__(self, allowance: Allowance, offered: Callable[["Budget"], None]) -> None:
-        self._allowance, self._offered = allowance, offered
+    def __init__(
+        self, allowance: Allowance, offered: Callable[[], None], folder: Path | None = None
+    ) -> None:
+        self._allowance, self._offered, self.folder = allowance, offered, folder
         self._clock, self._lock = CLOCKS[allowance.clock], threading.Lock()
         self._steps, self._began = 0, self._clock()
         self._paused_at: float | None = None
         self._policy: Any = None
         self._last_step = time.monotonic()
+        self._rows = 0  # of the latest step
+        self._stepped_at, self._longest_wait, self._has_learned = 0.0, 0.0, False
 
     steps = property(lambda self: self._steps)
     total_steps = property(lambda self: self._allowance.steps)
@@ -69,15 +79,16 @@ class Budget:
 
     @property
     def spent(self) -> float:
-        """From 0 to 1."""
+        """From 0 to 1. It is also 1 when another step would be too many."""
         if self.total_steps:
-            return min(self._steps / self.total_steps, 1.0)
+            return 1.0 if self._exceeds(self._rows) else min(self._steps / self.total_steps, 1.0)
         return min(self.seconds / self.total_seconds, 1.0)
 
     def report(self, policy: Any) -> None:
         """Offers the policy as it now is. Call it often: only a few offers are evaluated."""
         self._policy = checked_policy(policy, "budget.report takes")
-        self._offered(self)
+        self._has_learned = self._steps > 0
+        self._offered()
 
     def __deepcopy__(self, memo: Any) -> "Budget":
         return self  # so that a copy of an environment draws on the same budget
@@ -85,13 +96,24 @@ class Budget:
     def __reduce__(self) -> Any:
         raise TypeError("a suite's environments cannot leave the process that counts their steps")
 
-    def _draw(self, steps: int) -> None:
+    def _exceeds(self, steps: int) -> bool:
+        """Whether these further steps would be past the budget and its grace."""
         if self.total_steps:
-            over = self._steps + steps > self.total_steps * (1 + GRACE) and self.spent >= 1
-        else:
-            over = self.seconds > self.total_seconds * (1 + GRACE) + GRACE_SECONDS
-        if over:
+            return self._steps + steps > self.total_steps * (1 + GRACE)
+        # However short the budget, there is a moment for a first update.
+        extra = 0 if self._has_learned else GRACE_SECONDS
+        return self.seconds > self.total_seconds * (1 + GRACE) + extra
+
+    def _is_late(self) -> bool:
+        """Whether it has gone on past its seconds for longer than an update can explain."""
+        most = (self.total_seconds or math.inf) * (1 + GRACE) + GRACE_SECONDS
+        return self.seconds > most + self._longest_wait
+
+    def _draw(self, steps: int) -> None:
+        if self._exceeds(steps):
             raise Overdrawn
+        self._longest_wait = max(self._longest_wait, (now := self.seconds) - self._stepped_at)
+        self._stepped_at, self._rows = now, steps
         with self._lock:
             self._steps += steps
         self._last_step = time.monotonic()
@@ -115,9 +137,11 @@ def checked_policy(policy: Any, start: str) -> Any:
 class CountedEnvs(VectorWrapper):
     """Counts a step for each row. It stands as its own ``unwrapped``, so that no step slips by."""
 
-    def __init__(self, env: VectorEnv, budget: Budget, seed: int) -> None:
+    def __init__(self, env: VectorEnv, budget: Budget, seed: tuple[int, ...]) -> None:
         super().__init__(env)
         self._budget, self._seed, self._rows = budget, seed, env.num_envs
+        self._is_seeded = False
+        env.action_space.seed(scattered(seed))
 
     @property
     def unwrapped(self) -> Any:
@@ -129,7 +153,17 @@ class CountedEnvs(VectorWrapper):
         return getattr(self.env.unwrapped, name)
 
     def reset(self, *, seed: Any = None, options: Any = None) -> Any:
-        seed, self._seed = self._seed if seed is None else seed, None  # type: ignore[assignment]
+        """A trainer's own seed is mixed with the run's, or seeds 1 and 2 would share worlds."""
+
+        def mixed(own: Any) -> int | None:
+            if own is None:
+                return None
+            return scattered((*self._seed, whole_number("seed", own, 0, 2**64)), self.env)
+
+        seed = mixed(seed) if np.ndim(seed) == 0 else [mixed(each) for each in seed]
+        if seed is None and not self._is_seeded:
+            seed = scattered(self._seed, self.env)
+        self._is_seeded = True
         return self.env.reset(seed=seed, options=options)
 
     def step(self, actions: Any) -> Any:
@@ -145,9 +179,10 @@ class EnvMaker:
     """A trainer's ``make_envs``. ``name``, ``env_id`` and ``num_agents`` say what it makes."""
 
     def __init__(self, task: ScoredTask, budget: Budget, seed: int) -> None:
-        self.task, self._config, self._budget, self._seed = task, task.config(), budget, seed
-        self.name, self.env_id = task.name, self._config.env_id
-        self.num_agents = seats(self._config.env_args)
+        self.task, self._budget, self._seed = task, budget, seed
+        self.name, self.env_id = task.name, task.task["env_id"]
+        self._arguments = Task(**task.task).env_args
+        self.num_agents = seats(self._arguments)
         self._made: list[CountedEnvs] = []
 
     def __call__(self, num_envs: int, **options: Any) -> CountedEnvs:
@@ -157,8 +192,7 @@ class EnvMaker:
             raise TypeError(
                 f"the task is fixed, and {name!r} is not free. {suggest(name, OPTIONS)}"
             )
-        arguments = self._config.env_args
-        rows = whole_worlds(rows, arguments)
+        rows = whole_worlds(rows, self._arguments)
         if rows > (self._budget.total_steps or math.inf):
             raise ValueError(f"one step of {rows:,} rows is more than the whole budget")
         offered = parameters_of(find_spec(self.env_id).vector_entry_point)
@@ -166,8 +200,8 @@ class EnvMaker:
         options = {name: usual[name] for name in usual if name in offered} | options
         if not offered:  # Gymnasium makes the batch, of single environments
             options = {"vector_kwargs": options}
-        envs = make_envs(self.env_id, rows, arguments | options)
-        seed = scattered((self._seed, TRAINING_WORLDS, len(self._made)), envs)
+        envs = make_envs(self.env_id, rows, self._arguments | options)
+        seed = self._seed, TRAINING_WORLDS, len(self._made)
         self._made.append(CountedEnvs(envs, self._budget, seed))
         return self._made[-1]
 

@@ -2,18 +2,19 @@
 
 import argparse
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from typing import Any
 
 from ocean_envs.core.extras import require
 from ocean_envs.core.limits import MAX_THREADS
 from ocean_envs.training import make_config
-from ocean_envs.training.hosting import trainer_settings
 from ocean_envs.training.runs.reports import CLOCKS
 from ocean_envs.training.settings.files import read_json
 from ocean_envs.training.settings.flags import literal
 
+from .budget import PATIENCE
+from .tasks import as_json, is_users_file, trainer_settings
 from .workers import Needs, Workers, open_workers
 
 RESERVED = {"seed", "seconds", "total_steps", "clock", "run_dir"}  # settings the commands choose
@@ -45,21 +46,18 @@ def setting(text: str) -> tuple[str, Any]:
 
 
 def add_run_flags(parser: argparse.ArgumentParser) -> None:
-    """A flag that is not given is None, so that a resumed sweep can tell."""
-    add, count = parser.add_argument, above_zero(int, MAX_THREADS)
+    """A flag that is not given is None, so that what is resumed can tell."""
+    add, count, number = parser.add_argument, above_zero(int, MAX_THREADS), above_zero(float)
+    add("--trainer", metavar="FILE", help="has train(make_envs, budget, seed); else `ocean train`")
+    add("--settings", metavar="FILE", help="the trainer's settings for every game, under --set")
     add("--set", type=setting, action="append", metavar="NAME=VALUE", help="a trainer's setting")
     add("--clock", choices=CLOCKS, help="process: a busy machine does not bend results")
     add("--workers", type=above_zero(int), metavar="N", help="runs at once (default: all that fit)")
     add("--cpus", type=count, metavar="N", help="cores for each run (default 1)")
     add("--gpus", type=above_zero(float, 1), metavar="SHARE", help="of a GPU for each run, as 0.25")
     add("--ray", metavar="ADDRESS", help='run on a Ray cluster; "local" starts one')
-    add("--timeout", type=above_zero(float), metavar="S", help="wall seconds that a job may take")
-
-
-def add_trainer_flags(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--trainer", metavar="FILE", help="has train(make_envs, budget, seed); else `ocean train`")
-    add("--settings", metavar="FILE", help="the trainer's settings for every game, under --set")
+    add("--timeout", type=number, metavar="S", help="wall seconds that a job may take")
+    add("--patience", type=number, metavar="S", help=f"to wait for a step (default {PATIENCE:g})")
     add("--wandb", type=_project, metavar="PROJECT", help="also log to Weights & Biases")
 
 
@@ -68,14 +66,26 @@ def _project(name: str) -> str:
     return name
 
 
-def given_settings(args: argparse.Namespace, takes_config: bool) -> dict[str, Any]:
-    """``--set`` over ``--settings``. For Ocean's trainers that file replaces all that is tuned."""
-    base = {}
-    if path := vars(args).get("settings"):
-        base = trainer_settings(make_config(settings=path)) if takes_config else read_json(path)
+def dashed(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def given_settings(args: argparse.Namespace, tasks: Iterable[dict[str, Any]]) -> dict[str, Any]:
+    """``--set`` over ``--settings``. For ``ocean train`` that file replaces all that is tuned."""
+    base = read_json(args.settings) if args.settings and args.trainer else {}
+    if args.settings and not args.trainer:
+        for task in tasks:
+            config = make_config(task["env_id"], args.settings)
+            base, own = trainer_settings(config), as_json(config.env_args | config.eval_args)
+            theirs = as_json(task.get("env_args", {}) | task.get("eval_args", {}))
+            for name in own if is_users_file(args.settings) else ():
+                if own[name] != theirs.get(name):
+                    raise ValueError(
+                        f"--settings cannot change a task, and {args.settings} has {name}="
+                        f"{own[name]}. To use it, name that file in place of the game"
+                    )
     return base | dict(args.set or ())
 
 
 def workers_from_flags(args: argparse.Namespace) -> AbstractContextManager[Workers]:
-    needs = Needs(args.cpus or 1, args.gpus or 0.0)
-    return open_workers(args.workers, args.ray, args.timeout, needs)
+    return open_workers(args.workers, args.ray, Needs(args.cpus or 1, args.gpus or 0.0))

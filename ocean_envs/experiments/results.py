@@ -11,11 +11,10 @@ import filelock
 
 from ocean_envs.files import write_whole
 
-from .budget import Allowance
-from .judging import Outcome
+from .budget import PATIENCE, Allowance
 from .tasks import LATEST, SUITES, ScoredTask
 
-PLAN_NAME, RUNS_NAME, FORMAT = "suite.json", "runs.jsonl", 1
+PLAN_NAME, RUNS_NAME, KEPT_NAME, FORMAT = "suite.json", "runs.jsonl", "runs", 1
 REFERENCE = "reference"
 
 
@@ -35,8 +34,29 @@ def claim(folder: Path, journal: str, what: str) -> Iterator[None]:
 
 
 @dataclass
+class Outcome:
+    """``value`` is the task's measure. A run without one has an ``error``, or was ``declined``."""
+
+    value: float | None = None
+    steps: int = 0
+    seconds: float = 0.0
+    curve: list[tuple[int, float, float]] = field(default_factory=list)  # steps, seconds, value
+    stopped: bool = False  # whether the trainer was stopped, and did not end by itself
+    declined: str | None = None
+    error: str | None = None
+    details: str = ""
+    files: dict[str, bytes] = field(default_factory=dict, repr=False)  # on their way to be kept
+
+    @property
+    def status(self) -> str:
+        if self.value is None:
+            return "declined" if self.declined else "failed"
+        return "stopped" if self.stopped else "done"
+
+
+@dataclass
 class Plan:
-    """All that makes a folder's runs comparable with each other."""
+    """What a suite was asked for. A flag that is None was not given."""
 
     trainer: str = "ocean train"
     digest: str = ""  # of the trainer's files
@@ -49,15 +69,16 @@ class Plan:
     seeds: list[int] = field(default_factory=list)
     tasks: dict[str, ScoredTask] = field(default_factory=dict)
     machine: str = ""
+    points: int | None = None
+    keep: bool | None = None
+    patience: float | None = None
+    timeout: float | None = None
+    wandb: str | None = None
 
     def allowance(self, task: ScoredTask) -> Allowance:
         steps = None if self.seconds else self.total_steps or task.steps
-        return Allowance(steps, self.seconds, self.clock, self.cpus, "cuda" if self.gpus else "cpu")
-
-    def budget_in_words(self) -> str:
-        if self.seconds:
-            return f"{self.seconds:g} {'processor ' * (self.clock == 'process')}seconds"
-        return f"{self.total_steps:,} steps" if self.total_steps else "each task's own steps"
+        means = self.clock, self.cpus, "cuda" if self.gpus else "cpu"
+        return Allowance(steps, self.seconds, *means, self.patience or PATIENCE, bool(self.keep))
 
 
 @dataclass
@@ -65,6 +86,24 @@ class Results:
     folder: Path
     plan: Plan
     runs: dict[tuple[str, int], Outcome] = field(default_factory=dict)  # by task and seed
+    from_training = False  # whether the curves are of training, and not of evaluations
+
+    @property
+    def seeds(self) -> int:
+        return len(self.plan.seeds)
+
+    def budget(self, task: str) -> tuple[int | None, float | None]:
+        given = self.plan.allowance(self.plan.tasks[task])
+        return given.steps, given.seconds
+
+    def budget_in_words(self) -> str:
+        if len(budgets := {self.budget(task) for task in self.plan.tasks}) != 1:
+            return "each task's own budget"
+        steps, seconds = budgets.pop()
+        unit = f"{'processor ' * (self.plan.clock == 'process')}seconds"
+        return " or ".join(
+            filter(None, [steps and f"{steps:,} steps", seconds and f"{seconds:g} {unit}"])
+        )
 
     def of(self, task: str) -> list[Outcome]:
         return [self.runs[task, seed] for seed in self.plan.seeds if (task, seed) in self.runs]
@@ -77,8 +116,8 @@ class Results:
     def why_unscored(self, task: str) -> str | None:
         """Why a task cannot be averaged with others, if it cannot."""
         runs = self.of(task)
-        if len(runs) < len(self.plan.seeds):
-            return f"{len(runs)} of {len(self.plan.seeds)} runs are done"
+        if len(runs) < self.seeds:
+            return f"{len(runs)} of {self.seeds} runs are done"
         if all(run.declined for run in runs):
             return f"declined: {runs[0].declined}"
         if self.plan.tasks[task].random is None:
@@ -86,21 +125,34 @@ class Results:
         return "it has no bot to scale by" if self.plan.tasks[task].bot is None else None
 
     def save_plan(self) -> None:
+        for task in self.plan.tasks.values():
+            task.with_data_in(self.folder, write=True)
         text = json.dumps({"format": FORMAT, **asdict(self.plan)}, indent=1)
         write_whole(self.folder / PLAN_NAME, text + "\n")
 
     def add(self, task: str, seed: int, outcome: Outcome) -> None:
         """A later line for the same run takes the place of an earlier one."""
+        while outcome.files:
+            name, content = outcome.files.popitem()
+            path = self.folder / KEPT_NAME / task / f"seed-{seed}" / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_whole(path, content)
+        row = {name: value for name, value in vars(outcome).items() if name != "files"}
         with (self.folder / RUNS_NAME).open("a", encoding="utf-8") as file:
-            file.write(json.dumps({"task": task, "seed": seed, **asdict(outcome)}) + "\n")
+            file.write(json.dumps({"task": task, "seed": seed, **row}) + "\n")
         self.runs[task, seed] = outcome
 
 
-def read_results(folder: str | Path) -> Results:
+def results_folder(given: str | Path) -> Path:
     """``"reference"`` or ``"reference-v1"`` is what ships, unless a folder has that name."""
-    given, path = str(folder), Path(folder).expanduser()
-    if given.startswith(REFERENCE) and not path.exists():
-        path = SUITES / (f"{REFERENCE}-v{LATEST}" if given == REFERENCE else given)
+    path = Path(given).expanduser()
+    if str(given).startswith(REFERENCE) and not path.exists():
+        return SUITES / (f"{REFERENCE}-v{LATEST}" if str(given) == REFERENCE else given)
+    return path
+
+
+def read_results(given: str | Path) -> Results:
+    path = results_folder(given)
     if not (path / PLAN_NAME).is_file():
         raise FileNotFoundError(f"there are no results of a suite in {given}")
     try:

@@ -8,8 +8,8 @@ from statistics import median
 from typing import Any
 
 from .studies import State, optuna
-from .trials import LOOKS
 
+LOOKS = (0.25, 0.5)  # the shares of a trial's training after which it may be pruned
 FEWEST_PEERS, MOST_PEERS = 5, 20  # the earlier trials that a trial is held against
 BEST, LATEST, RENEWAL = 40, 160, 20  # the trials that TPE reads, and how often they are picked
 GOLDEN_RATIO = (1 + math.sqrt(5)) / 2  # each multiple falls in the widest gap left by the others

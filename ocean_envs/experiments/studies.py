@@ -14,7 +14,7 @@ from . import results
 optuna = require("optuna", "sweep")
 State = optuna.trial.TrialState
 
-FILE_NAME, STUDY_NAME, FORMAT = "study.jsonl", "sweep", 1
+FILE_NAME, STUDY_NAME, FORMAT = "study.jsonl", "sweep", 2
 SHORT = 100  # lines. The plan is among the first few
 INTERRUPTED = "interrupted"  # the error of a trial whose sweep was stopped under it
 
@@ -66,15 +66,13 @@ def find(folder: Path) -> Any:
     return study
 
 
-def create(folder: Path, plan: dict[str, Any]) -> Any:
-    study = optuna.create_study(
+def create(folder: Path) -> Any:
+    return optuna.create_study(
         study_name=STUDY_NAME,
         storage=open_storage(folder),
         directions=["maximize", "minimize"],  # score, seconds
         load_if_exists=True,  # a kill may have come before the plan was written
     )
-    study.set_user_attr("plan", {"format": FORMAT, **plan})
-    return study
 
 
 def requeue_unfinished(study: Any) -> int:

@@ -6,19 +6,22 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from ocean_envs.files import write_whole
 from ocean_envs.training.ppo.parallel import cores
 
-from .judging import PATIENCE, POINTS, Outcome, check_trainer, judge
-from .results import PLAN_NAME, RUNS_NAME, Plan, Results, claim, read_results
-from .tasks import ScoredTask, as_json
+from .hosting import SIZES, config_for
+from .results import PLAN_NAME, RUNS_NAME, Outcome, Plan, Results, claim, read_results
+from .runner import POINTS, run_trainer
+from .tasks import ScoredTask, as_json, trainer_settings
 from .trainers import Trainer
 from .workers import Failure, Workers
 
 #: Told of each run as it ends: the results so far, and the run's task and seed.
 Listener = Callable[[Results, str, int], None]
-_FIXED = ("settings", "total_steps", "seconds", "clock", "cpus", "gpus")
+_FIXED = ("total_steps", "seconds", "clock", "cpus", "gpus", "points", "keep")
+KEPT_FLAGS = ("points", "keep", "patience", "timeout", "wandb")  # if they are not given again
 
 
 def run_suite(
@@ -27,26 +30,20 @@ def run_suite(
     plan: Plan,
     pool: Workers,
     listener: Listener = lambda *_: None,
-    *,
-    points: int = POINTS,
-    patience: float = PATIENCE,
     retry: bool = False,
 ) -> Results:
     """More tasks and seeds may join a folder's. ``retry`` runs those that failed again."""
     settings, wanted = plan.settings, list(plan.tasks)
     machine = f"{platform.machine()} {platform.system()}, {cores()} cores"
     machine += f", Ocean {importlib.metadata.version('ocean-envs')}"
-    plan = replace(
-        plan,
-        trainer=trainer.name,
-        digest=trainer.digest,
-        settings=as_json(settings),
-        machine=machine,
-    )
-    check_trainer(trainer, list(plan.tasks.values()), settings)
+    plan = replace(plan, trainer=trainer.name, digest=trainer.digest, machine=machine)
+    _check(trainer, plan)
     with claim(folder, RUNS_NAME, "suite"):
-        results = _joined(folder, plan)
-        plan, broken = results.plan, _calibrate(results.plan.tasks, wanted, pool)
+        with trainer.loaded():
+            results = _joined(folder, replace(plan, settings=as_json(settings)))
+        plan, pool.timeout = results.plan, results.plan.timeout
+        broken = _calibrate(plan.tasks, wanted, pool)
+        plan.points = plan.points or POINTS
         results.save_plan()
 
         def is_due(name: str, seed: int) -> bool:
@@ -56,18 +53,30 @@ def run_suite(
         def job(name: str, seed: int) -> Callable[[], Outcome | Failure]:
             if name in broken:
                 return partial(replace, broken[name])
-            task = plan.tasks[name]
-            return partial(
-                judge, trainer, task, plan.allowance(task), seed, settings, points, patience
-            )
+            means = (task := plan.tasks[name]), plan.allowance(task), seed, settings
+            return partial(run_trainer, trainer, *means, plan.points or POINTS)
 
         due = [(name, seed) for seed in plan.seeds for name in wanted if is_due(name, seed)]
         for (name, seed), outcome in pool.run((key, job(*key)) for key in due):
             if isinstance(outcome, Failure):
                 outcome = Outcome(error=outcome.reason, details=outcome.details)
+            elif plan.keep and outcome.value is not None and not outcome.files:
+                outcome = Outcome(error="--keep: the trainer saved nothing in budget.folder")
             results.add(name, seed, outcome)
             listener(results, name, seed)
     return results
+
+
+def _check(trainer: Trainer, plan: Plan) -> None:
+    """Raises what would fail every run of a task."""
+    if trainer.path:
+        return trainer.check_keywords(plan.settings)
+    with trainer.loaded():
+        for task in plan.tasks.values():
+            usual = config_for(task, plan.settings)
+            used = config_for(task, plan.settings, plan.allowance(task).steps)
+            for name in (x for x in SIZES if getattr(used, x) != getattr(usual, x)):
+                print(f"{task.name} takes {name}={getattr(used, name)}, to fit the budget")
 
 
 def _calibrate(tasks: dict[str, ScoredTask], names: list[str], pool: Workers) -> dict[str, Failure]:
@@ -89,9 +98,15 @@ def _joined(folder: Path, plan: Plan) -> Results:
             raise ValueError(f"{folder} has runs but no {PLAN_NAME}: use another --dir")
         return Results(folder, plan)
     earlier = read_results(folder)
-    if not (difference := _difference(earlier.plan, plan)):
-        earlier.plan.tasks |= {k: v for k, v in plan.tasks.items() if k not in earlier.plan.tasks}
-        earlier.plan.seeds = sorted({*earlier.plan.seeds, *plan.seeds})
+    was = earlier.plan
+    was.points = was.points or plan.points  # the first release did not store them
+    plan = replace(plan, **{x: getattr(was, x) for x in KEPT_FLAGS if getattr(plan, x) is None})
+    if not (difference := _difference(was, plan)):
+        tasks = {name: task.with_data_in(folder) for name, task in was.tasks.items()}
+        for name, task in plan.tasks.items():  # the first release kept only the label of data
+            tasks[name] = replace(tasks.get(name, task), task=task.task)
+        seeds = sorted({*was.seeds, *plan.seeds})
+        earlier.plan = replace(plan, tasks=tasks, seeds=seeds, machine=was.machine)
         return earlier
     if any(run.value is not None for run in earlier.runs.values()):
         raise ValueError(f"the suite in {folder} has {difference}: use another --dir")
@@ -102,13 +117,26 @@ def _joined(folder: Path, plan: Plan) -> Results:
 def _difference(earlier: Plan, plan: Plan) -> str | None:
     if earlier.trainer != plan.trainer:
         return f"the trainer {earlier.trainer}, not {plan.trainer}"
-    if earlier.digest != plan.digest:
-        return f"runs of {plan.trainer} from before it was edited"
     for name in _FIXED:
         if (was := getattr(earlier, name)) != (now := getattr(plan, name)):
             return f"{name} {was}, not {now}"
-    for name in earlier.tasks.keys() & plan.tasks.keys():
-        was, now = (replace(each.tasks[name], random=None, bot=None) for each in (earlier, plan))
-        if was != now:
-            return f"another task by the name {name}"
+    for task in plan.tasks.values():
+        before = earlier.tasks.get(task.name, task)
+        if (before.task, before.steps) != (task.task, task.steps):
+            return f"another task by the name {task.name}"
+        was, now = earlier.settings, plan.settings
+        if plan.trainer == Trainer().name:  # what counts is what they come to
+            was, now = _in_effect(before, was), _in_effect(task, now)
+        for name in sorted(was.keys() | now.keys()):
+            if (old := was.get(name, "unset")) != (new := now.get(name, "unset")):
+                return f"the setting {name} {old}, not {new}"
+    if earlier.digest != plan.digest:
+        return f"runs of {plan.trainer} from before its code was edited"
     return None
+
+
+def _in_effect(task: ScoredTask, settings: dict[str, Any]) -> dict[str, Any]:
+    try:
+        return as_json(trainer_settings(config_for(task, settings)))
+    except ValueError:  # such as of a class that has gone since
+        return settings

@@ -2,18 +2,25 @@
 
 import argparse
 import warnings
-from dataclasses import asdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
-from ocean_envs.training.settings.config import checked
+from ocean_envs import registry
+from ocean_envs.training import Config, Task, override
+from ocean_envs.training.settings.config import SETTINGS, checked
+from ocean_envs.training.settings.files import read_json, shipped
 
-from . import trials
-from .flags import RESERVED, given_settings
+from . import tasks
+from .budget import Allowance
+from .flags import RESERVED, dashed, given_settings
+from .hosting import SIZES, config_for
 from .sampling import distribution
-from .tasks import as_json
-from .trainers import Trainer, check_keywords, on_config
+from .tasks import TASK_FIELDS, THE_SUITES, ScoredTask, as_json, is_users_file, trainer_settings
+from .trainers import Trainer
 
-#: For Ocean's own trainers: a list of choices or a range. Each trial also gets a budget.
+#: For ``ocean train``: a list of choices or a range. Each trial also gets a budget.
 SPACE: dict[str, Any] = {
     "num_envs": [64, 128, 256, 512, 1024, 2048],
     "rollout_steps": [8, 16, 32, 64],
@@ -28,99 +35,208 @@ SPACE: dict[str, Any] = {
     "hidden": [[16], [32], [64], [32, 32], [64, 64], [128, 128]],
     "activation": ["relu", "tanh"],
 }
-PLAN_FLAGS = (
-    "games", "set", "clock", "measure", "eval_envs", "seconds", "seeds", "space", "total_steps",
-    "settings", "cpus", "gpus",
-)  # fmt: skip
+BUDGETS = ("seconds", "total_steps")
+#: The flags that a study keeps, with their defaults. Others would make trials that do not compare.
+FIXED: dict[str, Any] = {
+    "games": [], "set": None, "settings": None, "space": None, "measure": None, "eval_envs": None,
+    "seconds": None, "total_steps": None, "seeds": 1, "clock": "wall", "cpus": 1, "gpus": None,
+}  # fmt: skip
+#: It keeps these too, until they are given anew.
+CHANGEABLE: dict[str, Any] = {
+    "trials": 100, "sampler": "tpe", "prune": True, "tolerance": 0.02, "timeout": None,
+    "patience": Allowance.patience, "wandb": None,
+}  # fmt: skip
+#: The digest of the first release's examples/ppo.py, which took the steps of ``ocean train``.
+FIRST_PPO = "c93d12d2611f5ff9"
 
 
-def make_plan(args: argparse.Namespace) -> dict[str, Any]:
-    trainer = Trainer.read(args.trainer)
+@dataclass
+class SweepPlan:
+    tasks: list[ScoredTask]
+    space: dict[str, Any]
+    flags: dict[str, Any]
+    trainer: dict[str, Any]  # its path, name and digest
+    keywords: dict[str, Any] | None  # what --set and --settings give a trainer's file
+    free: list[str]  # the sizes that may shrink to fit a budget, since the user chose none of them
+    files: dict[str, Any]  # what the settings files held
+
+    @classmethod
+    def of(cls, stored: dict[str, Any], folder: Path) -> "SweepPlan":
+        stored = _from_format_1(stored) if stored["format"] == 1 else dict(stored)
+        del stored["format"]
+        found = [ScoredTask(**task).with_data_in(folder) for task in stored["tasks"]]
+        return cls(**stored | {"tasks": found})
+
+    def allowance(self, drawn: dict[str, Any]) -> Allowance:
+        clock, cpus, gpus, patience = map(self.flags.get, ("clock", "cpus", "gpus", "patience"))
+        means: Any = clock, cpus, "cuda" if gpus else "cpu", patience
+        return Allowance(drawn.get("total_steps"), drawn.get("seconds"), *means)
+
+    def for_trial(self, task: ScoredTask, drawn: dict[str, Any]) -> tuple[ScoredTask, Any]:
+        """The task and the keywords for a run. Arguments that were drawn hold in training only."""
+        settings = {name: value for name, value in drawn.items() if name not in BUDGETS}
+        if self.keywords is not None:
+            return task, self.keywords | settings
+        arguments = settings.pop("env_args", {})
+        own = Task(**task.task)
+        usual = tasks.default_arguments(own.env_id) | own.env_args
+        for name in arguments.keys() - usual.keys():
+            raise ValueError(f"the space's env_args has {name!r}, which {task.name} does not take")
+        held = {name: usual[name] for name in arguments} | own.eval_args
+        task = replace(
+            task, task=task.task | {"env_args": own.env_args | arguments, "eval_args": held}
+        )
+        config = config_for(task, settings, drawn.get("total_steps"), self.free)
+        return replace(task, settings=trainer_settings(config)), {}
+
+    def read_trainer(self, given: str | None) -> Trainer:
+        named = [self.space, *(task.tuned() for task in self.tasks)]
+        return Trainer.read(given or self.trainer["path"], named)
+
+
+def make_plan(args: argparse.Namespace) -> SweepPlan:
+    flags = {name: vars(args)[name] for name in FIXED | CHANGEABLE}
+    flags = FIXED | CHANGEABLE | {k: v for k, v in as_json(flags).items() if v is not None}
+    configs = list(_configs(args.games))
+    fixed = given_settings(args, [vars(config.task) for _, config in configs])
+    named = [fixed, args.space or {}, *(vars(config) for _, config in configs)]
+    trainer = Trainer.read(args.trainer, named)
     with trainer.loaded() as module:
-        train, own_space = module.train, getattr(module, "SPACE", None)
-    ours = on_config(train) is not None
-    fixed = given_settings(args, ours)
-    games = games_from_flags(args, fixed if ours else {}, getattr(train, "settings_folder", None))
-    space = next((each for each in (args.space, own_space) if each is not None), None)
-    if space is None and not ours:
-        raise ValueError(f"give the settings to search: --space FILE, or SPACE in {trainer.name}")
-    space = SPACE if space is None else space
-    space = {name: entry for name, entry in space.items() if name not in dict(args.set or ())}
-    for name in space.keys() & RESERVED:
-        raise ValueError(f"{name} cannot be in the space: the sweep chooses it")
-    for name, entry in space.items():
-        distribution(name, entry)
-        if ours:
-            space[name] = _in_its_type(name, entry, games[0])
-    if not ours:
-        check_keywords(trainer, train, fixed | space)
-    space |= _budgets(args, games)
-    games = [trials.calibrate(game) for game in games]
-    for game in games:
-        if game.bot is None and len(games) > 1:
-            raise ValueError(f"{game.name} has no bot to scale its score by, so sweep it alone")
-    plan = {"games": [asdict(game) for game in games], "space": space, "seeds": args.seeds or 1}
-    plan["trainer"] = {"path": trainer.path, "name": trainer.name, "digest": trainer.digest}
-    plan["keywords"] = None if ours else fixed
-    return as_json(plan | {"flags": {name: vars(args)[name] for name in PLAN_FLAGS}})
+        own = getattr(module, "SPACE", None) if trainer.path else SPACE
+        if (space := own if args.space is None else args.space) is None:
+            raise ValueError(
+                f"give the settings to search: --space FILE, or SPACE in {trainer.name}"
+            )
+        if args.space is None and not trainer.path:
+            chosen = fixed.keys() - (space.keys() - dict(args.set or ()).keys())
+        else:
+            chosen = {*fixed, *space}
+        if any(map(is_users_file, args.games)):
+            chosen |= {*SIZES} - space.keys()
+        space = {name: entry for name, entry in space.items() if name not in dict(args.set or ())}
+        barred = RESERVED if trainer.path else THE_SUITES - {"env_args"}
+        for name in space.keys() & barred:
+            raise ValueError(f"{name} cannot be in the space: the sweep chooses it")
+        for name in fixed.keys() & barred - (TASK_FIELDS - {"env_id"}):
+            raise ValueError(f"{name} is this command's to choose: see --help")
+        found = []
+        changes = {} if trainer.path else dict(fixed)
+        changes |= {name: flags[name] for name in ("measure", "eval_envs") if flags[name]}
+        for label, config in configs:
+            config = override(config, **changes)
+            found.append(tasks.scored(label, config, config.eval_envs))
+        keywords, free = fixed if trainer.path else None, [x for x in SIZES if x not in chosen]
+        stamp, files = _stamp(trainer), _files([*args.games, args.settings])
+        plan = SweepPlan(tasks.told_apart(found), space, flags, stamp, keywords, free, files)
+        plan.space = {name: _checked_entry(plan, name) for name in space} | _budgets(args, configs)
+    if trainer.path:
+        trainer.check_keywords(fixed | space)
+    plan.tasks = [task.calibrated() for task in plan.tasks]
+    for task in plan.tasks:
+        if task.bot is None and len(plan.tasks) > 1:
+            raise ValueError(f"{task.name} has no bot to scale its score by, so sweep it alone")
+    plan.trainer = _stamp(plan.read_trainer(None))  # without a class that --set has replaced
+    return plan
 
 
-def games_from_flags(
-    args: argparse.Namespace, changes: dict[str, Any], folder: Any
-) -> list[trials.Game]:
-    scoring = {name: vars(args)[name] for name in ("measure", "eval_envs") if vars(args)[name]}
-    changes = changes | {"clock": args.clock or "wall"}
-    changes |= {"threads": args.cpus} if args.cpus else {}
-    changes |= {"device": "cuda"} if args.gpus else {}
-    return trials.find_games(args.games or ["all"], changes, folder, **args.scoring | scoring)
+def _configs(names: list[str]) -> Iterator[tuple[str, Config]]:
+    """Each name is a game's, an id, a settings file, "all", or else a suite's or its task's."""
+    every, known = [entry.name for entry in registry.games()], tasks.named_tasks()
+    for name in [each for given in names for each in (every if given == "all" else [given])]:
+        if name in registry.short_names() or name in shipped() or name not in known:
+            found = [tasks.labelled_config(name)]
+        else:
+            found = [(task.name, config_for(task, {})) for task in known[name]]
+        for label, config in found:
+            yield label, config if is_users_file(name) else replace(config, eval_envs=None)
 
 
-def _in_its_type(name: str, entry: Any, game: trials.Game) -> Any:
-    """The setting's type says if a range is whole, not how it was typed."""
+def _stamp(trainer: Trainer) -> dict[str, Any]:
+    return {"path": trainer.path, "name": trainer.name, "digest": trainer.digest}
+
+
+def _files(names: list[str | None]) -> dict[str, Any]:
+    return {name: read_json(name) for name in names if name and Path(name).expanduser().is_file()}
+
+
+def _checked_entry(plan: SweepPlan, name: str) -> Any:
+    """For ``ocean train``, the setting's type says if a range is whole, not how it was typed."""
+    distribution(name, entry := plan.space[name])
     values = entry if isinstance(entry, list) else (entry["low"], entry["high"])
-    for value in values:
-        game.config(**{name: value})
-    if isinstance(entry, dict):
+    for task in plan.tasks:
+        for value in values:
+            plan.for_trial(task, {name: value})
+    if isinstance(entry, dict) and plan.keywords is None and name in SETTINGS:
         low, high = (checked(name, value) for value in values)
         distribution(name, entry := entry | {"low": low, "high": high})
     return entry
 
 
-def _budgets(args: argparse.Namespace, games: list[trials.Game]) -> dict[str, Any]:
-    shortest = min(game.settings["seconds"] or 60.0 for game in games)
-    name, given = (
-        ("total_steps", args.total_steps) if args.total_steps else ("seconds", args.seconds)
-    )
-    low, *_, high = (given or [shortest / 16, shortest]) * 2
-    if len(given or ()) > 2 or low > high:
-        flag = name.replace("_", "-")
-        raise ValueError(f"--{flag} takes one budget, or the lowest and the highest")
-    return {name: {"low": checked(name, low), "high": checked(name, high), "log": True}}
+def _budgets(args: argparse.Namespace, configs: list[tuple[str, Config]]) -> dict[str, Any]:
+    shortest = min(config.seconds or 60.0 for _, config in configs)
+    name = "total_steps" if args.total_steps else "seconds"
+    given = args.total_steps or args.seconds or [shortest / 16, shortest]
+    if len(given) > 2 or given[0] > given[-1]:
+        raise ValueError(f"{dashed(name)} takes one budget, or the lowest and the highest")
+    return {name: {"low": checked(name, given[0]), "high": checked(name, given[-1]), "log": True}}
 
 
-def check_same_plan(args: argparse.Namespace, plan: dict[str, Any]) -> None:
-    for name in PLAN_FLAGS:
-        given, earlier = as_json(vars(args)[name]), plan["flags"].get(name)
-        if given and given != earlier:
+def take_flags(plan: SweepPlan, args: argparse.Namespace) -> None:
+    """Those that are given again change what may change, and must agree with the rest."""
+    for name, earlier in plan.flags.items():
+        given = as_json(vars(args)[name])
+        if given in (None, [], earlier) or (name == "set" and dict(given) == dict(earlier or ())):
+            continue
+        if name in FIXED:
             was = f"{name} {earlier}" if earlier else f"the default {name}"
             raise ValueError(f"the sweep in {args.dir} has {was}, not {given}: use another --dir")
-
-
-def trainer_for(args: argparse.Namespace, plan: dict[str, Any]) -> Trainer:
-    """The trainer with which a sweep goes on."""
-    if (stored := plan.get("trainer")) is None:  # only examples/ppo.py could be swept then
-        if args.trainer is None:
-            warnings.warn(
-                "this study's trials ran examples/ppo.py, and `ocean train` is faster. To keep "
-                "their times comparable, stop and name that file with --trainer",
-                stacklevel=1,
-            )
-        return Trainer.read(args.trainer)
-    trainer = Trainer.read(args.trainer or stored["path"])
-    if trainer.name != stored["name"]:
+        if args.report and name != "tolerance":
+            raise ValueError(f"--report runs nothing, so it cannot change {dashed(name)}")
+        plan.flags = plan.flags | {name: given}
+    for name, content in _files([*args.games, args.settings]).items():
+        if plan.files.get(name, content) != content:
+            raise ValueError(f"{name} has been edited since this sweep began: use another --dir")
+    if args.trainer and (name := Path(args.trainer).name) != plan.trainer["name"]:
         raise ValueError(
-            f"the sweep in {args.dir} tunes {stored['name']}, not {trainer.name}: use another --dir"
+            f"the sweep in {args.dir} tunes {plan.trainer['name']}, not {name}: use another --dir"
         )
-    if trainer.digest != stored["digest"]:
-        warnings.warn(f"{trainer.name} has been edited since this sweep began", stacklevel=1)
+
+
+def trainer_for(plan: SweepPlan, args: argparse.Namespace, has_results: bool) -> Trainer:
+    """The trainer with which a sweep goes on. Until a trial has worked, it may be mended."""
+    if plan.keywords is None and plan.trainer["path"]:
+        if plan.trainer["digest"] != FIRST_PPO:
+            raise ValueError(
+                f"the sweep in {args.dir} tunes {plan.trainer['name']} through a Config, which no "
+                "trainer's file takes now. --report still works; to tune it, use another --dir"
+            )
+        warnings.warn(
+            "this study's trials ran examples/ppo.py. It goes on with `ocean train`, which takes "
+            "the same steps in less time",
+            stacklevel=1,
+        )
+        plan.trainer, args.trainer = _stamp(Trainer()), None
+    trainer = plan.read_trainer(args.trainer)
+    if trainer.digest != plan.trainer["digest"] and has_results:
+        edited = trainer.name if trainer.path else ", ".join(trainer.files) or "its own code"
+        raise ValueError(f"{edited} has been edited since this sweep began: use another --dir")
+    plan.trainer = _stamp(trainer)
     return trainer
+
+
+def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
+    """It had a whole ``Config`` for each game, of which the first studies had no ``optimizer``."""
+    found = []
+    for game in stored["games"]:
+        own = {"optimizer": "adam"} | {k: v for k, v in game["settings"].items() if k in SETTINGS}
+        task = as_json(vars(Task(**{name: own[name] for name in TASK_FIELDS & own.keys()})))
+        task |= {name: game[name] for name in ("measure", "eval_envs")}
+        scale = {name: game[name] for name in ("name", "random", "bot")}
+        found.append(
+            scale | {"task": task, "settings": {k: own[k] for k in own.keys() - THE_SUITES}}
+        )
+    given = {name: value for name, value in stored["flags"].items() if value is not None}
+    first = {"path": "examples/ppo.py", "name": "ppo.py", "digest": FIRST_PPO}
+    plan = {"format": 1, "tasks": found, "space": stored["space"], "free": [*SIZES], "files": {}}
+    plan |= {"flags": FIXED | CHANGEABLE | given, "keywords": stored.get("keywords")}
+    return plan | {"trainer": stored.get("trainer", first)}

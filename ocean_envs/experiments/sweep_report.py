@@ -7,17 +7,20 @@ import math
 import textwrap
 import warnings
 from collections import Counter
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from ocean_envs.core.extras import require
+from ocean_envs.evaluation.tables import table
 from ocean_envs.files import as_typed, replacing, write_whole
 from ocean_envs.training import Config
 
-from . import studies, trials
+from . import studies
+from .flags import dashed
 from .sampling import budget_name, front
 from .studies import State, optuna
+from .sweep_plan import BUDGETS, SweepPlan
+from .tasks import as_json
 
 FEWEST_FOR_IMPORTANCE = 20  # the top tenth must hold two trials
 MOST_FOR_IMPORTANCE, MOST_LISTED = 2000, 40
@@ -34,19 +37,6 @@ def choose(complete: list[Any], tolerance: float, pick: int | None) -> Any:
     raise ValueError(f"--pick needs a trial that ran to its end, and {pick} is none")
 
 
-def write_settings(game: trials.Game, trial: Any, path: Path) -> None:
-    config = game.config(**trial.user_attrs["record"]["settings"], clock="wall")
-    defaults = asdict(Config()) | {"env_id": None}
-    _write({name: value for name, value in asdict(config).items() if value != defaults[name]}, path)
-
-
-def _write(changed: dict[str, Any], path: Path) -> None:
-    rounded = {k: float(f"{v:.4g}") if isinstance(v, float) else v for k, v in changed.items()}
-    lines = [f"  {json.dumps(name)}: {json.dumps(value)}" for name, value in rounded.items()]
-    path.parent.mkdir(exist_ok=True)
-    write_whole(path, "{\n" + ",\n".join(lines) + "\n}\n")
-
-
 def new_axes(title: str) -> Any:
     figure = require("matplotlib.figure", "sweep").Figure((7.5, 4.4), layout="tight")
     axes = figure.subplots()
@@ -60,10 +50,10 @@ def save(axes: Any, path: Path) -> None:
         axes.figure.savefig(draft, format="png")
 
 
-def draw_front(study: Any, best: Any, title: str, path: Path) -> None:
-    axes, plan = new_axes(title), study.user_attrs["plan"]
+def draw_front(study: Any, plan: SweepPlan, best: Any, title: str, path: Path) -> None:
+    axes = new_axes(title)
     pruned = [trial.user_attrs["record"] for trial in study.get_trials(False, [State.PRUNED])]
-    by_seconds = budget_name(plan["space"]) == "seconds"
+    by_seconds = budget_name(plan.space) == "seconds"
     budgets = [(each["settings"] if by_seconds else each)["seconds"] for each in pruned]
     label = f"pruned ({'budget' if by_seconds else 'time'}, last score)"
     axes.plot(budgets, [each["score"] for each in pruned], "x", ms=4, color="0.7", label=label)
@@ -73,8 +63,8 @@ def draw_front(study: Any, best: Any, title: str, path: Path) -> None:
     scores, seconds = zip(*(trial.values for trial in front(complete)), strict=True)
     axes.step(seconds, scores, "o-", ms=4, where="post", label="front")
     axes.plot(*best.values[::-1], "*", ms=15, color="C3", label=f"best: trial {best.number}")
-    game = trials.Game(**plan["games"][0])
-    unit = "processor seconds" if game.config().clock == "process" else "seconds"
+    game = plan.tasks[0]
+    unit = "processor seconds" if plan.flags["clock"] == "process" else "seconds"
     score = game.measure if game.bot is None else "score (random play 0, bot 1)"
     axes.set(xscale="log", xlabel=f"{unit} of training in a run", ylabel=score)
     ticker = require("matplotlib.ticker", "sweep")
@@ -118,9 +108,7 @@ def draw_importances(study: Any, title: str, path: Path) -> None:
     save(axes, path)
 
 
-def write(study: Any, folder: Path, tolerance: float, pick: int | None) -> None:
-    plan = study.user_attrs["plan"]
-    games = [trials.Game(**game) for game in plan["games"]]
+def write(study: Any, plan: SweepPlan, folder: Path, pick: int | None) -> None:
     ended, complete = studies.finished(study), study.get_trials(False, [State.COMPLETE])
     counts = Counter(trial.state for trial in ended)
     print(
@@ -129,33 +117,45 @@ def write(study: Any, folder: Path, tolerance: float, pick: int | None) -> None:
     )
     if not complete:
         raise ValueError(f"no trial in {folder} has run to its end")
-    best = choose(complete, tolerance, pick)
-    print("\nThe front:\n trial   seconds     score")
+    best = choose(complete, plan.flags["tolerance"], pick)
+    print("\nThe front:")
     whole = front(complete)
     listed = {trial.number for trial in whole[:: -math.ceil(len(whole) / MOST_LISTED)]}
-    for trial in (each for each in whole if each.number in listed or each is best):
-        score, seconds = trial.values
-        print(f"{trial.number:6}{seconds:10.2f}{score:10.3f}{'  best' * (trial is best)}")
-    title = f"{len(ended):,} trials: {', '.join(game.name for game in games)}"
-    draw_front(study, best, title, folder / "front.png")
+    rows = [
+        [str(x.number), f"{x.values[1]:.2f}", f"{x.values[0]:.3f}", "best" * (x is best)]
+        for x in whole
+        if x.number in listed or x is best
+    ]
+    print(table(["trial", "seconds", "score", ""], rows, 0))
+    title = f"{len(ended):,} trials: {', '.join(game.name for game in plan.tasks)}"
+    draw_front(study, plan, best, title, folder / "front.png")
     print(f"\nScore against time: {folder / 'front.png'}")
     if len(complete) + counts[State.PRUNED] >= FEWEST_FOR_IMPORTANCE:
         draw_importances(study, title, folder / "importance.png")
         print(f"What matters: {folder / 'importance.png'}")
     else:
         print(f"The plot of importance needs {FEWEST_FOR_IMPORTANCE} trials.")
-    _write_best(plan, games, best, folder / "best")
+    _write_best(plan, best, folder / "best")
 
 
-def _write_best(plan: dict[str, Any], games: list[trials.Game], best: Any, folder: Path) -> None:
-    script = plan.get("trainer", {"path": "examples/ppo.py"})["path"]
-    if plan.get("keywords") is not None:
-        drawn = best.user_attrs["record"]["settings"].items()
-        path = folder / "settings.json"
-        _write(plan["keywords"] | {k: v for k, v in drawn if k not in trials.BUDGETS}, path)
-        words = ["ocean", "suite", "--trainer", script, "--settings", str(path)]
-        return print(f"Trial {best.number}: {as_typed(*words)}")
-    program = ["python", script] if script else ["ocean", "train"]
-    for game in games:
-        write_settings(game, best, path := folder / f"{game.name}.json")
-        print(f"Trial {best.number}: {as_typed(*program, '--settings', path)}")
+def _write_best(plan: SweepPlan, best: Any, folder: Path) -> None:
+    drawn = best.user_attrs["record"]["settings"]
+    budget = {name: drawn[name] for name in BUDGETS if name in drawn}
+    folder.mkdir(exist_ok=True)
+    if plan.keywords is not None:
+        _write(plan.for_trial(plan.tasks[0], drawn)[1], path := folder / "settings.json")
+        words = ["ocean", "suite", *plan.flags["games"], "--trainer", plan.trainer["path"]]
+        words += [word for name in budget for word in (dashed(name), str(budget[name]))]
+        return print(f"Trial {best.number}: {as_typed(*words, '--settings', path)}")
+    usual = as_json(vars(Config())) | {"env_id": None}
+    for task in plan.tasks:
+        task = plan.for_trial(task.with_data_in(folder, write=True), drawn)[0]
+        settings = as_json(task.task | budget | task.tuned() | {"threads": plan.flags["cpus"]})
+        changed = {name: value for name, value in settings.items() if value != usual[name]}
+        _write(changed, path := folder / f"{task.name}.json")
+        print(f"Trial {best.number}: {as_typed('ocean', 'train', '--settings', path)}")
+
+
+def _write(settings: dict[str, Any], path: Path) -> None:
+    lines = [f"  {json.dumps(name)}: {json.dumps(value)}" for name, value in settings.items()]
+    write_whole(path, "{\n" + ",\n".join(lines) + "\n}\n")

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+import math
 import multiprocessing
 import os
-import signal
 import sys
 import threading
 import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from concurrent import futures
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
-from multiprocessing.connection import wait
-from typing import Any
+from typing import Any, NamedTuple
 from unittest.mock import patch
 
 from ocean_envs.core.extras import require
@@ -22,7 +22,7 @@ from ocean_envs.training.ppo.parallel import cores
 Job = Callable[[], Any]  # it must pickle: a functools.partial of a module's function
 POLL_SECONDS = 0.5
 _POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
-_to_parent: Any = None  # in a local worker, its pipe
+_to_parent: Any = None  # in a local worker, a pipe for its last words
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,6 @@ class Failure:
 
     reason: str
     details: str = ""
-    fatal: bool = False  # whether its worker is past use
 
 
 @dataclass(frozen=True)
@@ -40,6 +39,11 @@ class Needs:
 
     cpus: int = 1
     gpus: float = 0.0
+
+    def room(self, cpus: float, gpus: float) -> int:
+        """How many such jobs a machine holds."""
+        on_gpus = gpus * int(1 / self.gpus + 1e-9) if self.gpus else math.inf
+        return int(min(cpus // self.cpus, on_gpus))
 
 
 ONE_CORE = Needs()
@@ -55,80 +59,48 @@ def attempt(job: Job) -> Any:
 def give_up(reason: str, details: str) -> None:
     """Called from another thread of a worker whose job hangs, it ends that job as a failure."""
     if _to_parent is not None:
-        _to_parent.send(Failure(reason, details, fatal=True))
+        _to_parent.send(Failure(reason, details))
+        os._exit(1)
     elif "ray" in sys.modules and os.environ.get("RAY_RAYLET_PID"):  # a task cannot answer early
         print(reason, details, sep="\n", file=sys.stderr, flush=True)
         os._exit(1)
 
 
 class Workers:
-    """The schedule. A subclass starts, awaits and stops single jobs, each known by a handle."""
+    """The schedule. A subclass starts and awaits single jobs, each known by a handle."""
 
-    def __init__(self, count: int | None, timeout: float | None, needs: Needs) -> None:
-        self.count, self.timeout, self.needs = count, timeout, needs
-        self.running: dict[Any, tuple[Any, float]] = {}  # handle -> the job's key, and its start
+    timeout: float | None = None  # the wall seconds that a job may take
+    capacity: Callable[[], int]
+    start: Callable[[Job], Any]
+    #: Waits for some of these handles' jobs to end, and gives each such handle with its result.
+    ended: Callable[[list[Any]], Iterable[tuple[Any, Any]]]
 
     def run(self, jobs: Iterable[tuple[Any, Job]]) -> Iterator[tuple[Any, Any]]:
         """Takes (key, job) only when a worker is free, and yields (key, result) as jobs end."""
-        waiting = iter(jobs)
+        waiting, keys = iter(jobs), dict[Any, Any]()
         while True:
-            while len(self.running) < self.capacity() and (entry := next(waiting, None)):
-                handle = self.start(entry[1])
-                self.running[handle] = entry[0], time.monotonic()
-            if not self.running:
+            while len(keys) < self.capacity() and (entry := next(waiting, None)):
+                keys[self.start(entry[1])] = entry[0]
+            if not keys:
                 return
-            for handle in self.ended():
-                result = self.result(handle)
-                yield self.running.pop(handle)[0], result
-            for handle, (key, began) in list(self.running.items()):
-                if self.timeout and time.monotonic() - began > self.timeout:
-                    self.stop(handle)
-                    del self.running[handle]
-                    yield key, Failure(f"no result after {self.timeout:g} s")
+            for handle, result in self.ended(list(keys)):
+                yield keys.pop(handle), result
 
-    def close(self) -> None:
-        while self.running:
-            self.stop(self.running.popitem()[0])
-
-    def capacity(self) -> int:
-        raise NotImplementedError
-
-    def start(self, job: Job) -> Any:
-        raise NotImplementedError
-
-    def ended(self) -> list[Any]:
-        """Waits up to POLL_SECONDS for jobs to end."""
-        raise NotImplementedError
-
-    def result(self, handle: Any) -> Any:
-        raise NotImplementedError
-
-    def stop(self, handle: Any) -> None:
-        raise NotImplementedError
+    def too_slow(self) -> Failure:
+        return Failure(f"no result after {self.timeout:g} s")
 
 
-def serve(pipe: Any, gpu: str | None) -> None:
-    """A local worker's life. Ctrl-C is the parent's business, and a killed parent ends it too."""
+def _begin_worker(pipe: Any, gpu: str | None) -> None:
     global _to_parent
     _to_parent = pipe
     if gpu is not None:
         os.environ["CUDA_VISIBLE_DEVICES"] = gpu
 
-    def work() -> None:
-        try:
-            while True:
-                pipe.send(attempt(pipe.recv()))
-        except (EOFError, ConnectionError):
-            pass  # the parent has gone
-        except BaseException:
-            traceback.print_exc()
+    def end_with_the_parent() -> None:  # which a kill leaves no time to say so
+        multiprocessing.parent_process().join()  # type: ignore[union-attr]
         os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=work, daemon=True).start()
-    parent: Any = multiprocessing.parent_process()
-    parent.join()
-    os._exit(1)
+    threading.Thread(target=end_with_the_parent, daemon=True).start()
 
 
 def visible_gpus() -> list[str]:
@@ -138,112 +110,109 @@ def visible_gpus() -> list[str]:
     return (named.split(",") if named else [str(number) for number in range(count)])[:count]
 
 
-class LocalWorkers(Workers):
-    """Unlike in concurrent.futures, one worker's death costs only its own job."""
+class _Worker(NamedTuple):
+    pool: Any  # of one process, since all those of a pool would get the same GPU
+    last_words: Any
+    gpu: str | None
 
-    def __init__(self, count: int | None, timeout: float | None, needs: Needs = ONE_CORE) -> None:
-        super().__init__(count, timeout, needs)
+
+class LocalWorkers(Workers):
+    def __init__(self, count: int | None, needs: Needs = ONE_CORE) -> None:
+        self.pebble, self.needs = require("pebble", "train"), needs
         self.gpus = visible_gpus() if needs.gpus else []
-        self.placed: dict[Any, str | None] = {}  # each worker's GPU
         if needs.gpus and not self.gpus:
             raise ValueError("--gpus needs a CUDA device, and PyTorch finds none")
-        room = len(self.gpus) * int(1 / needs.gpus + 1e-9) if needs.gpus else None
-        if count and room and count > room:
+        if count and count > (room := needs.room(sys.maxsize, len(self.gpus))):
             raise ValueError(f"the GPUs hold {room} runs with --gpus {needs.gpus:g}, not {count}")
-        self.count = count or min(max(cores() // needs.cpus, 1), room or sys.maxsize)
+        self.count = count or max(needs.room(cores(), len(self.gpus)), 1)
         forks = "forkserver" in multiprocessing.get_all_start_methods()
         self.context: Any = multiprocessing.get_context("forkserver" if forks else "spawn")
         # Imported once for all workers and their replacements. An optimiser needs the second.
         self.context.set_forkserver_preload(["torch", "torch._dynamo"])
-        self.processes: dict[Any, Any] = {}  # by pipe, which is also the handle
+        self.idle: list[_Worker] = []
+        self.busy: dict[Any, _Worker] = {}  # by its job's future
 
     def capacity(self) -> int:
-        return self.count or 1
+        return self.count
 
     def start(self, job: Job) -> Any:
-        for pipe in self.processes.keys() - self.running.keys():
-            try:
-                pipe.send(job)
-                return pipe
-            except ConnectionError:  # it died while idle
-                self.stop(pipe)
-        pipe, far_end = self.context.Pipe()
-        gpu = min(self.gpus, key=[*self.placed.values()].count, default=None)
-        process = self.context.Process(target=serve, args=(far_end, gpu))
-        pools = {name: str(self.needs.cpus) for name in _POOLS if name not in os.environ}
-        with far_end, patch.dict(os.environ, pools):
-            process.start()
-        self.processes[pipe], self.placed[pipe] = process, gpu
-        with suppress(ConnectionError):  # if it has died already, `result` says so
-            pipe.send(job)
-        return pipe
+        self.idle = [each for each in self.idle if each.pool.active]  # one may have died idle
+        if not self.idle:
+            gpu = min(self.gpus, key=[x.gpu for x in self.busy.values()].count, default=None)
+            last_words, far_end = self.context.Pipe(duplex=False)
+            pool = self.pebble.ProcessPool(1, 0, _begin_worker, (far_end, gpu), self.context)
+            self.idle.append(_Worker(pool, last_words, gpu))
+        threads = {name: str(self.needs.cpus) for name in _POOLS if name not in os.environ}
+        with patch.dict(os.environ, threads):
+            future = self.idle[-1].pool.schedule(attempt, (job,), timeout=self.timeout)
+        self.busy[future] = self.idle.pop()
+        return future
 
-    def ended(self) -> list[Any]:
-        return wait(list(self.running), POLL_SECONDS)
-
-    def result(self, handle: Any) -> Any:
-        try:
-            result = handle.recv()
-        except (EOFError, ConnectionError):
-            process = self.processes[handle]
-            self.stop(handle)
-            return Failure(f"its process died with exit code {process.exitcode}")
-        # After an error on a GPU, CUDA refuses all further work in that process.
-        if isinstance(result, Failure) and (result.fatal or self.gpus):
-            self.stop(handle)
-        return result
-
-    def stop(self, handle: Any) -> None:
-        if process := self.processes.pop(handle, None):
-            del self.placed[handle]
-            process.kill()
-            process.join()
-            handle.close()
+    def ended(self, handles: list[Any]) -> Iterator[tuple[Any, Any]]:
+        for future in futures.wait(handles, POLL_SECONDS, futures.FIRST_COMPLETED).done:
+            worker, error = self.busy.pop(future), future.exception()
+            result = future.result() if error is None else Failure(repr(error))
+            if worker.last_words.poll():
+                result = worker.last_words.recv()
+            elif isinstance(error, futures.TimeoutError):
+                result = self.too_slow()
+            elif isinstance(error, self.pebble.ProcessExpired):
+                result = Failure(f"its process died with exit code {error.exitcode}")
+            # After an error on a GPU, CUDA refuses all further work in that process.
+            if isinstance(result, Failure) and self.gpus:
+                self._stop([worker])
+            else:
+                self.idle.append(worker)
+            yield future, result
 
     def close(self) -> None:
-        for pipe in list(self.processes):
-            self.stop(pipe)
+        self._stop([*self.idle, *self.busy.values()])
+
+    def _stop(self, workers: list[_Worker]) -> None:
+        for worker in workers:
+            worker.pool.stop()
+        for worker in workers:
+            worker.pool.join()
 
 
 class RayWorkers(Workers):
     """A job is a Ray task. Ray keeps its worker processes between tasks."""
 
-    def __init__(self, count: int | None, timeout: float | None, needs: Needs = ONE_CORE) -> None:
-        super().__init__(count, timeout, needs)
-        self.ray = require("ray", "ray")
+    def __init__(self, count: int | None, needs: Needs = ONE_CORE) -> None:
+        self.ray, self.count, self.needs = require("ray", "ray"), count, needs
         if needs != ONE_CORE and not self._room():  # Ray would wait for such a node for ever
             raise ValueError(f"no node has {needs.cpus} CPUs and {needs.gpus:g} GPUs for a run")
-        self.task = self.ray.remote(num_cpus=needs.cpus, num_gpus=needs.gpus, max_retries=0)(
-            attempt
-        )
+        remote = self.ray.remote(num_cpus=needs.cpus, num_gpus=needs.gpus, max_retries=0)
+        self.task, self.began = remote(attempt), dict[Any, float]()
 
     def _room(self) -> int:
-        room = 0
-        for has in (node["Resources"] for node in self.ray.nodes() if node["Alive"]):
-            fits = [has.get("CPU", 0) // self.needs.cpus]
-            if self.needs.gpus:
-                fits.append(has.get("GPU", 0) * int(1 / self.needs.gpus + 1e-9))
-            room += int(min(fits))
-        return room
+        nodes = [node["Resources"] for node in self.ray.nodes() if node["Alive"]]
+        return sum(self.needs.room(has.get("CPU", 0), has.get("GPU", 0)) for has in nodes)
 
     def capacity(self) -> int:
         """Asked anew for each job, since nodes come and go."""
         return self.count or max(self._room(), 1)
 
     def start(self, job: Job) -> Any:
-        return self.task.remote(job)
+        self.began[handle := self.task.remote(job)] = time.monotonic()
+        return handle
 
-    def ended(self) -> list[Any]:
-        return self.ray.wait(list(self.running), timeout=POLL_SECONDS)[0]
+    def ended(self, handles: list[Any]) -> Iterator[tuple[Any, Any]]:
+        for handle in self.ray.wait(handles, timeout=POLL_SECONDS)[0]:
+            del self.began[handle]
+            try:
+                yield handle, self.ray.get(handle)
+            except self.ray.exceptions.RayError as error:  # its worker or its node was lost
+                yield handle, Failure(f"Ray reports {type(error).__name__}", str(error))
+        for handle, began in list(self.began.items()):
+            if self.timeout and time.monotonic() - began > self.timeout:
+                del self.began[handle]
+                self.ray.cancel(handle, force=True)
+                yield handle, self.too_slow()
 
-    def result(self, handle: Any) -> Any:
-        try:
-            return self.ray.get(handle)
-        except self.ray.exceptions.RayError as error:  # its worker or its node was lost
-            return Failure(f"Ray reports {type(error).__name__}", str(error))
-
-    def stop(self, handle: Any) -> None:
-        self.ray.cancel(handle, force=True)
+    def close(self) -> None:
+        for handle in self.began:
+            self.ray.cancel(handle, force=True)
 
 
 @contextmanager
@@ -266,15 +235,10 @@ def ray_session(address: str, cpus: int) -> Iterator[None]:
 
 @contextmanager
 def open_workers(
-    count: int | None = None,
-    ray_address: str | None = None,
-    timeout: float | None = None,
-    needs: Needs = ONE_CORE,
+    count: int | None = None, ray_address: str | None = None, needs: Needs = ONE_CORE
 ) -> Iterator[Workers]:
-    if ray_address is None:
-        with closing(LocalWorkers(count, timeout, needs)) as local:
-            yield local
-    else:
-        session = ray_session(ray_address, count * needs.cpus if count else cores())
-        with session, closing(RayWorkers(count, timeout, needs)) as remote:
-            yield remote
+    with ExitStack() as stack:
+        if ray_address is not None:
+            stack.enter_context(ray_session(ray_address, count * needs.cpus if count else cores()))
+        kind = LocalWorkers if ray_address is None else RayWorkers
+        yield stack.enter_context(closing(kind(count, needs)))

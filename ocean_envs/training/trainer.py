@@ -55,8 +55,6 @@ def train(
     else:
         raise ValueError("give a Config or a settings file, not both")
     refuse_to_overwrite(config, resume)
-    if hasattr(progress, "make_envs"):
-        host, progress = progress, None
     device = choose_device(config.device)
     with joined_ranks(device) as ranks, torch_threads(1), ExitStack() as stack:
         config = with_data_read(replace(config, run_dir=ranks.gather(config.run_dir)[0]))

@@ -4,9 +4,9 @@ import textwrap
 from contextlib import nullcontext
 from pathlib import Path
 
-from ocean_envs.experiments import flags, sweep, workers
-from ocean_envs.experiments.judging import Outcome
-from ocean_envs.experiments.results import Plan, Results
+from ocean_envs.experiments import flags, workers
+from ocean_envs.experiments.results import Outcome, Plan, Results
+from ocean_envs.experiments.sweep_plan import CHANGEABLE, FIXED, SweepPlan
 from ocean_envs.experiments.tasks import ScoredTask
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -51,8 +51,11 @@ class InThisProcess:
 
 
 def keep_in_this_process(monkeypatch):
-    for module in (flags, sweep):
-        monkeypatch.setattr(module, "workers_from_flags", lambda _: nullcontext(InThisProcess()))
+    monkeypatch.setattr(flags, "workers_from_flags", lambda _: nullcontext(InThisProcess()))
+
+
+def sweep_plan(space, tasks=()):
+    return SweepPlan([*tasks], space, FIXED | CHANGEABLE, {"path": None}, None, [], {})
 
 
 def made_up(folder, values, **plan):

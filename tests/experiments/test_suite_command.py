@@ -91,10 +91,10 @@ def test_seeds_and_tasks_may_join_but_nothing_else_may_change(tmp_path, quickly,
         return capsys.readouterr().err
 
     assert "total_steps 100, not 200" in refusal(MINE.replace("100", "200"))
-    assert "settings {}, not {'rate': 2}" in refusal(f"{MINE} --set rate=2")
+    assert "the setting rate unset, not 2" in refusal(f"{MINE} --set rate=2")
     assert "the trainer mine.py, not ocean train" in refusal("suite cartpole --dir results/mine")
     path.write_text(path.read_text().replace("return push_left", "return balance"))
-    assert "from before it was edited" in refusal(MINE)
+    assert "from before its code was edited" in refusal(MINE)
     assert saved == {file: file.read_bytes() for file in saved}
 
 
@@ -162,11 +162,10 @@ def test_curves_go_to_tensorboard(tmp_path, quickly):
         ("--total-steps 1.5", "must be a whole number"),
         ("--gpus 2", "must be at most 1"),
         ("--gpus 1", "needs a CUDA device"),
-        ("--out a.html", "--out goes with --compare"),
-        ("--compare reference --seeds 2", "does not take --seeds"),
-        ("--compare gone", "there are no results of a suite in gone"),
-        ("--compare reference reference-v1", "named twice"),
-        ("--compare reference --out mine.py", ".html"),
+        ("--list --seeds 2", "does not take --seeds"),
+        ("cartpole --set num_envs=64 --set rollout_steps=8 --total-steps 99", "more than the 99"),
+        ("tag --set num_envs=64", "num_envs"),
+        ("cartpole --settings short.json", "--settings cannot change a task"),
     ],
 )
 def test_a_mistake_is_refused_before_anything_is_written(
@@ -176,6 +175,7 @@ def test_a_mistake_is_refused_before_anything_is_written(
     trainer_file(tmp_path, GOOD, ", rate=1")
     for name, text in (("empty", ""), ("typo", "def train(:"), ("raises", "\nimport gone")):
         Path(f"{name}.py").write_text(text)
+    Path("short.json").write_text('{"env_args": {"max_episode_steps": 9}}')
     before = sorted(tmp_path.iterdir())
     try:
         status = ocean(f"suite {line}")
@@ -199,7 +199,7 @@ def test_runs_share_the_gpus_evenly(monkeypatch):
         jobs = [(n, partial(os.getenv, "CUDA_VISIBLE_DEVICES")) for n in range(4)]
         assert sorted(gpu for _, gpu in pool.run(jobs)) == ["4", "4", "7", "7"]
     with pytest.raises(ValueError, match=r"the GPUs hold 4 runs with --gpus 0\.5, not 5"):
-        workers.LocalWorkers(5, None, half)
+        workers.LocalWorkers(5, half)
 
 
 def test_a_run_is_told_its_means(tmp_path, quickly):

@@ -15,8 +15,10 @@ from optuna.trial import TrialState as State
 
 from ocean_envs.commands.sweep import main
 from ocean_envs.experiments import sampling, studies, sweep, sweep_report, trials, workers
+from ocean_envs.experiments.trainers import Trainer
 from ocean_envs.training import make_config
 from tests.experiments.faulty import FAULTS, go_wrong, sweep_flags
+from tests.experiments.helpers import POLE, sweep_plan
 
 ROOT = Path(__file__).parents[2]
 RATES = {"learning_rate": {"low": 0.001, "high": 0.1, "log": True}}
@@ -74,9 +76,8 @@ def test_budgets_cover_their_range_whatever_the_sampler_likes():
 
     space = {"seconds": {"low": 1.0, "high": 16.0, "log": True}}
     study = optuna.create_study(directions=["maximize", "minimize"])
-    study.set_user_attr("plan", {"games": [], "space": space, "seeds": 1})
     study.sampler = sweep.make_sampler("tpe", 0)
-    sweep.search(study, Flat(), 60)
+    sweep.search(study, sweep_plan(space), None, Flat(), 60)
     octaves = [int(math.log2(trial.params["seconds"])) for trial in study.trials]
     assert all(14 <= octaves.count(octave) <= 16 for octave in range(4))
 
@@ -143,16 +144,15 @@ def test_a_study_of_format_1_resumes_and_reports(stored):
     config = make_config(settings=stored / "best" / "cartpole.json")
     assert (config.env_id, config.eval_greedy, config.clock) == ("Ocean/CartPole-v0", True, "wall")
     for name, value in before[19].user_attrs["record"]["settings"].items():
-        wanted = pytest.approx(value, rel=1e-3) if isinstance(value, float) else value
-        assert getattr(config, name) == (tuple(value) if name == "hidden" else wanted)
+        assert getattr(config, name) == (tuple(value) if name == "hidden" else value)
 
 
 def test_a_newer_a_damaged_or_a_different_study_is_refused(stored):
     with pytest.raises(ValueError, match=r"has seconds \[0.1, 1.5\], not \[3.0\]"):
         main(["cartpole", "--dir", str(stored), "--seconds", "3"])
     path = stored / "study.jsonl"
-    path.write_text(path.read_text().replace('"format":1', '"format":2'))
-    with pytest.raises(ValueError, match="has format 2"):
+    path.write_text(path.read_text().replace('"format":1', '"format":3'))
+    with pytest.raises(ValueError, match="has format 3"):
         main(["--dir", str(stored)])
     path.write_text("junk\n" + path.read_text())
     with pytest.raises(ValueError, match="damaged"):
@@ -167,6 +167,8 @@ def test_a_newer_a_damaged_or_a_different_study_is_refused(stored):
         ({"gamma": {"low": 0.9}}, "", "a list of choices or"),
         ({"gamma": []}, "", "a list of choices or"),
         ({"seed": [1, 2]}, "", "cannot be in the space"),
+        ({"eval_args": [{}]}, "", "cannot be in the space"),
+        ({}, "--set threads=2", "this command's to choose"),
         ({}, "--seconds 2 1", "lowest and the highest"),
         ({}, "--measure points", "no 'points'"),
         ({}, "--report", "there is no sweep"),
@@ -199,9 +201,8 @@ def test_a_trial_is_held_only_against_the_nearest_quicker_ones():
     ],
 )
 def test_a_trial_stops_at_the_first_bar_it_misses(seeds, bars, looks, runs, steps):
-    games = trials.find_games(["cartpole"], {"num_envs": 4, "rollout_steps": 8}, eval_envs=4)
-    games = [trials.calibrate(game) for game in games]
-    result = trials.run_trial(games, seeds, {"total_steps": 128}, bars)
+    drawn = {"num_envs": 4, "rollout_steps": 8, "total_steps": 128}
+    result = trials.run_trial(Trainer(), sweep_plan({}, [POLE]), seeds, drawn, bars)
     assert (len(result.looks), len(result.values), result.steps) == (looks, runs, steps)
     assert result.pruned == (9 in bars)
 

@@ -1,15 +1,20 @@
 import gzip
 import json
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
 import optuna
 import pytest
 
+from ocean_envs import registry
+from ocean_envs.commands.sweep import make_parser
 from ocean_envs.experiments import sampling, studies, sweep, sweep_report, trials
+from ocean_envs.experiments.sweep_plan import make_plan
+from ocean_envs.experiments.tasks import ScoredTask
 from ocean_envs.training import make_config
 from tests.command_line import ocean
-from tests.experiments.helpers import EXAMPLES, keep_in_this_process, trainer_file
+from tests.experiments.helpers import EXAMPLES, keep_in_this_process, sweep_plan, trainer_file
 
 pytestmark = pytest.mark.usefixtures("surroundings")
 MINE = "sweep cartpole --trainer mine.py --eval-envs 4 --dir s"
@@ -49,9 +54,37 @@ def test_a_sweep_keeps_its_trainer(mine, monkeypatch, capsys):
     assert ocean(f"sweep --dir s --trials 2 --trainer {EXAMPLES / 'pqn.py'}") == 2
     assert "tunes mine.py, not pqn.py" in capsys.readouterr().err
     mine.write_text(mine.read_text() + "# edited")
-    with pytest.warns(match=r"mine\.py has been edited"):
-        assert ocean("sweep --dir s --trials 2") == 0
+    assert ocean("sweep --dir s --trials 2") == 2
+    assert "mine.py has been edited" in capsys.readouterr().err
+    mine.write_text(mine.read_text().removesuffix("# edited"))
+    assert ocean("sweep --dir s --trials 2") == 0
     assert [trial.state.name for trial in studies.find(Path("s")).trials] == ["COMPLETE"] * 2
+
+
+def test_a_trainer_may_be_mended_until_a_trial_has_worked(mine, monkeypatch):
+    monkeypatch.setattr(sweep_report, "write", lambda *_: None)
+    assert ocean(f"{MINE} --total-steps 20 --trials 1") == 2
+    mine.write_text(mine.read_text().replace("fixed='no'", "fixed='yes'"))
+    assert ocean("sweep --dir s --trials 2") == 0
+
+
+def test_games_are_found_by_name_id_or_file_and_twins_stay_apart(monkeypatch):
+    monkeypatch.setattr(ScoredTask, "calibrated", lambda task: replace(task, random=0.0, bot=1.0))
+
+    def tasks(line):
+        return make_plan(make_parser().parse_args(line.split())).tasks
+
+    Path("none.json").write_text("{}")
+    every = [task.task["env_id"] for task in tasks("all --space none.json")]
+    assert every == [entry.id for entry in registry.games()]
+    Path("cartpole.json").write_text('{"env_id": "Ocean/Tag-v0", "env_args": {"num_agents": 3}}')
+    found = tasks("cartpole Ocean/CartPole-v0 cartpole.json")
+    assert [(task.name, task.task["eval_envs"]) for task in found] == [
+        ("cartpole", 256),
+        ("cartpole+1", 255),
+    ]
+    with pytest.raises(ValueError, match="cartpole"):
+        tasks("cartpol")
 
 
 def test_a_trainer_needs_a_space_that_it_takes(tmp_path, capsys):
@@ -111,8 +144,7 @@ def test_tpe_reads_a_bounded_number_of_trials_and_still_finds_the_top(monkeypatc
     monkeypatch.setattr(optuna.samplers.TPESampler, "sample_relative", counted)
     space = {"x": {"low": 0.0, "high": 1.0}, "seconds": {"low": 1.0, "high": longest, "log": True}}
     study = optuna.create_study(directions=["maximize", "minimize"])
-    study.set_user_attr("plan", {"games": [], "space": space, "seeds": 1})
     study.sampler = sampling.make_sampler("tpe", 0)
-    sweep.search(study, Hill(), 120)
+    sweep.search(study, sweep_plan(space), None, Hill(), 120)
     assert 24 < max(read) <= 8 + 24 + sampling.RENEWAL
     assert median(trial.values[0] for trial in study.trials[-60:]) > -0.15  # chance gives -0.3
