@@ -310,3 +310,26 @@ def digest_in(label: Any) -> str | None:
     is_text = isinstance(label, str)
     found = re.fullmatch(r"<.*: \d+ rows, digest ([0-9a-f]{16})>", label, re.S) if is_text else None
     return found[1] if found else None
+
+
+class Lacking(str):
+    """The label of data that did not come with its checkpoint. No game takes it."""
+
+    outline: dict[str, Any]
+
+
+def outline_of(series: Series) -> dict[str, Any]:
+    """All but its values, in built-in types."""
+    outline = {"columns": list(series.columns), "rows": len(series), "step": series.step}
+    return outline | {"first": None if series.time is None else str(series.time[0])}
+
+
+def stood_in(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """With made-up numbers for any data that is lacking: to learn a game's spaces, not to play."""
+
+    def made_up(columns: list[str], rows: int, step: int | None, first: str | None) -> Data:
+        counts = np.arange(rows)
+        time = None if first is None else np.datetime64(first, "s") + counts * (step or 0)
+        return Data(Series(dict.fromkeys(columns, 1 + counts % 2), time, step, "a stand-in"))
+
+    return {k: made_up(**v.outline) if isinstance(v, Lacking) else v for k, v in arguments.items()}

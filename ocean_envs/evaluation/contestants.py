@@ -8,6 +8,7 @@ from gymnasium.vector import AutoresetMode
 
 from ocean_envs.core.config import describe
 from ocean_envs.core.game import Game
+from ocean_envs.core.series import stood_in
 from ocean_envs.registry import Registration, make_game
 
 from .envs import make_envs, ocean_game
@@ -96,7 +97,7 @@ def with_same_view(entry: Registration, policy: Any, arguments: Arguments) -> Ar
         every = {"num_agents": policy.config.num_envs} if values.get("num_agents") == "all" else {}
         return seated_game(entry, values | every, natural=False)
 
-    shown, trained = game(arguments), game(policy.config.env_args)
+    shown, trained = game(arguments), game(stood_in(policy.config.env_args))
     if shown.observation_space.shape != trained.observation_space.shape:
         for name, value in vars(shown.config).items():
             if value is None and type(getattr(trained, name, None)) in (int, float):
@@ -109,14 +110,14 @@ def with_same_view(entry: Registration, policy: Any, arguments: Arguments) -> Ar
 def _shaping(entry: Registration, trained: Arguments) -> Arguments:
     """What is left of ``trained`` when all that leave the spaces as they are have been dropped."""
     own = {each.name for each in entry.arguments()} | {"flatten"}
-    kept = {name: value for name, value in trained.items() if name in own}
+    kept = {name: value for name, value in stood_in(trained).items() if name in own}
     wanted = _shapes(entry, kept) if kept else None
     for _ in range(2):  # an argument may be needed only beside one that is dropped after it
         for name in list(kept):
             fewer = {other: value for other, value in kept.items() if other != name}
             if _shapes(entry, fewer) == wanted:
                 kept = fewer
-    return kept
+    return {name: trained[name] for name in kept}
 
 
 def _shapes(entry: Registration, arguments: Arguments) -> Any:

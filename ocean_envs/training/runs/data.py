@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ocean_envs.core.series import Data, Series, digest_in
+from ocean_envs.core.series import Data, Lacking, Series, digest_in, outline_of
 from ocean_envs.evaluation.envs import make_envs, ocean_game, seats
 from ocean_envs.evaluation.tasks import read_both
 from ocean_envs.files import replacing
@@ -21,13 +21,6 @@ _GROUPS = ("env_args", "eval_args")
 #: A dataclass with ``env_id``, ``env_args`` and ``eval_args``: a ``Config`` or a ``Task``.
 _Settings = TypeVar("_Settings", bound=Any)
 _Values = dict[str, Any]
-
-
-class _Lacking(str):
-    """The label of data that did not come with its checkpoint. No game takes it."""
-
-    #: The names of its columns, its rows, its step and its first time.
-    outline: _Values
 
 
 def with_data_read(config: _Settings) -> _Settings:
@@ -56,12 +49,10 @@ def labelled(settings: _Values) -> _Values:
 def without_data(state: _Values, path: Path) -> _Values:
     """A checkpoint as it is stored at ``path``. Its data and its frozen runs' go beside it."""
     settings = state["config"] | _read(state["config"])
-    outlines = {str(label): label.outline for label in _values(settings, _Lacking)}
+    outlines = {str(label): label.outline for label in _values(settings, Lacking)}
     for data in _values(settings, Data):
-        _write(series := data.series, path.resolve().parent)
-        outline = {"columns": list(series.columns), "rows": len(series), "step": series.step}
-        first = None if series.time is None else str(series.time[0])
-        outlines[str(data)] = outline | {"first": first}
+        _write(data.series, path.resolve().parent)
+        outlines[str(data)] = outline_of(data.series)
     frozen = {name: without_data(each, path) for name, each in state.get("frozen", {}).items()}
     return state | {"config": labelled(settings), "outlines": outlines, "frozen": frozen}
 
@@ -71,27 +62,12 @@ def with_data(state: _Values, path: Path) -> _Values:
     state, settings = dict(state), state["config"]
     known: _Values = {}
     for label, outline in state.pop("outlines", {}).items():
-        known[label] = _Lacking(label)
+        known[label] = Lacking(label)
         known[label].outline = outline
     known |= {label: Data(Series.unpack(each)) for label, each in state.pop("series", {}).items()}
     filled = _filled(settings, [path.parent, path.resolve().parent], known)
     frozen = {name: with_data(each, path) for name, each in state.get("frozen", {}).items()}
     return state | {"config": settings | filled, "frozen": frozen}
-
-
-def stood_in(config: _Settings) -> _Settings:
-    """With made-up numbers for any data that it lacks: to learn the game's spaces, not to play."""
-
-    def made_up(outline: _Values) -> Data:
-        rows, step, first = np.arange(outline["rows"]), outline["step"], outline["first"]
-        time = None if first is None else np.datetime64(first, "s") + rows * (step or 0)
-        return Data(Series(dict.fromkeys(outline["columns"], 1 + rows % 2), time, step, "stand-in"))
-
-    changes = {
-        group: {k: made_up(v.outline) if isinstance(v, _Lacking) else v for k, v in given.items()}
-        for group, given in _groups(vars(config)).items()
-    }
-    return replace(config, **changes)
 
 
 def refuse_other_data(saved: Any, config: Any) -> None:
@@ -118,12 +94,12 @@ def _read(settings: _Values) -> dict[str, _Values]:
     """The groups of arguments with their data read, or nothing if they have none."""
     groups = _groups(settings)
     entry = ocean_game(settings["env_id"]) if any(groups.values()) else None
-    if entry and not any(_values(groups, _Lacking)):
+    if entry and not any(_values(groups, Lacking)):
         both = read_both(entry, groups["env_args"], groups.get("eval_args", {}))
         groups = dict(zip(_GROUPS, both, strict=True))
     if not any(_values(groups, Data)):
         return {}
-    if not any(isinstance(each, _Lacking) for each in groups["env_args"].values()):
+    if not any(isinstance(each, Lacking) for each in groups["env_args"].values()):
         groups["env_args"] |= _sizes(settings["env_id"], groups["env_args"])
     return groups
 

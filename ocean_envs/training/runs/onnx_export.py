@@ -15,6 +15,7 @@ from torch import Tensor, nn
 
 from ocean_envs.core.config import describe
 from ocean_envs.core.extras import require
+from ocean_envs.core.series import stood_in
 from ocean_envs.evaluation.envs import evaluation_envs
 from ocean_envs.files import check_writable, replacing
 from ocean_envs.training.networks.observations import leaves, nested
@@ -22,7 +23,6 @@ from ocean_envs.training.networks.padding import Padding
 from ocean_envs.training.networks.policy import Policy
 from ocean_envs.training.selfplay.seating import players
 
-from .data import stood_in
 from .run import PathLike, Run, load
 
 OPSET = 18
@@ -83,7 +83,10 @@ def export(run: PathLike | Run, path: PathLike, policy: str | None = None) -> Pa
 
 def _example(run: Run, policy: Policy, name: str) -> tuple[Any, dict[str, Any]]:
     """Some observations and their ``info``, in the spaces of the policy's own seats."""
-    config = stood_in(run.config)
+    config = run.config
+    config = replace(
+        config, env_args=stood_in(config.env_args), eval_args=stood_in(config.eval_args)
+    )
     with closing(
         evaluation_envs(replace(config, eval_args={}) if config.by_seat else config)
     ) as envs:

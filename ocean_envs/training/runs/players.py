@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ocean_envs.core.series import stood_in
 from ocean_envs.core.spaces import random_actions
 from ocean_envs.evaluation.envs import find_spec, game_of, make_envs, seats
 from ocean_envs.training.networks.observations import take
@@ -15,7 +16,6 @@ from ocean_envs.training.networks.policy import Policy
 from ocean_envs.training.ppo.controllers import bot_actions
 from ocean_envs.training.selfplay.seating import SCRIPTED, SHARED, is_path, players, rows_of
 
-from .data import stood_in
 from .run import PathLike, Run, as_config, from_checkpoint, frozen_state, load
 
 
@@ -112,7 +112,7 @@ class Lineup(TrainedPolicy):
 
     def __call__(self, obs: Any, info: dict[str, Any], first: np.ndarray) -> np.ndarray:
         if not self._parts:
-            arguments = stood_in(self.config).env_args
+            arguments = stood_in(self.config.env_args)
             with closing(make_envs(self.config.env_id, seats(arguments), arguments)) as envs:
                 self._seat(envs)
         first, agents = np.asarray(first, bool), self._game.num_agents

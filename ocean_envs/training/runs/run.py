@@ -12,6 +12,7 @@ from typing import Any
 import gymnasium as gym
 import torch
 
+from ocean_envs.core.series import stood_in
 from ocean_envs.evaluation.envs import game_of, make_envs, seats
 from ocean_envs.files import replacing
 from ocean_envs.training.networks.padding import spaces_for
@@ -24,7 +25,7 @@ from ocean_envs.training.selfplay.seating import SHARED, learners
 from ocean_envs.training.settings.config import SETTINGS, Config, plain
 from ocean_envs.training.settings.files import override
 
-from .data import stood_in, with_data, with_data_read, without_data
+from .data import with_data, with_data_read, without_data
 
 CHECKPOINT_NAME, CHECKPOINT_VERSION = "checkpoint.pt", 3
 SAVED_MODULES = ("policy", "return_moments", "optimizer")
@@ -201,7 +202,7 @@ def load(path: PathLike, **overrides: Any) -> Run:
 
 def from_checkpoint(saved: dict[str, Any], **overrides: Any) -> Run:
     config = override(saved["config"], **{"device": "auto", **overrides})
-    one_world = make_envs(config.env_id, _rows_for_spaces(config), stood_in(config).env_args)
+    one_world = make_envs(config.env_id, _rows_for_spaces(config), stood_in(config.env_args))
     with closing(one_world) as envs, torch.random.fork_rng(devices=[]):
         return restore(Run(config, envs), saved)
 
