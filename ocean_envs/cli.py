@@ -22,8 +22,8 @@ from typing import NoReturn
 
 import gymnasium
 
+from ocean_envs.core.columns import as_flags
 from ocean_envs.core.config import suggest
-from ocean_envs.core.series import as_flags
 
 COMMANDS = {
     "list": "list the games, or the arguments of one",

@@ -61,6 +61,7 @@ SAVED = {
     "a comma after each row": FILE.replace("\n", ",\n").replace(",\n", "\n", 1),
     "an accountant's minus": FILE.replace("-0.1", "($0.1)"),
     "another heading for the time": dated("%d.%m.%Y %H:%M Uhr").replace("time", "Zeitpunkt"),
+    "the end before the start": dated("%Y-%m-%d %H:59,%Y-%m-%d %H:%M").replace("time", "end,start"),
     "no heading for the time": FILE.replace("time", ""),
     "other headings for date and time": dated("%Y-%m-%d,%H:%M").replace("time", "Datum,Uhrzeit"),
     "time before date": dated("%H:%M %d/%m/%Y"),
@@ -104,6 +105,7 @@ REFUSED = {
     "line 2: 45303 is not a date": "date,load,price\n45303,1,1\n45304,1,1",
     "line 6: 'Total' is not a date": FILE + "Total,1,1",
     "line 3: .* lacks the others' UTC offset": FILE.replace("22:00", "22:00Z"),
+    "'3. März 2024' is not a date": "Datum,load,price\n3. März 2024,1,1",
     "no rows": "time,load,price\n",
     "not a table": "",
     "encoding": FILE.encode("utf-16"),
@@ -165,6 +167,7 @@ def test_a_price_is_converted_and_keeps_its_currency():
     "heading",
     [
         "load (kVA)",
+        "load (1000 kWh)",
         "load (W/m2)",
         "load (mW)",
         "load (kWp)",
@@ -177,6 +180,14 @@ def test_any_other_unit_is_refused(heading):
     name = heading.split()[0]
     with pytest.raises(ValueError, match=f"convert it to {UNITS[name]}"):
         quarters(heading, name, units=UNITS)
+
+
+def test_a_bare_unit_counts_only_where_it_is_one():
+    values = {"EnergyMWh": 8000, "Use (all) MW": 2000, "Hall W": 2, "5 MW plant": 2, "w/o PV": 2}
+    for heading, value in values.items():
+        assert quarters(heading, rename={heading: "load"}, units=UNITS)["load"][0] == value
+    price = quarters("eur_per_mwh", "price", rename={"eur_per_mwh": "price"}, units=UNITS)
+    assert price["price"][0] == 0.002
 
 
 def test_energy_without_dates_is_refused():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -16,7 +17,12 @@ from ocean_envs.core.timeline import CLOCK, DAY, HOUR, is_dated
 #: Headings of the column that orders the rows. The first that a table has is taken.
 TIME_NAMES = ("timestamp", "datetime", "date_time", "date", "time", "week", "day", "period")
 #: Power or energy, or something per one of those. "mW" is no megawatt.
-_WATTS = re.compile(r"(?i)([^/]*/|.*\bper )?(?:[^/]*[^\w/])?(?!(?-i:mW))([kmg]?)w(h?)")
+_WATTS = re.compile(r"(?i)([^/]*/|.*\bper )?(?:[^/]*[^\w/])?(?<!\d )(?!(?-i:mW))([kmg]?)w(h?)")
+#: With no brackets, as in ``use_kwh`` or ``EnergyMWh``, but not in ``Hall W`` or ``5 MW plant``.
+_BARE_WATTS = re.compile(
+    r"(?:[^\s_]+(?:/|[ _]per[ _]))?(?<!\d )(?<!\d)"
+    r"(?:(?<![A-Za-z])(?i:[kmg]wh?|wh)|[kMG]Wh?|(?<=_)[wW]|(?<=in )W)(?![A-Za-z/])"
+)
 _PREFIXES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9}
 
 
@@ -47,6 +53,20 @@ def renaming(rename: Mapping[str, str], more: Mapping[str, str]) -> str:
     return f"rename={json.dumps({**rename, **more}, ensure_ascii=False)}"
 
 
+def as_flags(message: str) -> str:
+    """The message with each option of ``read_series`` that it offers as a flag."""
+
+    def flag(found: re.Match[str]) -> str:
+        value = found[2].lower() if found[2].isalpha() else json.loads(found[2])
+        if isinstance(value, dict):
+            value = ",".join(f"{old}={new}" for old, new in value.items())
+        return f"--{'eval-' * ('eval_args: ' in message)}{found[1]} {shlex.quote(value)}"
+
+    text, names = r'"(?:[^"\\]|\\["\\nrt])*"', "rename|timezone|dayfirst|decimal|encoding"
+    value = rf"{text}|\{{{text}: {text}(?:, {text}: {text})*\}}|True|False|None"
+    return re.sub(rf"\b({names})=({value})", flag, message)
+
+
 def choose(
     table: Table, wanted: Sequence[str], optional: Sequence[str], rename: Mapping[str, str]
 ) -> Columns:
@@ -73,7 +93,9 @@ def choose(
 
     others = [n for n, name in enumerate(names) if n not in given and not is_wanted(name)]
     timed = [names.index(name) for name in TIME_NAMES if name in names]
-    timed = timed or [n for n in others if is_dated(table.cells[n])]
+    if not timed:  # of a start and an end, the start
+        timed = [n for n in others if is_dated(table.cells[n])]
+        timed.sort(key=lambda n: "end" in names[n].split("_"))
     cells, units, theirs = {}, {}, {}
     for place, (name, column) in enumerate(zip(names, table.cells, strict=True)):
         if not (is_wanted(name) or name in TIME_NAMES or (name and not wanted)):
@@ -137,7 +159,8 @@ def _unit(table: Table, place: int, new_name: str) -> str:
     """In the new name's brackets, in the heading, or in a column ``unit`` that follows it."""
     heading, brackets = table.headings[place], r"[(\[]\s*([^)\]]*?)\s*(?:[)\]]|$)"
     found = re.findall(brackets, heading)
-    words = re.findall(r"[^\s_]+(?: per [^\s_]+)?", heading) if new_name and not found else []
+    words = _BARE_WATTS.findall(re.sub(brackets, "", heading)) if new_name else []
+    words = [word.replace("_", " ") for word in words]
     watts = [each for each in (*found, *words) if _WATTS.fullmatch(each)]
     if [*map(name_of, table.headings), ""][place + 1] in ("unit", "units", "uom"):
         found.append(" and ".join(sorted({*map(str, np.ravel(table.cells[place + 1]))})))

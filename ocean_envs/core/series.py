@@ -7,11 +7,9 @@ through an argument whose type is a subclass of :class:`Data`.
 from __future__ import annotations
 
 import hashlib
-import json
 import os
 import re
 import reprlib
-import shlex
 import weakref
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -174,7 +172,7 @@ def read_series(
         return _in_units(series, units or {}, rename, found.headings)
     try:
         if isinstance(source, str | os.PathLike):
-            text = _text(path := Path(source).expanduser(), encoding or "utf-8")
+            text = tables.text_of(path := Path(source).expanduser(), encoding or "utf-8")
             known = {*wanted, *optional, *TIME_NAMES, *map(tables.name_of, rename)}
             table = tables.from_text(path.name, text, known)
         else:
@@ -183,7 +181,7 @@ def read_series(
         try:
             time, step, order = even_step(table, found.time, found.time_heading, dayfirst, timezone)
         except ValueError as error:
-            raise ValueError(f"{error}{found.way_out}") from None
+            raise ValueError(f"{error}{found.way_out * ('=' not in str(error))}") from None
         numbers = tables.numbers(table, found.cells, decimal)
         numbers = {name: each[order] for name, each in numbers.items()}
         series = Series(numbers, time, step, table.source, found.units)
@@ -195,22 +193,6 @@ def read_series(
         raise ValueError(f"{error}. {way}") from None
 
 
-def _text(path: Path, encoding: str) -> str:
-    """What cannot be decoded is harmless in a title or a currency, and is refused elsewhere."""
-    if not path.is_file():
-        raise FileNotFoundError(f"there is no file {str(path)!r}")
-    try:
-        text = path.read_text(encoding, errors="replace").removeprefix("\ufeff")
-    except (LookupError, UnicodeError) as error:
-        raise ValueError(f"{path.name} cannot be read as {encoding!r}: {error}") from None
-    if "\0" in text:
-        raise ValueError(
-            f"{path.name} is not {encoding} text. Save a spreadsheet as CSV, and for "
-            'UTF-16 give encoding="utf-16"'
-        )
-    return text
-
-
 def _in_units(
     series: Series, units: Mapping[str, str], rename: Mapping[str, str], headings: Mapping[str, str]
 ) -> Series:
@@ -220,25 +202,11 @@ def _in_units(
             if (values := converted(columns[name], unit, ours, series.step)) is None:
                 way = renaming(rename, {headings[name]: f"{name} ({ours})"})
                 raise ValueError(
-                    f"{series.source} has {name} in {unit}: convert it to {ours}, and say so in "
-                    f"its heading or with {way}"
+                    f"{series.source} has {name} in {unit}: convert it to {ours}. If only the "
+                    f"heading is at fault, give the true unit, as in {way}"
                 )
             columns[name], result[name] = values, ours
     return Series(columns, series.time, series.step, series.source, result)
-
-
-def as_flags(message: str) -> str:
-    """The message with each option of :func:`read_series` that it offers as a flag."""
-
-    def flag(found: re.Match[str]) -> str:
-        value = found[2].lower() if found[2].isalpha() else json.loads(found[2])
-        if isinstance(value, dict):
-            value = ",".join(f"{old}={new}" for old, new in value.items())
-        return f"--{'eval-' * ('eval_args: ' in message)}{found[1]} {shlex.quote(value)}"
-
-    text, names = r'"(?:[^"\\]|\\["\\nrt])*"', "rename|timezone|dayfirst|decimal|encoding"
-    value = rf"{text}|\{{{text}: {text}(?:, {text}: {text})*\}}|True|False|None"
-    return re.sub(rf"\b({names})=({value})", flag, message)
 
 
 def _frozen(values: Any, dtype: str) -> NDArray[Any]:

@@ -7,6 +7,7 @@ import io
 import re
 import reprlib
 from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,6 +43,22 @@ def name_of(heading: Any) -> str:
 
 def stem(name: str) -> str:
     return re.sub(r"_\d+$", "", name)
+
+
+def text_of(path: Path, encoding: str) -> str:
+    """What cannot be decoded is harmless in a title or a currency, and is refused elsewhere."""
+    if not path.is_file():
+        raise FileNotFoundError(f"there is no file {str(path)!r}")
+    try:
+        text = path.read_text(encoding, errors="replace").removeprefix("\ufeff")
+    except (LookupError, UnicodeError) as error:
+        raise ValueError(f"{path.name} cannot be read as {encoding!r}: {error}") from None
+    if "\0" in text:
+        raise ValueError(
+            f"{path.name} is not {encoding} text. Save a spreadsheet as CSV, and for "
+            'UTF-16 give encoding="utf-16"'
+        )
+    return text
 
 
 def from_text(source: str, text: str, known: Collection[str]) -> Table:

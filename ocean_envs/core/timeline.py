@@ -28,7 +28,7 @@ _DAY, _MONTH = r"(?:[0-2]?\d|3[01])", r"(?:JAN|FEB|MAR|APR|MAY|JUN|JUL|AUG|SEP|O
 _DATE = re.compile(
     rf"{_WEEKDAY}(?:{_DAY}[./-] ?{_DAY}[./-] ?(\d\d){{1,2}}\b|[01]?\d[/-]\d{{4}}$"
     rf"|(19|20)\d\d([./-] ?\d\d?[./-] ?\d|[/-](W\d|[01]?\d$)|[01]\d[0-3]\d(\d{{4}}|\d{{6}})?$)"
-    rf"|({_DAY}\W*)?{_MONTH}\b.*\d{{4}}|{_DAY}\W{_MONTH}\W\d\d)"
+    rf"|({_DAY}\W*)?{_MONTH}\b.*\d{{4}}|{_DAY}\W{_MONTH}\W\d\d|{_DAY}\.? \w{{3,}}\.? \d{{4}}$)"
 )
 #: A time of day with its offset. pandas would read "UTC-05:00" as five hours ahead, as POSIX does.
 CLOCK = re.compile(
