@@ -1,6 +1,6 @@
 from libc.stdint cimport int64_t, uint8_t
 
-from ocean_envs.training.kernels.loops cimport quick_exp
+from ocean_envs.training.kernels.loops cimport LANES
 
 
 cdef class Loss:
@@ -17,20 +17,13 @@ cdef int count_outputs(const int[::1] choices, const float[::1] log_std) except 
 cdef const int64_t* checked_samples(samples, Py_ssize_t size) except? NULL
 
 
-cdef inline float softmax(
-    const float* out, const uint8_t* mask, int count, float* logits, float* odds
+cdef inline void put_logits(
+    float* lane, const float* out, const uint8_t* mask, int count
 ) noexcept nogil:
-    """Fills in logits whose largest is 0, and their exponentials. Gives the sum of those."""
-    cdef int action
-    cdef float largest = -3e38, total = 0
+    """Copies one sample's logits to its lane of the rows that ``log_softmax`` takes."""
+    cdef int j
     cdef float options[2]  # indexed, since a branch on a mask is often mispredicted
-    options[0] = -1e9  # the logit of a masked action
-    for action in range(count):
-        options[1] = out[action]
-        logits[action] = options[mask == NULL or mask[action] != 0]
-        largest = max(largest, logits[action])
-    for action in range(count):  # further below the best logit lie slow, denormal odds
-        logits[action] -= largest
-        odds[action] = quick_exp(logits[action]) * (logits[action] > -60)
-        total += odds[action]
-    return total
+    options[0] = -1e9
+    for j in range(count):
+        options[1] = out[j]
+        lane[j * LANES] = options[mask[j] != 0] if mask else out[j]

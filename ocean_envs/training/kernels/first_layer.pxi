@@ -1,6 +1,6 @@
 cdef enum:
     UNUSUAL_COST = 4  # an unusual scalar takes as long as this many in a full product,
-    LISTING_COST = 32  # and finding a sample's unusual ones as long as this many
+    LISTING_COST = 64  # and finding a sample's unusual ones as long as this many
 
 
 @cython.final

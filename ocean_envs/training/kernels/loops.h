@@ -54,9 +54,13 @@ static inline int list_differences(const uint8_t *a, const uint8_t *b, int size,
     return count;
 }
 
+/* Whether each of at least 64 floats differs. The last run overlaps, to leave no slow remainder. */
 WIDE static void flag_differences(uint8_t *__restrict flags, const float *a, const float *b,
                                   int size) {
-    for (int j = 0; j < size; j++) flags[j] = a[j] != b[j];
+    for (int next = 0; next < size; next += 64) {
+        size_t start = next + 64 <= size ? next : size - 64;
+        for (size_t j = 0; j < 64; j++) flags[start + j] = a[start + j] != b[start + j];
+    }
 }
 
 /* Columns are taken in strips of a fixed size, which stay in registers over all the rows. GCC's
@@ -103,8 +107,8 @@ IN_STRIPS static void scatter_rows(const float *values, float *table, int width,
     SCATTER_STRIPS(128) SCATTER_STRIPS(64) SCATTER_STRIPS(32) SCATTER_STRIPS(8) SCATTER_STRIPS(1)
 }
 
-#if defined(__GNUC__)
-#define prefetch(address) __builtin_prefetch(address)
+#ifdef __GNUC__ /* GCC drops a function that only prefetches, unless it seems to have an effect */
+#define prefetch(address) ({ __builtin_prefetch(address); __asm__ volatile(""); })
 #else
 #define prefetch(address) ((void)(address))
 #endif
@@ -151,6 +155,39 @@ static inline float quick_exp(float x) {
     float series = (1 + r) + r2 * (1 / 2.0f + r * (1 / 6.0f))
         + r2 * r2 * (1 / 24.0f + r * (1 / 120.0f) + r2 * (1 / 720.0f));
     return series * float_of((bits_of(shifted) + 127) << 23);
+}
+
+/* log(x) for a positive x, likewise. */
+static inline float quick_log(float x) {
+    int32_t twos = (int32_t)(bits_of(x) - 0x3f3504f3) >> 23; /* which leaves 0.71 to 1.41 */
+    float rest = float_of(bits_of(x) - ((uint32_t)twos << 23)), s = (rest - 1) / (rest + 1);
+    float t = s * s;
+    return twos * 0.693147181f + s * (2 + t * (2 / 3.0f + t * (2 / 5.0f + t * (2 / 7.0f))));
+}
+
+enum { LANES = 32 }; /* samples that lie side by side, so that a short softmax fills its vectors */
+#define EACH_LANE for (size_t i = 0; i < LANES; i++)
+
+WIDE static void exp_lanes(float *__restrict out, const float *values) {
+    EACH_LANE out[i] = quick_exp(values[i]);
+}
+
+/* Turns `count` rows of logits into log-probabilities. */
+WIDE static void log_softmax(float *__restrict logs, float *__restrict probs,
+                             float *__restrict entropy, size_t count) {
+    float largest[LANES], total[LANES], log_total[LANES];
+    EACH_LANE largest[i] = logs[i], total[i] = entropy[i] = 0;
+    for (size_t j = 0; j < count * LANES; j += LANES)
+        EACH_LANE largest[i] = logs[j + i] > largest[i] ? logs[j + i] : largest[i];
+    for (size_t j = 0; j < count * LANES; j += LANES)
+        EACH_LANE { /* further below the best logit lie slow, denormal numbers */
+            float logit = logs[j + i] -= largest[i];
+            uint32_t possible = -(uint32_t)(logit > -60);
+            total[i] += probs[j + i] = float_of(bits_of(quick_exp(logit)) & possible);
+        }
+    EACH_LANE log_total[i] = quick_log(total[i]), total[i] = 1 / total[i];
+    for (size_t j = 0; j < count * LANES; j += LANES)
+        EACH_LANE entropy[i] -= (probs[j + i] *= total[i]) * (logs[j + i] -= log_total[i]);
 }
 
 static inline float sigmoid(float x) { return 1 / (1 + quick_exp(-limited(x, 30))); }

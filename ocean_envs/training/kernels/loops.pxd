@@ -3,7 +3,7 @@ from libc.stdint cimport uint8_t
 
 cdef extern from "loops.h" nogil:
     enum:
-        RELU, TANH
+        RELU, TANH, LANES
 
     int list_differences(const uint8_t* a, const uint8_t* b, int size, int* places)
     void flag_differences(uint8_t* flags, const float* a, const float* b, int size)
@@ -21,7 +21,8 @@ cdef extern from "loops.h" nogil:
         const float* before, float kept, const float* proposal, int size,
     )
     float limited(float value, float most)
-    float quick_exp(float x)
+    void exp_lanes(float* out, const float* values)
+    void log_softmax(float* logs, float* probs, float* entropy, size_t count)
     void prefetch(const void* address)
     void pair_neighbours(float* out, const float* values, size_t pairs)
     void pair_rows(float* out, const float* values, int pairs, int width)

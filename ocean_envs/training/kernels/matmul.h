@@ -47,10 +47,10 @@ typedef struct {
 #define CONTRACTED(signature) __attribute__((optimize("fp-contract=fast"))) signature {
 #endif
 
-#define ROUTINE(name, LANES, tiles)                                                               \
+#define ROUTINE(name, SIZE, tiles)                                                               \
     CONTRACTED(static void name(Product p))                                                       \
-        typedef float vector __attribute__((vector_size(4 * LANES), aligned(4), may_alias));      \
-        int n = 0, lanes = LANES;                                                                 \
+        typedef float vector __attribute__((vector_size(4 * SIZE), aligned(4), may_alias));      \
+        int n = 0, lanes = SIZE;                                                                 \
         tiles                                                                                     \
     }
 

@@ -20,8 +20,8 @@ def draw(out, masks, noise, const int[::1] choices, const float[::1] log_std, ac
     """
     cdef bint discrete = choices is not None
     cdef int outputs = count_outputs(choices, log_std)
-    cdef int j, parts = choices.shape[0] if discrete else outputs
-    cdef Py_ssize_t row, rows = len(out)
+    cdef int parts = choices.shape[0] if discrete else outputs
+    cdef Py_ssize_t row = 0, rows = len(out)
     cdef const float* given = <float*> data_of(out, "out", FLOAT32, rows, outputs + 1)
     cdef const float* random = <float*> data_of(noise, "noise", FLOAT32, rows, parts)
     cdef void* drawn = data_of(
@@ -31,39 +31,60 @@ def draw(out, masks, noise, const int[::1] choices, const float[::1] log_std, ac
     cdef const uint8_t* mask = NULL
     if masks is not None:
         mask = <uint8_t*> data_of(masks, "masks", UINT8, rows, outputs)
-    cdef bytearray scratch = bytearray(8 * outputs)
-    cdef float* spare = <float*> <char*> scratch
-    cdef float log_prob, log_spread = 0
-    cdef const float* logits
+    cdef bytearray memory = bytearray(8 * LANES * outputs)
+    cdef float* scratch = <float*> <char*> memory
     with nogil:
-        for j in range(outputs * (not discrete)):
-            spare[j] = expf(log_std[j])
-            log_spread += log_std[j] + logf(2 * M_PI) / 2
-        for row in range(rows):
-            log_prob, logits = -log_spread, given + row * (outputs + 1)
-            for j in range(parts):
-                if discrete:
-                    (<int64_t*> drawn)[row * parts + j] = choose(
-                        logits, mask, choices[j], random[j], spare, &log_prob
-                    )
-                    logits += choices[j]
-                    mask = mask + choices[j] if mask else NULL
-                else:
-                    (<float*> drawn)[row * parts + j] = logits[j] + spare[j] * random[j]
-                    log_prob -= random[j] * random[j] / 2
-            logs[row], random = log_prob, random + parts
+        if not discrete:
+            draw_gaussian(given, random, &log_std[0], outputs, rows, <float*> drawn, logs, scratch)
+        while discrete and row < rows:
+            draw_categorical(
+                given + row * (outputs + 1), mask + row * outputs if mask else NULL,
+                random + row * parts, &choices[0], parts, outputs, min(rows - row, LANES),
+                <int64_t*> drawn + row * parts, logs + row, scratch,
+            )
+            row += LANES
 
 
-cdef inline int choose(
-    const float* out, const uint8_t* mask, int count, float noise, float* logits, float* log_prob
+cdef void draw_gaussian(
+    const float* out, const float* noise, const float* log_std, int size, Py_ssize_t rows,
+    float* controls, float* log_probs, float* std,
 ) noexcept nogil:
-    """The point is above 0 and at most the total, so it never lands on an action with no chance."""
-    cdef float* odds = logits + count
-    cdef float total = softmax(out, mask, count, logits, odds)
-    cdef float passed = 0, point = (1 - noise) * total
-    cdef int action, chosen = 0
-    for action in range(count - 1):
-        passed += odds[action]
-        chosen += passed < point
-    log_prob[0] += logits[chosen] - logf(total)
-    return chosen
+    cdef Py_ssize_t row, j
+    cdef float log_prob, log_spread = 0
+    for j in range(size):
+        std[j] = expf(log_std[j])
+        log_spread += log_std[j] + logf(2 * M_PI) / 2
+    for row in range(rows):
+        log_prob = -log_spread
+        for j in range(size):
+            controls[j] = out[j] + std[j] * noise[j]
+            log_prob -= noise[j] * noise[j] / 2
+        log_probs[row] = log_prob
+        out, noise, controls = out + size + 1, noise + size, controls + size
+
+
+cdef void draw_categorical(
+    const float* out, const uint8_t* masks, const float* noise, const int* choices, int parts,
+    int outputs, int count, int64_t* actions, float* log_probs, float* logs,
+) noexcept nogil:
+    cdef float* sums = logs + outputs * LANES
+    cdef float points[LANES]
+    cdef int chosen[LANES]
+    cdef Py_ssize_t i, j, part, last
+    for i in range(count):
+        put_logits(logs + i, out, masks + i * outputs if masks else NULL, outputs)
+        log_probs[i], out = 0, out + outputs + 1
+    for part in range(parts):
+        last = choices[part] - 1
+        log_softmax(logs, sums, points, last + 1)
+        for j in range(last * LANES):
+            sums[j + LANES] += sums[j]
+        for i in range(count):  # above 0 and at most the total, so never at an impossible action
+            points[i], chosen[i] = (1 - noise[i * parts + part]) * sums[last * LANES + i], 0
+        for j in range(last):
+            for i in range(count):
+                chosen[i] += sums[j * LANES + i] < points[i]
+        for i in range(count):
+            actions[i * parts + part] = chosen[i]
+            log_probs[i] += logs[chosen[i] * LANES + i]
+        logs += choices[part] * LANES

@@ -8,11 +8,11 @@ from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memset
 
 from ocean_envs.training.kernels.arrays cimport FLOAT32, INT64, UINT8, data_of
-from ocean_envs.training.kernels.cpu cimport Loss, checked_samples, count_outputs, softmax
-from ocean_envs.training.kernels.loops cimport prefetch
+from ocean_envs.training.kernels.cpu cimport Loss, checked_samples, count_outputs, put_logits
+from ocean_envs.training.kernels.loops cimport LANES, exp_lanes, log_softmax, prefetch
 
-cdef float LARGEST = 3e38  # so that an infinite ratio, once clipped, counts as 0
-cdef int BLOCK = 64
+# Indexed, since a branch on a mask or on clipping is often mispredicted.
+cdef float[2] FLAGS = [0, 1]
 
 
 cdef struct Sums:
@@ -37,7 +37,7 @@ cdef class ClippedLoss(Loss):
     cdef const int[::1] choices
     cdef const float[::1] log_std
     cdef float[::1] log_std_slopes
-    cdef float[:, ::1] scratch
+    cdef float[:, :, ::1] scratch
     cdef const int64_t* actions
     cdef const float* controls
     cdef const float* log_probs
@@ -48,6 +48,10 @@ cdef class ClippedLoss(Loss):
     cdef int parts
     cdef bint discrete, taken, bad_action
     cdef Sums sums
+    # For the samples at hand, side by side.
+    cdef float new_log_probs[LANES]
+    cdef float entropies[LANES]
+    cdef float pulls[LANES]  # the slope in the log-probability
 
     def __init__(self, columns, choices, log_std, float clip, float value_coef, float entropy_coef):
         self.columns, self.choices, self.log_std = dict(columns), choices, log_std
@@ -66,7 +70,7 @@ cdef class ClippedLoss(Loss):
             self.log_std_slopes = self.to_log_std = np.zeros(self.outputs, np.float32)
         if (masks := columns.get("masks")) is not None:
             self.masks = <uint8_t*> data_of(masks, "masks", UINT8, self.size, self.outputs)
-        self.scratch = np.zeros((2, self.outputs + 32), np.float32)  # clear of other threads'
+        self.scratch = np.zeros((2, self.outputs, LANES), np.float32)
 
     cdef const float* _floats(self, str name, int width) except? NULL:
         return <float*> data_of(self.columns[name], name, FLOAT32, self.size, width)
@@ -80,7 +84,7 @@ cdef class ClippedLoss(Loss):
         cdef float* slopes = <float*> data_of(to_out, "to_out", FLOAT32, total, width, True)
         with nogil:
             while done < total:
-                count = min(total - done, BLOCK)
+                count = min(total - done, LANES)
                 self.block_slopes(
                     numbers + done, count, min(total - done - count, count),
                     given + done * width, slopes + done * width, width,
@@ -106,31 +110,26 @@ cdef class ClippedLoss(Loss):
         self, const int64_t* samples, int count, int ahead,
         const float* out, float* to_out, int stride,
     ) noexcept nogil:
-        cdef int j, slot, value = self.outputs
-        cdef int64_t sample
-        cdef float error, log_spread = 0
+        cdef const int64_t* coming = samples + count
+        cdef int i, lanes
         self._begin()
-        cdef Sums sums = self.sums
-        for j in range(self.outputs * (not self.discrete)):
-            self.scratch[0, j] = expf(-self.log_std[j])
-            log_spread += self.log_std[j] + logf(2 * M_PI) / 2
-        for slot in range(count):
-            if slot < ahead:
-                self._prefetch(samples[count + slot])
-            sample = samples[slot]
-            if not self.valid[sample]:
-                memset(to_out, 0, 4 * (value + 1))
+        while count:
+            lanes = min(count, LANES)
+            for i in range(min(lanes, ahead)):
+                self._prefetch(coming[i])
+            if self.discrete:
+                self._categorical(samples, lanes, out, stride)
+                self._surrogate(samples, lanes, out, to_out, stride)
+                self._categorical_slopes(samples, lanes, to_out, stride)
             else:
-                if self.discrete:
-                    self._categorical(sample, out, to_out, &sums)
-                else:
-                    self._gaussian(sample, out, to_out, log_spread, &sums)
-                error = out[value] - self.targets[sample]
-                to_out[value] = 2 * self.value_coef * error
-                sums.value_loss += error * error
-                sums.count += 1
-            out, to_out = out + stride, to_out + stride
-        self.sums = sums
+                self._gaussian(samples, lanes, out, stride)
+                self._surrogate(samples, lanes, out, to_out, stride)
+                self._gaussian_slopes(samples, lanes, to_out, stride)
+            for i in range(lanes):
+                if not self.valid[samples[i]]:
+                    memset(to_out + i * stride, 0, 4 * (self.outputs + 1))
+            samples, out, to_out = samples + lanes, out + lanes * stride, to_out + lanes * stride
+            count, coming, ahead = count - lanes, coming + lanes, ahead - lanes
 
     cdef inline void _prefetch(self, int64_t sample) noexcept nogil:
         prefetch(self.valid + sample)
@@ -144,66 +143,114 @@ cdef class ClippedLoss(Loss):
         if self.masks:
             prefetch(self.masks + sample * self.outputs)
 
-    cdef inline void _categorical(
-        self, int64_t sample, const float* out, float* slope, Sums* sums
+    cdef void _surrogate(
+        self, const int64_t* samples, int count, const float* out, float* to_out, size_t stride
     ) noexcept nogil:
-        cdef const int64_t* actions = self.actions + sample * self.parts
-        cdef const uint8_t* mask = self.masks + sample * self.outputs if self.masks else NULL
-        cdef float* logs = &self.scratch[0, 0]
-        cdef float* odds = &self.scratch[1, 0]
-        cdef float total, log_total, entropy, log_prob = 0, bonus = self.entropy_coef
-        cdef int j, part, size, start = 0
-        for part in range(self.parts):
-            size = self.choices[part]
-            if <uint64_t> actions[part] >= <uint64_t> size:
-                self.bad_action = True
-                memset(slope, 0, 4 * self.outputs)
-                return
-            total = softmax(out + start, mask + start if mask else NULL, size, logs, odds + start)
-            log_total, total, entropy = logf(total), 1 / total, 0
-            for j in range(size):
-                logs[j] -= log_total
-                odds[start + j] *= total
-                entropy -= odds[start + j] * logs[j]
-            for j in range(size):
-                slope[start + j] = bonus * odds[start + j] * (logs[j] + entropy)
-            log_prob += logs[actions[part]]
-            sums.entropy += entropy
-            start += size
-        cdef float pull = self._surrogate(sample, log_prob, sums)
-        start = 0
-        for part in range(self.parts):
-            odds[start + actions[part]] -= 1
-            start += self.choices[part]
-        for j in range(self.outputs):  # no gradient reaches a masked logit
-            slope[j] = (slope[j] - pull * odds[j]) * (mask == NULL or mask[j] != 0)
+        """Adds up the losses, and fills in ``pulls`` and the slope in each value."""
+        cdef float log_ratios[LANES]
+        cdef float ratios[LANES]
+        cdef float advantage, gain, most, error
+        cdef Sums sums = self.sums
+        cdef int i
+        for i in range(LANES):
+            log_ratios[i] = self.new_log_probs[i] - self.log_probs[samples[i]] if i < count else 0
+        exp_lanes(ratios, log_ratios)
+        for i in range(count):
+            if not self.valid[samples[i]]:
+                continue
+            if self.imitating:
+                self.pulls[i] = -1
+                sums.policy_loss -= self.new_log_probs[i]
+            else:
+                advantage = self.advantages[samples[i]]
+                gain, most = ratios[i] * advantage, advantage + self.clip * fabsf(advantage)
+                self.pulls[i] = -gain * FLAGS[gain <= most]
+                sums.policy_loss -= min(gain, most)
+                sums.kl += ratios[i] - 1 - log_ratios[i]
+            error = out[i * stride + self.outputs] - self.targets[samples[i]]
+            to_out[i * stride + self.outputs] = 2 * self.value_coef * error
+            sums.value_loss += error * error
+            sums.entropy += self.entropies[i]
+            sums.count += 1
+        self.sums = sums
 
-    cdef inline void _gaussian(
-        self, int64_t sample, const float* out, float* slope, float log_spread, Sums* sums
+    cdef inline const uint8_t* _mask(self, int64_t sample) noexcept nogil:
+        return self.masks + sample * self.outputs if self.masks else NULL
+
+    cdef inline int _action(self, int64_t sample, int part) noexcept nogil:
+        cdef uint64_t action = self.actions[sample * self.parts + part]
+        if action < <uint64_t> self.choices[part]:
+            return action
+        self.bad_action |= self.valid[sample]
+        return 0
+
+    cdef void _categorical(
+        self, const int64_t* samples, int count, const float* out, size_t stride
     ) noexcept nogil:
-        cdef const float* controls = self.controls + sample * self.outputs
-        cdef const float* inverse_std = &self.scratch[0, 0]
-        cdef float* errors = &self.scratch[1, 0]
-        cdef float log_prob = -log_spread
-        cdef int j
-        for j in range(self.outputs):
-            errors[j] = (controls[j] - out[j]) * inverse_std[j]
-            log_prob -= errors[j] * errors[j] / 2
-        cdef float pull = self._surrogate(sample, log_prob, sums)
-        for j in range(self.outputs):
-            slope[j] = pull * errors[j] * inverse_std[j]
-            self.log_std_slopes[j] += pull * (errors[j] * errors[j] - 1) - self.entropy_coef
-        sums.entropy += log_spread + self.outputs / <float> 2
+        """Leaves in ``scratch`` the negated slopes of the entropy bonus and the log-probability."""
+        cdef float* logs = &self.scratch[0, 0, 0]
+        cdef float* probs = &self.scratch[1, 0, 0]
+        cdef float entropy[LANES]
+        cdef float bonus = self.entropy_coef
+        cdef Py_ssize_t i, j, part, chosen
+        for i in range(count):
+            put_logits(logs + i, out + i * stride, self._mask(samples[i]), self.outputs)
+            self.new_log_probs[i] = self.entropies[i] = 0
+        for part in range(self.parts):
+            log_softmax(logs, probs, entropy, self.choices[part])
+            for i in range(count):
+                self.new_log_probs[i] += logs[self._action(samples[i], part) * LANES + i]
+                self.entropies[i] += entropy[i]
+            for j in range(self.choices[part]):
+                for i in range(LANES):
+                    logs[i] = bonus * probs[i] * (logs[i] + entropy[i])
+                logs, probs = logs + LANES, probs + LANES
+            for i in range(count):
+                chosen = self._action(samples[i], part) - self.choices[part]
+                probs[chosen * LANES + i] -= 1
 
-    cdef inline float _surrogate(self, int64_t sample, float log_prob, Sums* sums) noexcept nogil:
-        """Adds the clipped loss, or imitation's. Gives its slope in the log-probability."""
-        if self.imitating:
-            sums.policy_loss -= log_prob
-            return -1
-        cdef float log_ratio = log_prob - self.log_probs[sample], ratio = expf(log_ratio)
-        cdef float advantage = self.advantages[sample]
-        cdef float gain = min(ratio, LARGEST) * advantage
-        cdef float most = advantage + self.clip * fabsf(advantage)
-        sums.policy_loss -= min(gain, most)
-        sums.kl += ratio - 1 - log_ratio
-        return -advantage * (min(ratio, LARGEST) * (gain <= most))
+    cdef void _categorical_slopes(
+        self, const int64_t* samples, int count, float* to_out, size_t stride
+    ) noexcept nogil:
+        cdef float* slopes = &self.scratch[0, 0, 0]
+        cdef const float* probs = &self.scratch[1, 0, 0]
+        cdef const uint8_t* mask
+        cdef Py_ssize_t i, j, outputs = self.outputs
+        for j in range(outputs):
+            for i in range(LANES):
+                slopes[j * LANES + i] -= self.pulls[i] * probs[j * LANES + i]
+        for i in range(count):
+            mask = self._mask(samples[i])
+            for j in range(outputs):  # no gradient reaches a masked logit
+                to_out[i * stride + j] = slopes[j * LANES + i] * FLAGS[not mask or mask[j] != 0]
+
+    cdef void _gaussian(
+        self, const int64_t* samples, int count, const float* out, size_t stride
+    ) noexcept nogil:
+        """Leaves in ``scratch`` each control's error, in standard deviations."""
+        cdef float inverse_std, error, log_spread = 0
+        cdef Py_ssize_t i, j
+        for j in range(self.outputs):
+            log_spread += self.log_std[j] + logf(2 * M_PI) / 2
+        for i in range(count):
+            self.new_log_probs[i], self.entropies[i] = -log_spread, log_spread + self.outputs / 2.0
+        for j in range(self.outputs):
+            inverse_std = expf(-self.log_std[j])
+            for i in range(count):
+                error = self.controls[samples[i] * self.outputs + j] - out[i * stride + j]
+                self.scratch[0, j, i] = error = error * inverse_std
+                self.new_log_probs[i] -= error * error / 2
+
+    cdef void _gaussian_slopes(
+        self, const int64_t* samples, int count, float* to_out, size_t stride
+    ) noexcept nogil:
+        cdef float inverse_std, error, total
+        cdef Py_ssize_t i, j
+        for j in range(self.outputs):
+            inverse_std, total = expf(-self.log_std[j]), 0
+            for i in range(count):
+                error = self.scratch[0, j, i]
+                to_out[i * stride + j] = self.pulls[i] * error * inverse_std
+                if self.valid[samples[i]]:
+                    total += self.pulls[i] * (error * error - 1) - self.entropy_coef
+            self.log_std_slopes[j] += total
