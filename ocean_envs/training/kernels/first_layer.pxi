@@ -83,8 +83,11 @@ cdef class FirstLayer(Arena):
         self.sparse.bad_code |= outside
         return codes
 
-    cdef inline void prefetch(self, int64_t sample) noexcept nogil:
-        cdef const uint8_t* row = self.inputs + sample * self.input_bytes
+    cdef inline void _prefetch(self, Block* block, int slot) noexcept nogil:
+        """Asks for this slot's sample in the next block. Many at once would stall."""
+        if slot >= block.ahead:
+            return
+        cdef const uint8_t* row = self.inputs + block.samples[block.count + slot] * self.input_bytes
         cdef size_t byte
         for byte in range(0, self.input_bytes, 64):
             prefetch(row + byte)
@@ -148,21 +151,22 @@ cdef class FirstLayer(Arena):
             scales[k] = self._standardised(values, places[k]) - usual[places[k]]
         self.unusual.ends[slot + 1] = begin + count
 
-    cdef void _read_scalars(self, float* scalars, const int64_t* samples, int count) noexcept nogil:
+    cdef void _read_scalars(self, Block* block, float* scalars) noexcept nogil:
         cdef int slot, j, size = self.dense.inputs, stride = self.dense.input_stride
         cdef const uint8_t* values
         cdef float* row
-        for slot in range(count):
+        for slot in range(block.count):
             row = scalars + slot * stride
+            self._prefetch(block, slot)
             if self.are_bytes:
-                values = self._bytes(samples[slot]) + self.split
+                values = self._bytes(block.samples[slot]) + self.split
                 for j in range(size):
                     row[j] = values[j]
             else:
-                memcpy(row, self._floats(samples[slot]) + self.split, 4 * size)
+                memcpy(row, self._floats(block.samples[slot]) + self.split, 4 * size)
         if self.normalises:
-            standardise(scalars, self.centre, self.scale, self.most, count, stride)
-        clear_padding(scalars, count, stride)
+            standardise(scalars, self.centre, self.scale, self.most, block.count, stride)
+        clear_padding(scalars, block.count, stride)
 
     cdef void forward(self, Block* block, float* out) noexcept nogil:
         cdef int slot, count = block.count
@@ -173,15 +177,17 @@ cdef class FirstLayer(Arena):
             for slot in range(count):
                 self.sparse.read(block.listed + slot, self._bytes(block.samples[slot]))
             for slot in range(count):
+                self._prefetch(block, slot)
                 self.sparse.forward(block.listed + slot, out + slot * self.stride)
         if self.skips:
             for slot in range(count):
                 self._read_unusual(block.listed + slot, block.samples[slot])
             for slot in range(count):
+                self._prefetch(block, slot)
                 self.unusual.forward(block.listed + slot, out + slot * self.stride)
         elif self.has_scalars:
             scalars = self.scalars + at * self.dense.input_stride
-            self._read_scalars(scalars, block.samples, count)
+            self._read_scalars(block, scalars)
             self.dense.forward(scalars, out, padded(count, 8), self.has_bytes)
         elif not self.has_bytes:
             for slot in range(count):

@@ -124,7 +124,6 @@ cdef class Network(Arena):
             self._load()
             for number in range(self.blocks):
                 block = self._block(number, True)
-                self._prefetch(&block)
                 self._forward(&block)
                 self._write(&block, outputs, self.head.width, self.head.active, self.head)
                 if read:
@@ -188,7 +187,6 @@ cdef class Network(Arena):
             for number in range(self.blocks):
                 block = self._block(number, False)
                 self._forward(&block)
-                self._prefetch(&block)
                 loss.block_slopes(
                     block.samples, block.count, block.ahead, head.active, head.slope, head.stride
                 )
@@ -253,11 +251,6 @@ cdef class Network(Arena):
             row, rows, self.steps, count, &self.order[done], ahead,
             number * self.block_size * taping, done * taping,
         )
-
-    cdef inline void _prefetch(self, Block* block) noexcept nogil:
-        cdef int slot
-        for slot in range(block.count, block.count + block.ahead):
-            self.encoder.prefetch(block.samples[slot])
 
     cdef void _write(
         self, Block* block, float* batch, size_t columns, const float* tape, Layer* layer
