@@ -28,7 +28,8 @@ static inline uint64_t differing_16(const uint8_t *a, const uint8_t *b) {
 }
 #endif
 
-/* Lists the places where two runs of bytes differ, and returns how many there are. */
+/* Lists the places where two runs of bytes differ, and returns how many there are. It may write
+   one place more. */
 static inline int list_differences(const uint8_t *a, const uint8_t *b, int size, int *places) {
     int count = 0, start = 0;
 #ifdef HAS_VECTORS
@@ -44,7 +45,11 @@ static inline int list_differences(const uint8_t *a, const uint8_t *b, int size,
             /* The last 16 bytes, less those that are done. */
             differ |= differing_16(a + size - 16, b + size - 16) >> (16 + shift - left) << shift;
         }
-        for (; differ; differ &= differ - 1) places[count++] = start + __builtin_ctzll(differ);
+        while (differ) /* four at a time, since the end of this loop is often mispredicted */
+            for (int k = 0; k < 4; k++, differ &= differ - 1) {
+                places[count] = start + __builtin_ctzll(differ | 1ull << 63);
+                count += differ != 0;
+            }
     }
 #endif
     for (; start < size; start++) {
