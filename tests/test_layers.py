@@ -14,6 +14,8 @@ ALLOWED = {
     "runtime": ["core", "build"],
     "renderers": ["core", "runtime", "files"],
     "adapters": ["core", "runtime", "renderers"],
+    "evaluation": ["core", "registry", "files"],
+    "play": ["core", "registry", "files", "renderers", "adapters", "evaluation"],
     **{f"games.{name}": ["core"] for name in GAMES},
 }
 

@@ -49,6 +49,9 @@ def main(words: list[str]) -> int:
         raise ValueError(f"--json would overwrite the checkpoint {path}")
     trained = training.load(args.run, **{_SETTINGS[k]: given[k] for k in given.keys() & _SETTINGS})
     arguments = game_flags(words, trained.config.env_id, [*_SETTINGS, "json"])
+    for name in arguments["env_args"].keys() & arguments["eval_args"].keys():
+        flag = name.replace("_", "-")
+        raise ValueError(f"--{flag} and --eval-{flag} are the same here: give one")
     config = trained.config = training.override(
         trained.config, eval_args=arguments["env_args"] | arguments["eval_args"]
     )
@@ -65,5 +68,5 @@ def main(words: list[str]) -> int:
             seated, _, player = title.rpartition(": ")
             place = report.setdefault("policies", {}).setdefault(seated, {}) if seated else report
             place[names.get(player, player)] = result
-        write_whole(path, json.dumps(report, indent=2) + "\n")
+        write_whole(path, json.dumps(report, indent=2, default=str) + "\n")
     return 0

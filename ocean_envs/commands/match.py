@@ -62,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
             on_pair=lambda _: status.update(f"Pairs played: {next(played)}"),
         )
     if report:
-        write_whole(report, json.dumps(results, indent=2) + "\n")
+        write_whole(report, json.dumps(results, indent=2, default=str) + "\n")
     print(cross_table.text(results))
     if picture:
         cross_table.save_picture(results, picture)

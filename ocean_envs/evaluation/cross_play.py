@@ -23,15 +23,14 @@ def sides(game: Game[Any]) -> np.ndarray:
 
 def results(game: Game[Any], played: dict[tuple[str, str], Games]) -> Results:
     """``played`` has each pair once, a player with itself included, and all on the same starts."""
-    # A game that keeps no score has only its rewards to go by.
-    measure = "merit" if any(games.merits.any() for games in played.values()) else "episode_return"
+    measure = _measure([*played.values()])
     values, cells = {}, {}
     for (one, other), games in played.items():
         halves = np.arange(len(games.begun)).reshape(2, -1)
         for pair, half in {(other, one): halves[1], (one, other): halves[0]}.items():
             worlds = half[games.begun[half]]
             returns = games.returns[worlds].mean(1)
-            values[pair] = games.merits[worlds].mean(1) if measure == "merit" else returns
+            values[pair] = returns if measure == "episode_return" else games.merits[worlds].mean(1)
             cells[pair] = {"players": list(pair), **_estimate(values[pair])}
             cells[pair] |= {"episode_return": _estimate(returns), "games": len(worlds)}
             cells[pair]["ended_in_opening"] = len(half) - len(worlds)
@@ -45,11 +44,19 @@ def results(game: Game[Any], played: dict[tuple[str, str], Games]) -> Results:
         players.append({"name": name} | {key: _estimate(each) for key, each in figures.items()})
     agents = np.array(game.agent_names())
     return {
-        "measure": "score" if measure == "merit" and type(game).merit is Game.merit else measure,
+        "measure": measure,
         "seats": [agents[sides(game) == side].tolist() for side in (0, 1)],
         "players": players,
         "pairs": [cells[row, column] for row in names for column in names],
     }
+
+
+def _measure(played: list[Games]) -> str:
+    """The plainest name for the game's merit. One that keeps no score has its rewards to go by."""
+    merits = np.array([games.merits for games in played])
+    if not merits.any() or np.array_equal(merits, [games.returns for games in played]):
+        return "episode_return"
+    return "score" if np.array_equal(merits, [games.scores for games in played]) else "merit"
 
 
 def _estimate(values: np.ndarray) -> Results:

@@ -77,7 +77,7 @@ def notes(results: Results) -> list[str]:
         lines.append(f"Dropped {repeats:,} of {games + repeats:,} {unit} as repeats of others.")
     if early:
         lines.append(f"Dropped {early:,} {unit} that ended within the opening.")
-    if cut_off:
+    if cut_off and not (results["cooperative"] and cut_off == games):  # as in a game of one length
         lines.append(
             f"{cut_off:,} of {games:,} {unit} were cut off by the time limit "
             f"({results['step_limit']:,} steps), and judged as they stood."

@@ -15,7 +15,7 @@ from ocean_envs.core.config import suggest
 from ocean_envs.core.game import Game
 
 TRAINING_WORLDS, EVALUATION_WORLDS, MATCH_WORLDS, DATASET_WORLDS = range(4)  # streams of seeds
-#: The suite's scales and the published scores were measured on these worlds.
+#: The suite's scales and the published scores were measured on these, 7 million worlds apart.
 _CALIBRATED = ((0, EVALUATION_WORLDS), (1, EVALUATION_WORLDS))
 _OF_A_STEP = ("action_mask", "acting")
 

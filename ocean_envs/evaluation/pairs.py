@@ -27,12 +27,13 @@ Entrant = tuple[str, Any]  # a name, and an opened player
 class Games:
     """Each row's first episode, as (world, seat). Worlds w and starts + w have the same start."""
 
+    begun: np.ndarray  # for each world, whether it outlasted the opening
+    digests: list[bytes]  # and a hash of its game
     owners: np.ndarray  # 0 for the first player's rows, and 1 for the other's
     merits: np.ndarray
     returns: np.ndarray
+    scores: np.ndarray
     cut_off: np.ndarray
-    begun: np.ndarray  # for each world, whether it outlasted the opening
-    digests: list[bytes]  # and a hash of its game
 
 
 def limit_steps(envs: Any) -> int:
@@ -90,9 +91,8 @@ def play_games(
         raise ValueError(
             f"{game.title}.merit must give a finite number for each report, not {describe(merits)}"
         )
-    columns = merits, episodes.reports["episode_return"], cut_off
-    merits, returns, cut_off = (column.reshape(owners.shape) for column in columns)
-    return Games(owners, merits, returns, cut_off, begun, hashes.digests())
+    columns = owners, merits, episodes.reports["episode_return"], episodes.reports["score"], cut_off
+    return Games(begun, hashes.digests(), *(column.reshape(owners.shape) for column in columns))
 
 
 def _arrays(obs: Any) -> Iterator[np.ndarray]:

@@ -96,7 +96,8 @@ def play_fresh_worlds(
             results["margins"] = {k: margin(v.reshape(worlds).mean(1)) for k, v in numbers.items()}
         return results
 
-    steps, limit = task.eval_steps, task.eval_limit
+    if not ((steps := task.eval_steps) | (limit := task.eval_limit)):
+        raise ValueError("eval_steps and eval_limit are both 0, which leaves nothing to evaluate")
     if not 0 < limit < steps:
         return play(steps, max(steps, limit))
     # Cutting episodes off would change the return of the steps that follow.

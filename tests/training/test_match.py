@@ -154,6 +154,54 @@ def test_a_game_with_no_end_is_cut_off_and_says_so(monkeypatch):
     )
 
 
+def test_a_game_that_keeps_no_score_is_won_by_its_rewards(monkeypatch):
+    monkeypatch.setattr(registry.find("pong").load(), "merit", lambda _, each: 0 * each["score"])
+    assert play_pair("pong", {}, "bot", "random", starts=3).score == 1
+    monkeypatch.setattr(Auction, "merit", lambda _, each: 0 * each["score"])
+    assert match(AUCTION, ["random"] * 2, starts=2, teams="00")["measure"] == "episode_return"
+
+
+# ---- Cross-play
+
+
+@pytest.mark.parametrize(
+    ("teams", "matrix"),
+    [("00", [[1.5, 3], [3, 4.5]]), ("000", [[2, 4], [3, 5]]), ("0000", [[2.5, 4], [4, 5.5]])],
+)
+def test_the_row_takes_the_first_half_of_a_team(teams, matrix):
+    players = {"low": bidding(1, 2, 3, 4), "high": bidding(4, 5, 6, 7)}
+    results = match(AUCTION, players, starts=3, teams=teams)
+    assert results["cooperative"] and results["measure"] == "score"
+    assert [pair["mean"] for pair in results["pairs"]] == np.ravel(matrix).tolist()
+    assert results["pairs"][1]["players"] == ["low", "high"]
+    low, mixed = results["players"][0], (matrix[0][1] + matrix[1][0]) / 2
+    assert (low["cross_play"]["mean"], low["gap"]["mean"]) == (mixed, matrix[0][0] - mixed)
+    with pytest.raises(ValueError, match="on one team"):
+        play_pair(AUCTION, {"teams": teams}, "random", "random")
+
+
+def test_intervals_of_cross_play_cover_the_true_mean():
+    cells = [
+        pair["interval"]
+        for seed in range(50)
+        for pair in match(AUCTION, ["random"] * 2, starts=5, seed=seed, teams="00")["pairs"][:2]
+    ]
+    assert 0.88 <= np.mean([low <= 4.5 <= high for low, high in cells]) < 1
+
+
+def test_the_command_shows_cross_play_by_role(capsys):
+    line = "match simple_speaker_listener bot random --starts 40 --json out.json --picture out.svg"
+    assert ocean(line) == 0
+    printed, results = capsys.readouterr().out, json.loads(Path("out.json").read_text())
+    assert results["seats"] == [["speaker_0"], ["listener_0"]]
+    both, deaf, mute, _ = results["pairs"]
+    assert both["interval"][0] > mute["interval"][1] and mute["interval"][0] > deaf["interval"][1]
+    means = [f"{pair['mean']:.2f}" for pair in (both, deaf)]
+    assert printed.splitlines()[1].split()[1::3] == means
+    assert {*means} <= {*ElementTree.parse("out.svg").getroot().itertext()}
+    assert ocean("match simple_spread bot random --starts 1 --picture out.svg") == 0
+
+
 # ---- Every game
 
 

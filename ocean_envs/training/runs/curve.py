@@ -12,9 +12,18 @@ from ocean_envs.files import replacing
 from .run import Run
 from .scores import training_baselines
 
-_FIRST = ("rating", "score", "episode_return", "policy_loss", "value_loss", "entropy", "kl")
+_FIRST = (
+    "rating",
+    "score",
+    "episode_return",
+    "episode_length",
+    "policy_loss",
+    "value_loss",
+    "entropy",
+    "kl",
+)
 _LEFT_OUT = {"steps", "seconds", "steps_per_second", "simulation", "inference", "learning"}
-_LEFT_OUT |= {"episodes", "finished"}
+_LEFT_OUT |= {"episodes", "finished", "learning_rate"}
 _COLUMNS, _MOST_PANELS = 4, 24
 
 
@@ -32,7 +41,8 @@ def draw_curve(run: Run, path: Path) -> None:
     names = [
         name for name in dict.fromkeys([measure, *_FIRST, *reversed(panels)]) if name in panels
     ]
-    names = names[:_MOST_PANELS]
+    extras = {name for results in baselines.values() for name in results} - {measure, *_FIRST}
+    names = [name for name in names if name not in extras][:_MOST_PANELS]
 
     lines = math.ceil(len(names) / _COLUMNS)
     columns = math.ceil(len(names) / lines)
