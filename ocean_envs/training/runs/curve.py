@@ -1,6 +1,7 @@
 """A run's picture: its scores beside the baselines, then its losses and whatever else it logs."""
 
 import math
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -28,9 +29,7 @@ _COLUMNS, _MOST_PANELS = 4, 24
 
 
 def draw_curve(run: Run, path: Path) -> None:
-    config, baselines = run.config, getattr(run, "baselines", None)
-    if baselines is None:  # another package's environment may be costly to make again
-        baselines = training_baselines(config) if ocean_game(config.env_id) else {}
+    config, baselines = run.config, _baselines(run)
     rows = [with_further_measures(config, row) for row in run.history]
     measure = {"return": "return_per_1000"}.get(config.measure or "", config.measure)
     if any("score" in row for row in rows):  # so the game keeps one, and it was 0 until then
@@ -51,8 +50,9 @@ def draw_curve(run: Run, path: Path) -> None:
     figure.supxlabel("million steps", size=10)
     for place, name in enumerate(names, 1):
         axes = figure.add_subplot(lines, columns, place)
+        own = "policy" if len(panels[name]) > 1 else None
         for label, points in panels[name].items():
-            axes.plot(*zip(*points, strict=True), ".-", label=label)
+            axes.plot(*zip(*points, strict=True), ".-", label=label or own)
         key = "return" if name == measure == "return_per_1000" else name
         for (title, results), style in zip(baselines.items(), (":", "--"), strict=False):
             if key in results:
@@ -66,6 +66,16 @@ def draw_curve(run: Run, path: Path) -> None:
     figure.subplots_adjust(0.2 / columns, 0.6 / height, 0.98, 1 - 0.7 / height, 0.25, 0.35)
     with replacing(Path(path)) as draft:
         figure.savefig(draft, format=Path(path).suffix[1:] or "png")
+
+
+def _baselines(run: Run) -> dict[str, dict[str, Any]]:
+    """Another package's environment may be costly to make again, so only a display does that."""
+    if run.baselines is None and ocean_game(run.config.env_id):
+        try:
+            return training_baselines(run.config)
+        except Exception as error:  # a user's bot or game must not cost them the run
+            warnings.warn(f"the curve has no baselines: {error!r}", stacklevel=1)
+    return run.baselines or {}
 
 
 def _panels(rows: list[dict[str, Any]]) -> dict[str, dict[str, list[tuple[float, float]]]]:

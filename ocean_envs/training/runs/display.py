@@ -80,7 +80,7 @@ class Display:
                 self._live.stop()
 
     def _begin(self, run: Run) -> None:
-        run.baselines = self._results  # type: ignore[attr-defined]  # for its curve
+        run.baselines = self._results
         several = f"The policies {', '.join(run.learners)}, with"
         networks = several if len(run.learners) > 1 else "A network of"
         say(f"{networks} {run.size:,} parameters, on {run.policy.device}.")

@@ -49,6 +49,8 @@ class Run:
         self.frozen: dict[str, dict[str, Any]] = {}
         #: Whether it was trained on the rows that were to move, and not on those that waited.
         self.skips_waiting = False
+        #: How random play and the bot did, if a display has measured that. It is not saved.
+        self.baselines: dict[str, dict[str, Any]] | None = None
         self.steps, self.seconds = 0, 0.0
         self.history: list[dict[str, Any]] = []  # one report about every report_seconds
 

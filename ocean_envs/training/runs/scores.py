@@ -48,6 +48,7 @@ def training_baselines(config: Config) -> dict[str, Results]:
             return {}
         if "bot" in seated:
             seats = [seat for name in seated if learns(name) for seat in seated[name]]
+    most_steps, moment = config.budget[0], min(config.budget[1] / 20, 0.5)
     for title, player in baselines(tasks[0]).items():
         began = time.monotonic()
         with suppress(TimeoutError, MemoryError):
@@ -55,10 +56,7 @@ def training_baselines(config: Config) -> dict[str, Results]:
                 result = play_fresh_worlds(task, player, began + BASELINE_SECONDS, seats=seats)
                 found[title] = with_further_measures(config, result)
                 played = rows * (steps or result.get("episode_length", limit))
-                if (
-                    time.monotonic() - began > BASELINE_SECONDS / 10
-                    or 4 * played > config.budget[0]
-                ):
+                if time.monotonic() - began > moment or 4 * played > most_steps:
                     break
     # A baseline whose episodes were mostly cut off says nothing of whole ones.
     return {
