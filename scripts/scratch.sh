@@ -18,6 +18,12 @@ enter_scratch() {
     export PIP_CACHE_DIR="$scratch/pip-cache" UV_CACHE_DIR="$scratch/uv-cache"
 }
 
+# Prints the path of a Python that is given by a command or a path, or stops.
+interpreter() {
+    "$1" -c 'import sys; print(sys.executable)' 2>/dev/null ||
+        { printf '%s\n' "$1 is not a Python that runs. Give its path." "$usage" >&2 && exit 2; }
+}
+
 uv() {
     "$scratch/tools/bin/uv" "$@"
 }

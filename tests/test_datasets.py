@@ -262,6 +262,7 @@ def test_with_turns_an_episode_has_its_own_moves_and_the_result():
         ("supplychain", {"env_args": {"network": "beer", "num_agents": 4}}, "--num-agents 1", 1),
         ("pong", {"policies": "seat", "env_args": {"num_agents": 2}}, "--greedy", 2),
         ("tag", {"env_args": {"num_agents": 4}, "lineup": {"prey": "random"}}, "", 3),
+        ("snake", {}, "--num-envs 5", 5),
         ("drone", {"recurrent": "gru"}, "--num-agents 2", 2),
     ],
 )

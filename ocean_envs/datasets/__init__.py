@@ -50,7 +50,7 @@ def collect(
     minari = require("minari", "datasets")
     steps, seed = whole_number("steps", steps, 1, 2**53), whole_number("seed", seed, 0, 2**63 - 1)
     with storage.drafting(dataset_id) as draft:
-        entry, player, arguments = _open(game, policy, greedy, arguments)
+        entry, player, arguments = _open(game, policy, greedy, num_envs, arguments)
         rows = _count_rows(num_envs, steps, arguments)
         batch: Arguments = {"autoreset_mode": "SameStep", "final_state": False}
         envs: Any = gym.make_vec(entry.id, rows, **batch, **arguments)
@@ -70,7 +70,7 @@ def collect(
 
 
 def _open(
-    game: Any, policy: Any, greedy: bool | None, given: Arguments
+    game: Any, policy: Any, greedy: bool | None, num_envs: int | None, given: Arguments
 ) -> tuple[registry.Registration, Any, Arguments]:
     """The game, the player and the game's arguments. A run plays as it is evaluated."""
     game, player = runs.open_run(game, policy, greedy)
@@ -84,6 +84,9 @@ def _open(
                 "For company, set num_bots"
             )
         return entry, "bot" if player is None else player, given
+    evaluated = player.config.env_args | player.config.eval_args | given
+    if evaluated.get("num_agents") == "all" and num_envs is not None:
+        trained["num_agents"] = whole_number("num_envs", num_envs, 1, MAX_SEATS)
     if "num_agents" in given and "num_bots" not in given:
         trained.pop("num_bots", None)
         team = seats(runs.trained_arguments(player, entry.id, {}) or {})

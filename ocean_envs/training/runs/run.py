@@ -11,6 +11,7 @@ from typing import Any
 
 import gymnasium as gym
 import torch
+from torch.torch_version import TorchVersion
 
 from ocean_envs.core.series import stood_in
 from ocean_envs.evaluation.envs import game_of, make_envs, seats
@@ -140,6 +141,11 @@ def frozen_state(path: PathLike) -> dict[str, Any]:
 
 
 def _read(path: PathLike) -> dict[str, Any]:
+    if TorchVersion(torch.__version__) < "2.10":
+        raise ImportError(
+            f"under PyTorch {torch.__version__} a checkpoint can run code as it opens "
+            "(CVE-2026-24747). Upgrade to PyTorch 2.10 or later"
+        )
     path = checkpoint_path(path)
     if not path.exists():
         raise FileNotFoundError(f"there is no checkpoint {str(path)!r}")
