@@ -243,9 +243,8 @@ class Moments(nn.Module):
 
 def train(make_envs: Any, budget: Any, seed: int, **settings: Any) -> Any:
     """What `ocean suite` and `ocean sweep` call."""
-    config = Config(**settings)
     torch.manual_seed(seed)
-    envs = make_envs(config.num_envs)
+    envs = make_envs((config := Config(**settings)).num_envs)
     agent = Agent(envs, config.hidden).to(budget.device)
     for _ in ppo(agent, envs, config, lambda steps: budget.spent):
         budget.report(agent.play)
@@ -270,11 +269,12 @@ def main(words: list[str] | None = None) -> None:
     parser.add_argument("--env-args", type=json.loads, default={}, help='such as {"size": 9}')
     parser.add_argument("--save", type=Path, help="a new file for the weights; by default in runs/")
     parser.add_argument("--load", help="begin with the weights and the flags in this file")
-    saved = (load := parser.parse_args(words).load) and torch.load(load, "cpu", weights_only=True)
+    if (load := parser.parse_args(words).load) and torch.__version__ < "2.10":
+        parser.error("--load needs PyTorch 2.10 or later: before it, such a file could run code")
+    saved = load and torch.load(load, "cpu", weights_only=True)
     flags = parser.parse_args(words, argparse.Namespace(**saved["flags"] if saved else {}))
     config = Config(**{name: getattr(flags, name) for name in vars(Config())})
     path = vars(flags).pop("save") or Path("runs", f"ppo-{time.time_ns()}.pt")
-
     torch.set_num_threads(1)  # more only slow so small a network down
     torch.manual_seed(flags.seed)
     envs = gym.make_vec(flags.env_id, config.num_envs, **flags.env_args)
