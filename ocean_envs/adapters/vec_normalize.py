@@ -64,7 +64,7 @@ def _extend(module: Any) -> None:
 
 def _plays_ocean(envs: Any) -> bool:
     """SuperSuit's batches are no ``VecEnv`` and hide their environments, but for the metadata."""
-    name = getattr(envs, "metadata", {}).get("name")
+    name = getattr(envs, "metadata", {}).get("name", "")
     if spec := gymnasium.registry.get(name):
         return str(spec.entry_point).startswith("ocean_envs.")
     return hasattr(envs, "has_attr") and envs.has_attr("copy_worlds")

@@ -33,7 +33,8 @@ class Recorder:
         size = self.envs.num_envs * 8 * gym.spaces.flatdim(self.envs.single_observation_space)
         longest = min(max(_BLOCK_BYTES // size, 1), _LONGEST_BLOCK)
         while self.recording.any():
-            steps, infos = [], []
+            steps: list[dict[str, Any]] = []
+            infos = []
             while len(steps) < longest:
                 if stop.is_set():
                     stop.leave()

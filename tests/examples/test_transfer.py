@@ -1,5 +1,7 @@
 """A policy that is trained on a port scores the same in the original."""
 
+import sys
+
 import pytest
 
 from examples import transfer
@@ -18,6 +20,8 @@ from ocean_envs import training
     ],
 )
 def test_what_is_learned_here_holds_there(name, steps, settings, least):
+    if name.startswith("simple_") and sys.version_info < (3, 11):
+        pytest.skip("mpe2 needs Python 3.11")
     run = training.train(name, total_steps=steps, threads=1, device="cpu", **settings)
     found = transfer.transfer(run, 40)
     gap, reach = found["difference"]

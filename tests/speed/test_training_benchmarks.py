@@ -1,6 +1,7 @@
 """Each benchmark of the trainer runs, on a tiny budget, and its section of the page renders."""
 
 import json
+import sys
 
 import pytest
 
@@ -36,6 +37,8 @@ def test_they_run_and_their_results_reach_the_page(tmp_path, capsys):
     ],
 )
 def test_a_task_keeps_each_seed_and_reaches_the_page(name, tmp_path, monkeypatch):
+    if name == "speaker-listener" and sys.version_info < (3, 11):
+        pytest.skip("mpe2 needs Python 3.11")
     monkeypatch.setattr(tasks, "TRANSFER_EPISODES", 2)
     flags = [name, "--share", "1e-5", "--threads", "1", "--measured", str(tmp_path), "--seeds"]
     for seed in "121"[: 3 if name == "pendulum" else 1]:
