@@ -59,7 +59,7 @@ def prediction(args: argparse.Namespace) -> Stored:
 
 
 def search_defaults(args: argparse.Namespace) -> None:
-    """Its best settings, less the task and the budget, are the defaults."""
+    """Its best settings, less the task and the budget, are where the defaults come from."""
     words = [*(f"{task}-v1" for task in TUNED_ON), "--settings", SEARCHES / "default-start.json"]
     words += ["--space", SEARCHES / "default-space.json", "--seconds", 4, "--eval-envs", 128]
     words += ["--clock", "process", "--trials", 100, "--tolerance", 0]
@@ -67,8 +67,7 @@ def search_defaults(args: argparse.Namespace) -> None:
 
 
 def defaults(args: argparse.Namespace) -> Stored:
-    write_whole(bare := args.dir / "bare.json", "{}")
-    starts = {"tuned": [], "default": ["--settings", "default"], "bare": ["--settings", bare]}
+    starts = {"tuned": [], "default": ["--settings", "default"]}
     by_time = {
         name: scores(args, f"{name}-seconds", *LEFT_OUT, *words, "--seconds", 5)
         for name, words in starts.items()

@@ -67,7 +67,7 @@ def prediction(stored: Stored, docs: Path) -> str:
 
 
 def defaults(stored: Stored, docs: Path) -> str:
-    columns = [("seconds", "default"), ("seconds", "bare"), ("steps", "default")]
+    columns = [("seconds", "default"), ("steps", "default")]
 
     def share(budget: str, name: str, task: str) -> float:
         return fmean(stored[budget][name][task]) / fmean(stored[budget]["tuned"][task])
@@ -82,10 +82,12 @@ def defaults(stored: Stored, docs: Path) -> str:
         for task in tasks
     ]
     medians = [f"**{median(share(*column, task) for task in tasks):.0%}**" for column in columns]
-    head = ["task", "tuned score in 5 s", "default", "`Config()`", "default, at equal steps"]
+    head = ["task", "tuned score in 5 s", "default", "default, at equal steps"]
     return (
-        "`default.json` is the best of 100 trials over eight other games, from "
-        "`python -m benchmarks.experiments search-defaults`. Here it plays a task of each game "
+        "The defaults come from the best of 100 trials over eight other games, from "
+        "`python -m benchmarks.experiments search-defaults`. They have half its rows and "
+        "minibatch, and tanh for its relu, so as to learn CartPole in short budgets, and Acrobot. "
+        "Here that trial plays a task of each game "
         "that was left out, for 5 processor seconds and for the task's own steps. A share is of "
         "the score with that game's tuned settings, by the mean of three seeds. The target for the "
         "median is 80%. Where a share is far above 100%, the game's own settings are for runs of "

@@ -28,6 +28,7 @@ SETTINGS = training.Config(
     "Ocean/Drone-v0", RANGES, num_envs=1024, rollout_steps=32, minibatch_size=2048, epochs=2,
     optimizer="adam", learning_rate=0.004, gamma=0.98, gae_lambda=0.92, entropy_coef=0,
     hidden=(64, 64), activation="relu", log_std=-1.2, eval_steps=500, eval_greedy=True,
+    value_coef=0.5,
 )  # fmt: skip
 POLICIES = {
     "fixed": replace(SETTINGS, env_args={}),

@@ -57,6 +57,10 @@ class Game(Generic[ConfigT]):
     state_version: ClassVar[int] = 1
     #: Arguments for ``ocean play``, ``watch`` and ``record``, under those that the user gives.
     play_defaults: ClassVar[Mapping[str, Any]] = {}
+    #: Arguments that shape training and not the task: evaluation keeps any value of its own.
+    training_aids: ClassVar[Sequence[str]] = ()
+    #: Arguments that slow training down: it keeps its settings' value if the task's is higher.
+    cheaper_when_less: ClassVar[Sequence[str]] = ()
     #: How a person plays. Set it in :meth:`setup` if it depends on the arguments. By default,
     #: up to ten discrete actions are on the digits.
     keys: Keys | None = None

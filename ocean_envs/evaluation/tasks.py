@@ -1,6 +1,6 @@
 """A task: a game, its arguments in training and in evaluation, and how a score is measured."""
 
-import warnings
+import math
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from decimal import Decimal
@@ -15,10 +15,14 @@ from ocean_envs import registry
 from ocean_envs.core.config import COMMON, Argument, describe, read_data, reading
 from ocean_envs.core.limits import MAX_SEATS
 
-from .envs import ocean_game
+from .envs import find_spec, ocean_game, parameters_of, seats, whole_worlds
 
 SEAT_WORDS = ("all", "natural")
-_NOT_THE_GAMES = ("max_episode_steps", "render_mode", "autoreset_mode", "copy", "num_threads")
+#: Arguments of the environment round a game.
+OF_THE_ENVIRONMENT = (
+    "max_episode_steps", "render_mode", "autoreset_mode", "copy", "num_threads", "flatten",
+    "tuples", "final_state",
+)  # fmt: skip
 
 Values = dict[str, Any]
 
@@ -44,21 +48,57 @@ class Task:
     ) -> "Task":
         """The task with these of the game's arguments. ``env_args`` hold in evaluation too.
 
-        Earlier arguments that the game does not take together with the new ones give way.
+        Training keeps what makes the task learnable, unless both give the argument. Earlier
+        arguments give way to new ones that they clash with, and a full team stays full.
         """
         always = checked_field("env_args", env_args)
         in_evaluation = checked_field("eval_args", eval_args)
-        training = self.env_args
-        evaluation = {name: value for name, value in self.eval_args.items() if name not in always}
-        if (always or in_evaluation) and (entry := known_game(self.env_id)):
+        training, evaluation = self.env_args | always, self.env_args | self.eval_args
+        counts = [each.get("num_agents") for each in (training, evaluation | in_evaluation)]
+        if (always or in_evaluation or "natural" in counts) and (entry := known_game(self.env_id)):
             always, in_evaluation = _as_typed(entry, always), _as_typed(entry, in_evaluation)
             always, in_evaluation = read_both(entry, always, in_evaluation)
-            training = _compatible(entry, training, always)
-            kept = _compatible(entry, training | evaluation, always | in_evaluation)
+            trained, judged = dict(always), always | in_evaluation
+            for name in always.keys() - in_evaluation.keys():
+                if name in entry.load().training_aids:
+                    judged[name] = self.eval_args.get(name, always[name])
+                else:
+                    trained[name] = self._in_training(entry, name, always[name])
+            training = _merged(entry, self.env_args, trained)
+            evaluation = _merged(entry, evaluation, judged)
             defaults = {name: each.default for name, each in game_arguments(entry).items()}
-            evaluation = {name: value for name, value in evaluation.items() if name in kept}
-            evaluation |= {name: defaults.get(name) for name in training if name not in kept}
-        return replace(self, env_args=training | always, eval_args=evaluation | in_evaluation)
+            evaluation = {name: defaults.get(name) for name in training} | evaluation
+        elif "natural" in counts:
+            raise ValueError(f'num_agents="natural" needs a game built on Ocean, not {self.env_id}')
+        else:
+            evaluation |= always | in_evaluation
+        apart = self.eval_args.keys() - always.keys() | in_evaluation.keys()
+        apart |= {name for name, value in evaluation.items() if _differs(training, name, value)}
+        rows = self.eval_envs
+        if rows and seats(evaluation) != seats(self.env_args | self.eval_args):
+            rows = whole_worlds(rows, evaluation)
+        evaluation = {name: value for name, value in evaluation.items() if name in apart}
+        return replace(self, env_args=training, eval_args=evaluation, eval_envs=rows)
+
+    def _in_training(self, entry: registry.Registration, name: str, value: Any) -> Any:
+        """What to train on, for a task that is to be judged on ``value``."""
+        had, judged = self.env_args.get(name), self.eval_args.get(name)
+        if type(value) not in (int, float):
+            return value
+        if name in entry.load().cheaper_when_less and type(had) is int:
+            return min(had, value)
+        if judged is None:  # a range on both sides is randomisation, which one value ends
+            return value
+        if name == "max_episode_steps" and had is not None:
+            length = [math.inf if each == -1 else each for each in (had, judged, value)]
+            return had if length[0] < min(length[1:]) else value
+        if not isinstance(had, tuple):
+            return value
+        low, high = had
+        if high < np.max(judged):  # it stops short of the task
+            return min(low, value), min(high, value)
+        # A curriculum leads up to the task. Any other range varies it, and must only include it.
+        return min(low, value), value if high == judged else max(high, value)
 
 
 def checked_field(name: str, given: Any) -> Any:
@@ -113,6 +153,14 @@ def game_arguments(entry: registry.Registration) -> dict[str, Argument]:
     return {each.name: each for each in (*COMMON, *entry.arguments())}
 
 
+def argument_names(env_id: str) -> list[str]:
+    """The arguments that any environment is known to take. It may take others."""
+    if entry := ocean_game(env_id):
+        return [*game_arguments(entry)]
+    spec = find_spec(env_id)
+    return [*parameters_of(spec.entry_point), *parameters_of(spec.vector_entry_point)]
+
+
 def _as_typed(entry: registry.Registration, given: Values) -> Values:
     """Game arguments get the same leeway as settings: ``"false"``, and 1e6 for a whole number."""
 
@@ -148,32 +196,48 @@ def read_both(entry: registry.Registration, always: Values, later: Values) -> tu
 
 
 def for_the_game(values: Values) -> Values:
-    own = {name: value for name, value in values.items() if name not in _NOT_THE_GAMES}
+    own = {name: value for name, value in values.items() if name not in OF_THE_ENVIRONMENT}
     if own.get("num_agents") in SEAT_WORDS:
         del own["num_agents"]
     return own
 
 
-def _compatible(entry: registry.Registration, earlier: Values, given: Values) -> Values:
-    """Those of the ``earlier`` arguments that the game takes together with the ``given`` ones."""
-
-    def refusal(values: Values) -> str:
-        try:
-            registry.make_game(entry, for_the_game(values), natural=False)
-        except (ValueError, TypeError) as error:
-            return str(error)
-        return ""
-
-    if not refusal(earlier | given) or refusal(given) or refusal(earlier):
-        return earlier
-    kept: Values = {}
-    for name, value in earlier.items():
-        if reason := refusal(kept | {name: value} | given):
-            _notice(f"left out the settings' {name}={describe(value)}: {reason}")
-        else:
-            kept[name] = value
-    return kept
+def _differs(arguments: Values, name: str, value: Any) -> bool:
+    return name not in arguments or (arguments[name] is not value and arguments[name] != value)
 
 
-def _notice(text: str) -> None:
-    warnings.warn(text, stacklevel=1)
+def _merged(entry: registry.Registration, earlier: Values, given: Values) -> Values:
+    """``given`` over what the game takes of ``earlier``, with a number for its seats."""
+    count, place = (earlier | given).get("num_agents"), None
+    if count == "natural":
+        place = 0
+    elif given and "num_agents" not in given and type(count) is int:
+        with suppress(ValueError, TypeError):
+            place = _full_counts(entry, earlier).index(count)
+    if place is not None:
+        earlier = {name: value for name, value in earlier.items() if name != "num_agents"}
+    merged = earlier | given
+    if given and not _takes(entry, merged) and _takes(entry, given) and _takes(entry, earlier):
+        merged = given
+        for name, value in earlier.items():
+            if _takes(entry, more := {name: value} | merged):
+                merged = more
+    return merged if place is None else merged | {"num_agents": _full_counts(entry, merged)[place]}
+
+
+def _full_counts(entry: registry.Registration, arguments: Values) -> tuple[int, int]:
+    """The ``num_agents`` that fills a world, less any bots, and the one that fills a team."""
+    own = for_the_game(arguments | {"num_agents": "natural"})
+    bots = own.pop("num_bots", None)
+    teams = registry.make_game(entry, own, natural=True).seat_teams()
+    if bots and not _takes(entry, own | {"num_agents": len(teams), "num_bots": bots}):
+        teams = teams[: max(len(teams) - bots, 1)]
+    return len(teams), teams.count(teams[0])
+
+
+def _takes(entry: registry.Registration, arguments: Values) -> bool:
+    try:
+        registry.make_game(entry, for_the_game(arguments), natural=False)
+    except (ValueError, TypeError):
+        return False
+    return True

@@ -26,7 +26,6 @@ from .runs.run import CHECKPOINT_NAME, PathLike, Run, read_checkpoint, restore
 from .runs.scores import check_evaluation
 from .selfplay.collectors import make_collector
 from .settings.config import Config
-from .settings.files import seated_override
 
 
 def train(
@@ -48,12 +47,7 @@ def train(
     """
     if progress is not None and not callable(progress):
         raise TypeError(f"progress must be a function or None, not {type(progress).__name__}")
-    if not isinstance(env_id, Config):
-        config = starting_config(env_id, settings, resume, overrides)
-    elif settings is None:
-        config = seated_override(env_id, overrides)
-    else:
-        raise ValueError("give a Config or a settings file, not both")
+    config = starting_config(env_id, settings, resume, overrides)
     refuse_to_overwrite(config, resume)
     device = choose_device(config.device)
     with joined_ranks(device) as ranks, torch_threads(1), ExitStack() as stack:

@@ -12,8 +12,8 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from ocean_envs.cli import main
+from ocean_envs.commands.train import parse_flags
 from ocean_envs.training import Config, evaluate, load, make_config, train
-from ocean_envs.training.settings.flags import parse_flags
 from tests.examples import toys
 from tests.examples.toys import MODES, toy, weights
 
@@ -44,6 +44,7 @@ def test_flags_override_the_settings_file(tmp_path):
         "Toys/Toy-v0",
         {"a": 1, "b": (1, 2.5)},
         total_steps=5,
+        gamma=0.99,
         clip=0.1,
         hidden=(8,),
         eval_args={"c_d": "text"},

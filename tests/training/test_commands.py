@@ -19,7 +19,6 @@ from ocean_envs.evaluation.envs import Episodes, evaluation_envs, ocean_game
 from ocean_envs.training.networks.observations import leaves
 from ocean_envs.training.selfplay.seating import learners
 from ocean_envs.training.settings.files import shipped
-from ocean_envs.training.settings.flags import parse_flags
 from tests.command_line import ocean
 from tests.examples.toys import toy
 
@@ -188,12 +187,3 @@ def test_a_terminal_gets_a_live_panel_and_its_cursor_back():
     os.close(ours), os.close(theirs)
     assert child.returncode == 0 and seen.index(b"\x1b[?25l") < seen.index(b"\x1b[?25h")
     assert all(word in seen for word in (b"progress", b"left", b"steps/s", b"random play", b"bot"))
-
-
-def test_a_games_own_argument_comes_ahead_of_a_newer_setting(monkeypatch):
-    from ocean_envs.core.config import Argument
-    from ocean_envs.training.settings import flags
-
-    monkeypatch.setattr(flags, "game_arguments", lambda _: {"groups": Argument("groups", int)})
-    config, _ = parse_flags(["cartpole", "--groups", "3"])
-    assert (config.groups, config.env_args) == (None, {"groups": 3})

@@ -14,9 +14,9 @@ from gymnasium import spaces
 
 import ocean_envs
 from ocean_envs import play, training
+from ocean_envs.commands.train import parse_flags
 from ocean_envs.core.game import Game
 from ocean_envs.training import Config, evaluate, load, load_policy, make_config, train
-from ocean_envs.training.settings.flags import parse_flags
 from tests.command_line import ocean
 from tests.kinds import DEPOT, NIM, SIGNAL, Prize, Rules
 from tests.training.loops import finished, loop_of

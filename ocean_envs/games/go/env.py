@@ -67,6 +67,7 @@ class Go(DuelGame[GoConfig]):
 
     title = "Go"
     config_class = GoConfig
+    cheaper_when_less = ("bot_playouts",)
     rules = GoRules
     side_names = ("black", "white")
     fps = 4

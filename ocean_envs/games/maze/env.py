@@ -77,6 +77,7 @@ class Maze(Game[MazeConfig]):
     agent_name = "walker"
     max_seats = 65_536
     keys = Keys(arrows(up=0, right=1, down=2, left=3), mode="turns")
+    training_aids = ("start_level",)
     play_defaults: ClassVar = {"max_episode_steps": -1}
 
     @classmethod

@@ -89,6 +89,7 @@ class Tag(Game[TagConfig]):
     max_seats = 2 * MAX_TEAM
     uneven_teams = True
     fps = round(1 / LIMITS["dt"])
+    training_aids = ("distance_reward",)
     play_defaults: ClassVar = {"continuous": True, "max_episode_steps": 600}
 
     @classmethod

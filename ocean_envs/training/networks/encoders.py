@@ -17,12 +17,12 @@ from torch.nn import functional
 
 from ocean_envs.training.kernels import cpu
 from ocean_envs.training.settings.config import Config
+from ocean_envs.training.settings.needs import MOST_TILE_CODES, is_image
 
 from .encoder import Encoder
 from .layers import Moments, SparseLinear, SumOfRows, linear
 from .observations import leaves
 
-MOST_TILE_CODES = 32  # integer observations with no more values than this count as tiles
 MOST_PAIRED_CODES = 16  # so that a pair fits a byte. In pairs, higher codes count as the last
 MOST_WEIGHTS = 2**28  # in a first layer
 FLOAT = torch.float32
@@ -34,10 +34,6 @@ def make_encoder(config: Config, space: Space, width: int) -> Encoder:
         kind = PixelEncoder if is_image(space) else FlatEncoder
         kind = SparseEncoder if config.sparse else PairsEncoder if config.tile_pairs else kind
     return kind(space, width, config)
-
-
-def is_image(space: Any) -> bool:
-    return len(space.shape) == 3 and bool((space.high == 255).all())
 
 
 def centre_and_reach(box: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -14,14 +14,13 @@ from torch import Tensor, nn
 from ocean_envs.core.limits import check_memory
 from ocean_envs.core.spaces import choices_of
 from ocean_envs.training.settings.config import Config
+from ocean_envs.training.settings.needs import NARROWEST_HALVED
 
 from .distributions import Categorical, Gaussian, masked
 from .encoder import Encoder, users_encoder
 from .encoders import make_encoder
 from .layers import MinGRU, has_bfloat16, linear
 from .observations import check_space
-
-NARROWEST_HALVED = 64  # a CPU gains from bfloat16 only where a layer is this wide on both sides
 
 
 @dataclass

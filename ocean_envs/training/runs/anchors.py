@@ -42,7 +42,8 @@ class Anchors:
         seats = {name: config.env_args.get(name) for name in ("num_agents", "num_bots")}
         if not opposed:  # it trains against bots, whose seats the anchors take
             seats = dict.fromkeys(seats)
-        self.arguments = config.env_args | config.eval_args | seats
+        task = config.task.with_arguments(eval_args=seats)
+        self.arguments = task.env_args | task.eval_args
         self.pairings = {
             (one, other): self._play(self.players[one], other)
             for one, other in itertools.combinations(self.names, 2)

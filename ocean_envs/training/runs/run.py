@@ -27,6 +27,8 @@ from ocean_envs.training.settings.config import SETTINGS, Config, plain
 from ocean_envs.training.settings.files import override
 
 from .data import with_data, with_data_read, without_data
+from .foreign_code import refuse_foreign_code
+from .migrations import with_earlier_defaults
 
 CHECKPOINT_NAME, CHECKPOINT_VERSION = "checkpoint.pt", 3
 SAVED_MODULES = ("policy", "return_moments", "optimizer")
@@ -162,6 +164,7 @@ def _read(path: PathLike) -> dict[str, Any]:
         state["learners"] = {SHARED: {name: state.get(name) for name in SAVED_MODULES}}
     for name in {"config", *SAVED_MODULES, *SAVED_VALUES, *_SINCE_FORMAT_3} - state.keys():
         raise ValueError(f"{path} is not a whole checkpoint of format {version}: it has no {name}")
+    refuse_foreign_code(state, path)
     return with_data(state, path)
 
 
@@ -171,7 +174,7 @@ def as_config(state: dict[str, Any]) -> dict[str, Any]:
     if state["version"] == 1:  # it took any true value for a switch, even the text "false"
         switches = {"anneal", "async_step", "eval_greedy"} & settings.keys()
         settings |= {name: bool(settings[name]) for name in switches}
-    return state | {"config": Config(**settings)}
+    return state | {"config": Config(**with_earlier_defaults(settings))}
 
 
 def restore(run: Run, state: dict[str, Any]) -> Run:

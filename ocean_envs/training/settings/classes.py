@@ -1,13 +1,14 @@
 """A user's encoder or algorithm: its name in the settings, and the class behind that name."""
 
 import importlib
-import importlib.util
 import inspect
 import os
 import re
 import sys
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, get_type_hints
 
 from ocean_envs.core.config import describe, suggest
 
@@ -33,6 +34,22 @@ def name_of(kind: type) -> str:
         module = main.__spec__.name if main.__spec__ else re.sub(r"\W", "_", Path(file).stem)
     _given[name := f"{module}:{kind.__qualname__}"] = kind
     return name
+
+
+def is_given(name: str) -> bool:
+    """Whether this program gave the class itself, so that nothing need be imported."""
+    return name in _given
+
+
+def as_name(value: Any) -> Any:
+    """A class, or ``models/mine.py:Class`` in the working folder, as ``module:Class``."""
+    if isinstance(value, type):
+        return name_of(value)
+    file, _, inner = value.rpartition(":") if isinstance(value, str) else ("", "", "")
+    if not file.endswith(".py") and "/" not in file:
+        return value
+    parts = Path(os.path.relpath(os.path.expanduser(file.removesuffix(".py")))).parts
+    return f"{'.'.join(parts)}:{inner}"
 
 
 def find_class(setting: str, name: str) -> Any:
@@ -85,7 +102,20 @@ def own_settings(kind: type[Extensible]) -> dict[str, inspect.Parameter]:
             for place, one in enumerate(parameters):
                 later = one.kind is one.POSITIONAL_OR_KEYWORD and place >= kind._given_arguments
                 if later or one.kind is one.KEYWORD_ONLY:
-                    found.setdefault(one.name, one)
+                    found.setdefault(one.name, one.replace(annotation=_type_of(one, each)))
             if all(one.kind is not one.VAR_KEYWORD for one in parameters):
                 break
     return found
+
+
+def _type_of(parameter: inspect.Parameter, owner: type) -> Any:
+    """Its annotation, or else its default's type. Other annotations need not be readable."""
+    kind, default = parameter.annotation, parameter.default
+    if kind is not parameter.empty:
+        with suppress(NameError):
+            one: Any = SimpleNamespace(__annotations__={"kind": kind})
+            kind = get_type_hints(one, getattr(vars(owner)["__init__"], "__globals__", {}))["kind"]
+            return kind | None if default is None else kind
+    if isinstance(default, list | tuple):
+        return tuple
+    return type(default) if type(default) in (bool, int, float, str) else Any

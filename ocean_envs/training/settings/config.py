@@ -2,7 +2,7 @@
 
 import functools
 import math
-from dataclasses import dataclass, field, fields
+from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
@@ -11,7 +11,7 @@ from ocean_envs.core.config import describe
 from ocean_envs.core.limits import MAX_SEATS, MAX_THREADS
 from ocean_envs.evaluation.tasks import Task, checked_field, plain
 
-from .classes import NAME, name_of
+from .classes import BASES, NAME, as_name
 
 MOST_WIDTH, MOST_LAYERS = 8192, 64
 
@@ -53,8 +53,8 @@ Lineup = Annotated[
 ClassName = Annotated[
     str,
     Field(pattern=NAME),
-    BeforeValidator(lambda value: name_of(value) if isinstance(value, type) else value),
-    "a class, or its name as FILE:CLASS with no .py",
+    BeforeValidator(as_name),
+    "a class, or FILE:CLASS with the file in the working folder or on PYTHONPATH",
 ]
 Players = Annotated[tuple[Text, ...], 'a list of "random", "bot" and runs\' folders']
 Versions = Annotated[Count, Field(le=1024), "a whole number from 1 to 1,024"]
@@ -84,6 +84,7 @@ class Config:
 
     env_id: Text = _setting("Ocean/Snake-v0", 'any Gymnasium id; "module:Id" imports the module')
     env_args: Arguments = _setting({}, "the game's arguments")
+    _: KW_ONLY
     num_envs: Rows = _setting(256, "rows in the batch")
     total_steps: Count | None = _setting(None, "stop after this many steps")
     seconds: Positive | None = _setting(None, "stop after this much training; 60 with no budget")
@@ -91,26 +92,34 @@ class Config:
     seed: Whole = _setting(1, "of the worlds, the weights and the draws")
     device: Device = _setting("auto", "auto takes CUDA when there is one; also cpu, cuda:N, mps")
     threads: Threads | None = _setting(None, "cores to use; by default, as many as help")
+    groups: Threads | None = _setting(None, "batches that step side by side; one for each thread")
     async_step: Switch = _setting(False, "simulate some rows while the policy runs on others")
+    precision: Literal["auto", "float32", "bfloat16"] = _setting("auto", "of matrix products")
 
     rollout_steps: Count = _setting(32, "steps of each row between updates")
     minibatch_size: Count = _setting(1024, "samples in one step of the optimiser")
-    epochs: Count = _setting(2, "passes over each rollout")
-    learning_rate: Positive = _setting(0.003, "of either optimiser")
+    epochs: Count = _setting(1, "passes over each rollout")
+    optimizer: Literal["adam", "muon"] = _setting("muon", "muon leaves heads and biases to Adam")
+    learning_rate: Positive = _setting(0.01103, "of either optimiser")
     anneal: Switch = _setting(True, "lower the learning rate to zero over the budget")
-    gamma: Share = _setting(0.99, "the discount")
-    gae_lambda: Share = _setting(0.95, "how far advantages look ahead")
+    weight_decay: Share = _setting(0.0, "hidden matrices lose this times the rate in each step")
+    gamma: Share = _setting(0.95, "the discount")
+    gae_lambda: Share = _setting(0.9, "how far advantages look ahead")
     clip: Positive = _setting(0.2, "how far an update may move an action's odds")
-    value_coef: Weight = _setting(0.5, "the weight of the value loss")
-    entropy_coef: Weight = _setting(0.01, "the weight of the entropy bonus")
+    value_coef: Weight = _setting(1.447, "the weight of the value loss")
+    entropy_coef: Weight = _setting(0.008921, "the weight of the entropy bonus")
     max_grad_norm: Positive = _setting(0.5, "a longer gradient is shortened to this")
 
-    hidden: Widths = _setting((64, 64), "layer widths")
+    hidden: Widths = _setting((64, 64, 64), "layer widths")
     activation: Literal["relu", "tanh"] = _setting("tanh", "relu is faster, tanh more forgiving")
+    residual: Switch = _setting(False, "add each layer's input to its output, where widths match")
     recurrent: Literal["none", "gru", "mingru"] = _setting("none", "a layer with memory")
     num_tiles: Whole | None = _setting(None, "leading entries that are tile codes")
+    tile_features: Features = _setting(0, "learn this many numbers a tile code; 0 is one-hot")
+    tile_pairs: Whole = _setting(0, "read a board of this width as pairs of neighbouring tiles")
     tile_tables: Tables = _setting((), "fixed inputs by tile code, in place of learned ones")
     scalars: Literal["normalize", "raw"] = _setting("normalize", "scaling of the other entries")
+    sparse: Switch = _setting(False, "take bits or plain images straight in, skipping zeros")
     conv: Convolutions = _setting(((16, 6, 6), (32, 4, 2)), "channels, kernel and stride of each")
     pixel_pool: Count = _setting(1, "shrink images by this factor, keeping the brightest pixels")
     log_std: Logarithm = _setting(-0.5, "initial noise of continuous actions, from -1 to 1 wide")
@@ -120,20 +129,11 @@ class Config:
     eval_steps: Whole = _setting(Task.eval_steps, "evaluation sums rewards over this many steps")
     eval_limit: Whole = _setting(Task.eval_limit, "and up to here, for each row to end an episode")
     eval_greedy: Switch = _setting(False, "evaluate the likeliest action instead of a sample")
+    measure: Text | None = _setting(None, "the result to show; by default score or episode_return")
 
     run_dir: Text | None = _setting(None, "for the checkpoint, logs and curve")
     report_seconds: Weight = _setting(1.0, "between reports")
-
-    # Programs may give settings by position, so new ones go last.
-    optimizer: Literal["adam", "muon"] = _setting("adam", "muon leaves heads and biases to Adam")
-    residual: Switch = _setting(False, "add each layer's input to its output, where widths match")
-    tile_features: Features = _setting(0, "learn this many numbers a tile code; 0 is one-hot")
-    tile_pairs: Whole = _setting(0, "read a board of this width as pairs of neighbouring tiles")
-    sparse: Switch = _setting(False, "take bits or plain images straight in, skipping zeros")
-    precision: Literal["auto", "float32", "bfloat16"] = _setting("auto", "of matrix products")
-    groups: Threads | None = _setting(None, "batches that step side by side; one for each thread")
-    measure: Text | None = _setting(None, "the result to show; by default score or episode_return")
-    weight_decay: Share = _setting(0.0, "hidden matrices lose this times the rate in each step")
+    wandb: Text | None = _setting(None, "also log to this Weights & Biases project")
 
     policies: Literal["shared", "role", "seat"] = _setting("shared", "one, or one for each")
     lineup: Lineup = _setting({}, "ROLE=PLAYER or AGENT=PLAYER: a name, bot, random or a run")
@@ -155,14 +155,15 @@ class Config:
     algorithm: ClassName | None = _setting(None, "your own loss or reward: a training.PPO")
     algorithm_args: Arguments = _setting({}, "the algorithm's own settings")
 
-    wandb: Text | None = _setting(None, "also log to this Weights & Biases project")
-
     def __post_init__(self) -> None:
         for name in SETTINGS:
             object.__setattr__(self, name, checked(name, getattr(self, name)))
         for ours, theirs in RIVALS:
             if getattr(self, ours) and getattr(self, theirs) != SETTINGS[theirs].default:
                 raise ValueError(f"{ours} takes the place of {theirs}: set only one of them")
+        for name in BASES:
+            if getattr(self, f"{name}_args") and not getattr(self, name):
+                raise ValueError(f"{name}_args are the settings of a class: give the {name} too")
 
     @property
     def by_seat(self) -> bool:

@@ -1,31 +1,31 @@
 """Where settings come from: the game's own file, a user's file, and overrides on top of those."""
 
-import difflib
+import copy
+import functools
 import importlib.util
 import json
 import os
-import warnings
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import gymnasium as gym
 import json5
 
 from ocean_envs import registry
 from ocean_envs.core.config import describe, suggest
 from ocean_envs.evaluation.envs import full_id, seats, whole_worlds
-from ocean_envs.evaluation.tasks import for_the_game, known_game
+from ocean_envs.evaluation.tasks import Values, for_the_game, known_game
 
+from .classes import BASES
 from .config import RIVALS, SETTINGS, Config, checked
+from .keywords import class_arguments, refuse_missing
+from .needs import FIRST_LAYER, unused
 
 MOST_FILE_BYTES = 2**20
 SECTIONS = ("task", "trainer")
-DEFAULT = Path(__file__).with_name("default.json")  # for a game on Ocean that has no file
-FEWEST_DEFAULT_STEPS = 1_000_000  # its batches are large, so fewer give too few updates
-
-Values = dict[str, Any]
+DEFAULT = "default"  # in place of a file's name: the defaults alone, without the game's file
+_CLASSES = {*BASES, *(f"{name}_args" for name in BASES)}
 
 
 # ---- Files
@@ -38,7 +38,7 @@ def read_json(path: str | os.PathLike[str]) -> Values:
     if len(data) > MOST_FILE_BYTES:
         raise ValueError(f"{path} is too large for settings: over {MOST_FILE_BYTES:,} bytes")
     try:
-        values = json5.loads(data.decode(json.detect_encoding(data)), allow_duplicate_keys=False)
+        values = copy.deepcopy(_parsed(data))
     except (ValueError, RecursionError) as error:
         raise ValueError(
             f"{path} is not JSON: {str(error).replace('<string>:', 'line ')}"
@@ -46,6 +46,12 @@ def read_json(path: str | os.PathLike[str]) -> Values:
     if not isinstance(values, dict):
         raise ValueError(f"{path} must hold names and values in braces, not {describe(values)}")
     return values
+
+
+@functools.lru_cache(256)
+def _parsed(data: bytes) -> Any:
+    """json5 is pure Python, and takes milliseconds for a file."""
+    return json5.loads(data.decode(json.detect_encoding(data)), allow_duplicate_keys=False)
 
 
 def shipped(entry: registry.Registration | None = None) -> dict[str, Path]:
@@ -71,146 +77,150 @@ def _layers(path: Path, seen: tuple[Path, ...] = ()) -> list[tuple[Path, Values]
         for twice in section.keys() & values.keys():
             raise ValueError(f"{path} sets {twice} twice")
         values |= section
-    if (base := values.pop("extends", None)) is None:
+    if (base := values.pop("extends", None)) in (None, DEFAULT):
         return [(path, values)]
-    files = shipped() | {DEFAULT.stem: DEFAULT}
+    files = shipped()
     if not isinstance(base, str) or base not in files or files[base] in seen:
-        raise ValueError(f"{path} cannot extend {describe(base)}. {suggest(str(base), files)}")
+        hint = suggest(str(base), [*files, DEFAULT])
+        raise ValueError(f"{path} cannot extend {describe(base)}. {hint}")
     return [*_layers(files[base], (*seen, files[base])), (path, values)]
 
 
-def _default_file(env_id: str, given: Values, folder: Path | None) -> Path | None:
+def _games_file(env_id: str, given: Values) -> Path | None:
     """The game's own, or a variant such as ``pong-pixels`` if the user asks for its arguments."""
-    namespace, name, _ = gym.envs.registration.parse_env_id(env_id.rpartition(":")[2])
-    path = folder / f"{name.lower()}.json" if folder and namespace == "Ocean" else None
-    if path and path.is_file() and read_json(path) != {"extends": path.stem}:
-        return path
     if (entry := known_game(env_id)) is None:
         return None
     files = shipped(entry)
     if entry.family:
-        return files.get(entry.name) or files.get(entry.family, DEFAULT)
+        return files.get(entry.name) or files.get(entry.family)
     for variant in (path for name, path in files.items() if name != entry.name):
         needs = _layers(variant)[-1][1].get("env_args")
         if needs and needs.items() <= given.items():
             return variant
-    return files.get(entry.name, DEFAULT)
+    return files.get(entry.name)
 
 
-def _suits_default(overrides: Values) -> bool:
-    """Its values were tuned together. A rate that was chosen for Adam would not suit its Muon."""
-    steps = checked("total_steps", overrides.get("total_steps")) or FEWEST_DEFAULT_STEPS
-    return steps >= FEWEST_DEFAULT_STEPS and overrides.keys().isdisjoint(read_json(DEFAULT))
-
-
-def _named_file(settings: Any, folder: Path | None) -> Path:
+def _named_file(settings: Any) -> Path | None:
     path = Path(settings).expanduser()
     if path.exists() and not path.is_dir():
         return path
-    files = shipped() | {DEFAULT.stem: DEFAULT}
-    files |= {each.stem: each for each in (folder.glob("*.json") if folder else ())}
+    files = shipped() | {DEFAULT: None}
     if str(settings) not in files:
         hint = suggest(path.stem, files)
         raise FileNotFoundError(f"there is no settings file {str(settings)!r}. {hint}")
     return files[str(settings)]
 
 
-def make_config(env_id: str | None = None, settings: Any = None, **overrides: Any) -> Config:
-    """The settings file (a path, or a shipped one's name; by default the game's) with overrides."""
-    return config_from(None, env_id, settings, overrides)
-
-
-def config_from(folder: Path | None, env_id: Any, settings: Any, overrides: Values) -> Config:
-    """:func:`make_config`, with the files in ``folder`` ahead of the shipped ones."""
+def sources(env_id: Any, settings: Any, given: Values) -> tuple[Values, list[tuple[Path, Values]]]:
+    """The game and the classes that a new run ends up with, if any are named, and its files."""
     env_id = None if env_id is None else full_id(checked("env_id", env_id))
     if settings is None:
-        given = checked("env_args", overrides.get("env_args"))
-        path = _default_file(env_id or Config.env_id, given, folder)
-        if path == DEFAULT and not _suits_default(overrides):
-            path = None
+        path = _games_file(env_id or Config.env_id, checked("env_args", given.get("env_args")))
     else:
-        path = _named_file(settings, folder)
-    config, chosen = Config(env_id or Config.env_id), False
-    for source, values in _layers(path) if path else ():
+        path = _named_file(settings)
+    layers, named = _layers(path) if path else [], {}
+    for _, values in [*layers, (None, given | ({"env_id": env_id} if env_id else {}))]:
+        named |= {name: checked(name, values[name]) for name in values.keys() & {"env_id", *BASES}}
+    return named | {name: full_id(named[name]) for name in named.keys() & {"env_id"}}, layers
+
+
+def make_config(env_id: str | None = None, settings: Any = None, **overrides: Any) -> Config:
+    """The settings file (a path, or a shipped one's name; by default the game's) with overrides."""
+    named, layers = sources(env_id, settings, overrides)
+    config, idle = Config(named.get("env_id", Config.env_id)), {}
+    for path, values in layers:
+        ours = settings is None or path in shipped().values()
+        # A file may hold the keywords of a class that only a flag names.
+        unnamed = {name: named.get(name) for name in BASES if not (ours or getattr(config, name))}
         try:
-            named = env_id or full_id(checked("env_id", values.get("env_id", config.env_id)))
-            config = _over_a_file(config, values | {"env_id": named})
+            before = config
+            config = _seated(config, unnamed | values | {"env_id": config.env_id})
+            if ours:
+                config = replace(config, num_envs=whole_worlds(config.num_envs, config.env_args))
+            elif "env_id" in named:
+                idle = unused(config, _changed(before, config, values))
         except (ValueError, TypeError) as error:
-            raise ValueError(f"{source}: {error}") from None
-        chosen = _chose_seats(chosen, values)
-    return _seated(_over_a_file(config, overrides), _chose_seats(chosen, overrides))
-
-
-def seated_override(config: Config, values: Values) -> Config:
-    """:func:`override`, and then the seats that the result needs."""
-    given = "num_agents" in config.env_args
-    if _wants_every_seat(config):
-        return _seated(override(config, **values), given or _chose_seats(False, values))
-    return _seated(override(config, **values), _chose_seats(given, values))
-
-
-def _chose_seats(earlier: bool, values: Values) -> bool:
-    """A number of agents that was chosen before the players were gives way to them."""
-    players = values.keys() & {"policies", "lineup", "league"}
-    return "num_agents" in (values.get("env_args") or ()) or (earlier and not players)
-
-
-def _wants_every_seat(config: Config) -> bool:
-    return config.by_seat or config.league > 0
-
-
-def _seated(config: Config, chosen: bool) -> Config:
-    """``num_agents="natural"`` becomes the game's own seats, less any that bots were asked for.
-
-    So does a number that was not ``chosen``, if the settings want every seat. One policy is then
-    still evaluated in the seats that it had.
-    """
-    had = config.env_args.get("num_agents")
-    entry = known_game(config.env_id) if had == "natural" or _wants_every_seat(config) else None
-    if had == "natural" and entry is None:
-        raise ValueError(f'num_agents="natural" needs a game built on Ocean, not {config.env_id}')
-    if entry is None or (had != "natural" and chosen):
-        return config
-    own = for_the_game(config.env_args)
-    own.pop("num_agents", None)
-    bots = own.pop("num_bots", None) or 0
-    agents = max(
-        registry.make_game(entry, own, natural=True).num_agents - bots, seats(config.env_args)
-    )
-    in_evaluation = config.eval_args
-    if had != "natural" and not config.by_seat:
-        in_evaluation = {"num_agents": had or 1} | in_evaluation
-    return _over_a_file(config, {"env_args": {"num_agents": agents}, "eval_args": in_evaluation})
-
-
-def _over_a_file(base: Config, values: Values) -> Config:
-    """Rows are rounded to whole worlds, unless the same hand chose both numbers."""
-    config = override(base, **values)
-    groups = {"num_envs": config.env_args, "eval_envs": config.env_args | config.eval_args}
-    chose_seats = any("num_agents" in (values.get(k) or ()) for k in ("env_args", "eval_args"))
-    for name, game_args in groups.items():
-        rows = getattr(config, name)
-        if rows and rows % seats(game_args) and (name in values) != chose_seats:
-            whole = whole_worlds(rows, game_args)
-            config = replace(config, **{name: whole})  # type: ignore[arg-type]
-            if name in values:
-                _notice(f"{name} is {whole}, not {rows}, to fill worlds of {seats(game_args)}")
+            raise ValueError(f"{path}: {error}") from None
+    config = seated_override(config, overrides)
+    for name, need in unused(config, idle.keys() - overrides.keys()).items():
+        raise ValueError(f"{path}: {name} needs {need}, and has no effect here")
+    if layers:  # their first layer may be for other observations than these
+        inherited = _changed(Config(), config, dict.fromkeys(FIRST_LAYER))
+        if overrides.get("env_args") or (env_id and settings):
+            usual = {name: SETTINGS[name].default for name in unused(config, inherited)}
+            config = replace(config, **usual)  # type: ignore[arg-type]
     return config
 
 
 # ---- Overrides
 
 
+def seated_override(config: Config, values: Values) -> Config:
+    """:func:`override` as a run's last word: with the seats that it needs, and all of it used."""
+    result = _seated(config, {"encoder_args": {}} | values)
+    refuse_missing(vars(result))
+    for name, need in unused(result, _changed(config, result, values)).items():
+        raise ValueError(f"{name} needs {need}, and has no effect here")
+    groups = {"num_envs": result.env_args, "eval_envs": result.env_args | result.eval_args}
+    for name, arguments in groups.items():
+        if (rows := getattr(result, name) or 0) % (world := seats(arguments)):
+            raise ValueError(
+                f"{name} must be a multiple of num_agents ({world}), such as "
+                f"{whole_worlds(rows, arguments)}, not {rows}"
+            )
+    return result
+
+
+def _changed(before: Config, after: Config, values: Values) -> list[str]:
+    """The given settings, less those that only repeat an inherited value or the default."""
+    return [
+        name
+        for name in values
+        if name in SETTINGS and not name.endswith("_args")
+        if getattr(after, name) not in (getattr(before, name), SETTINGS[name].default)
+    ]
+
+
+def _seated(config: Config, values: Values) -> Config:
+    """Players by seat, or a league, get every seat, unless the same hand gives ``num_agents``.
+
+    One policy is still evaluated in the seats that it had, if it sees the same there.
+    """
+    result, had = override(config, **values), config.env_args.get("num_agents")
+    wanted = result.by_seat or result.league or (result.multi_agent and had == "all")
+    already = type(had) is int and (config.by_seat or (config.league and not result.by_seat))
+    if "num_agents" in (values.get("env_args") or ()) or already or not wanted:
+        return result
+    if not (entry := known_game(result.env_id)):
+        return result
+    config = replace(config, env_id=result.env_id)
+    count = max(
+        seats(config.task.with_arguments({"num_agents": "natural"}).env_args),
+        seats(config.env_args),
+    )
+    seating, judged = {"num_agents": count}, config.eval_args
+    if result.by_seat > config.by_seat:
+        judged = {}
+    elif not result.by_seat:
+        games = [
+            registry.make_game(entry, for_the_game(config.env_args | each), natural=False)
+            for each in (judged, seating)
+        ]
+        if games[0].observation_space.shape == games[1].observation_space.shape:
+            judged = {"num_agents": had or 1} | judged
+    return override(override(config, env_args=seating, eval_args=judged), **values)
+
+
 def override(config: Config, **values: Any) -> Config:
     """The config with changes, to which whatever they clash with gives way.
 
-    Game arguments are merged, and a new one holds in evaluation too. A budget replaces both of the
-    earlier ones.
+    A game's arguments are merged, as by :meth:`Task.with_arguments`. A budget replaces both of the
+    earlier ones. The keywords of its encoder and its algorithm count as settings.
     """
-    for name in values.keys() - SETTINGS.keys():
-        nearest = difflib.get_close_matches(name, SETTINGS, 1, 0)[0]
-        raise ValueError(f"unknown setting {name!r}; the nearest is {nearest!r}")
-    values = {name: checked(name, value) for name, value in values.items()}
+    own = {name: value for name, value in values.items() if name not in SETTINGS}
+    values = {name: checked(name, value) for name, value in values.items() if name not in own}
+    if own or values.keys() & _CLASSES:
+        values |= class_arguments(vars(config), values, own)
     if values.keys() & {"seconds", "total_steps"}:
         values = {"seconds": None, "total_steps": None, **values}
     chosen = {name for name, value in values.items() if value != SETTINGS[name].default}
@@ -218,9 +228,7 @@ def override(config: Config, **values: Any) -> Config:
         if one in chosen:
             values.setdefault(other, SETTINGS[other].default)
     task = replace(config.task, env_id=values.get("env_id", config.env_id))
-    task = task.with_arguments(values.get("env_args"), values.get("eval_args"))
-    return replace(config, **values | {"env_args": task.env_args, "eval_args": task.eval_args})
-
-
-def _notice(text: str) -> None:
-    warnings.warn(text, stacklevel=1)
+    task = task.with_arguments(values.pop("env_args", None), values.pop("eval_args", None))
+    if seats(task.env_args) != seats(config.env_args):
+        values.setdefault("num_envs", whole_worlds(config.num_envs, task.env_args))
+    return replace(config, **vars(task) | values)
