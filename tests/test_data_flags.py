@@ -105,11 +105,18 @@ def test_in_each_command_and_in_a_settings_file(capsys, monkeypatch):
     assert "--dayfirst true" in capsys.readouterr().err
 
     arguments = {"data": "a.csv", "rename": {"Sales": "demand"}, "dayfirst": True}
-    for in_file in (arguments.keys(),):
+    for in_file in (arguments.keys(), {"data", "rename"}, {"dayfirst"}):
         Path("mine.json").write_text(json.dumps({"env_args": {k: arguments[k] for k in in_file}}))
         rest = {name: value for name, value in arguments.items() if name not in in_file}
         config = training.make_config(ID, "mine.json", env_args=rest)
         assert config.env_args["data"].series == read_series(CLEAN)
+
+
+def test_rename_may_be_given_again():
+    Path("a.csv").write_bytes(table("Week;Sales", [1, 2, 4]))
+    flags = ["supplychain", "--data", "a.csv", "--rename", "Week=other", "--rename=Sales=demand"]
+    assert not cli.main(["train", *flags, "--run-dir", "run", *SMALL.split()])
+    assert not cli.main(["record", *flags, "a.gif", "--steps", "1"])
 
 
 def test_a_unit_that_is_only_misnamed(capsys):

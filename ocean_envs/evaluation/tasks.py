@@ -179,6 +179,26 @@ def _as_typed(entry: registry.Registration, given: Values) -> Values:
     return result
 
 
+def reading_beside_data(env_id: str, layers: list[Values]) -> list[Values]:
+    """Layers of settings with how to read data moved to where the data is, which reads it at once.
+
+    So a flag can say how to read a file's data, and a file how to read a flag's.
+    """
+    entry = known_game(env_id)
+    options = {each.name for each in reading(entry.load().config_class)} if entry else set()
+    data = [each.name for each in entry.arguments() if each.is_data] if entry and options else []
+    result, groups = [dict(layer) for layer in layers], ("env_args", "eval_args")
+    for count, group in enumerate(groups if data else (), 1):
+        given = [[checked_field(g, layer.get(g)) for layer in layers] for g in groups[:count]]
+        places = [n for n, own in enumerate(given[-1]) if any(own.get(k) is not None for k in data)]
+        for place, own in enumerate(given[-1] if places else ()):
+            result[place][group] = {k: value for k, value in own.items() if k not in options}
+        for place, end in zip(places, [*places[1:], len(layers)], strict=False):
+            for own in (own for each in given for own in each[:end]):
+                result[place][group] |= {name: own[name] for name in options & own.keys()}
+    return result
+
+
 def read_both(entry: registry.Registration, always: Values, later: Values) -> tuple[Values, Values]:
     """Reads the data of training and of evaluation. How to read the one holds for the other."""
     kind = entry.load().config_class

@@ -15,7 +15,7 @@ import json5
 from ocean_envs import registry
 from ocean_envs.core.config import describe, suggest
 from ocean_envs.evaluation.envs import full_id, seats, whole_worlds
-from ocean_envs.evaluation.tasks import Values, for_the_game, known_game
+from ocean_envs.evaluation.tasks import Values, for_the_game, known_game, reading_beside_data
 
 from .classes import BASES
 from .config import RIVALS, SETTINGS, Config, checked
@@ -128,7 +128,8 @@ def make_config(env_id: str | None = None, settings: Any = None, **overrides: An
     """The settings file (a path, or a shipped one's name; by default the game's) with overrides."""
     named, layers = sources(env_id, settings, overrides)
     config, idle = Config(named.get("env_id", Config.env_id)), {}
-    for path, values in layers:
+    *files, overrides = reading_beside_data(config.env_id, [*(v for _, v in layers), overrides])
+    for (path, _), values in zip(layers, files, strict=True):
         ours = settings is None or path in shipped().values()
         # A file may hold the keywords of a class that only a flag names.
         unnamed = {name: named.get(name) for name in BASES if not (ours or getattr(config, name))}

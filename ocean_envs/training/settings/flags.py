@@ -62,7 +62,9 @@ def grouped(words: Sequence[str]) -> Flags:
             continue
         name, equals, value = word[2:].partition("=")
         name = name.replace("-", "_")
-        if name not in _LISTS and flags.keys() & {name, f"no_{name}", name.removeprefix("no_")}:
+        if name.removeprefix("eval_") == "rename" and flags.get(name):
+            flags[name].append(",")  # more of one list
+        elif name not in _LISTS and flags.keys() & {name, f"no_{name}", name.removeprefix("no_")}:
             raise ValueError(f"{_dashed(name.removeprefix('no_'))} is given twice")
         flags.setdefault(name, []).extend([value] * bool(equals))
     return flags
@@ -187,6 +189,8 @@ def _game_values(flags: Flags, env_id: str, others: list[str]) -> dict[str, Valu
             if entry or difflib.get_close_matches(flag, others, 1, 0.9):
                 hint = suggest(_dashed(flag), map(_dashed, [*others, *known]))
                 raise ValueError(f"{problem} {_dashed(flag)}. {hint}")
+        if name == "rename" and name in declared and {*words[1::2]} == {","}:
+            words = ["".join(words)]
         if len(words) != 1:
             typed = " ".join([_dashed(flag), *words])
             raise ValueError(f"expected --name VALUE for a game's argument, not {typed!r}")
