@@ -30,8 +30,6 @@ from ocean_envs.files import check_writable, write_whole
 PACKAGE, FOLDER = "citylearn==2.1.2", "citylearn/data/citylearn_challenge_2022_phase_all"
 FIRST_HOUR = np.datetime64("2016-07-31T23")  # the files give months, weekdays and hours alone
 BATTERY = {"capacity": 6.4, "max_power": 5.0}  # as in those homes
-#: In training only, so that the policy cannot learn its few months by heart.
-VARIED = {"load_scale": (0.7, 1.3), "solar_scale": (0.7, 1.4)}
 #: Where training ends and the judged months begin, and where those end.
 MONTHS = {"held-out": ("2017-05-01", None), "tuning": ("2017-03-01", "2017-05-01")}
 
@@ -67,9 +65,10 @@ def learning(data: Series, args: argparse.Namespace) -> dict[str, Any]:
     split, end = MONTHS[args.months]
     budget = {"seconds": args.seconds, "threads": args.threads, "seed": args.seed}
     arguments: dict[str, Any] = BATTERY | {"data": data}
-    earlier = arguments | VARIED | {"end": split}
+    earlier = arguments | {"end": split}
     run = training.train(dispatch.ID, settings=args.settings, env_args=earlier, **budget)
-    periods = dispatch.Periods(**arguments, start=split, end=end)
+    control = run.config.env_args.get("control", "power")
+    periods = dispatch.Periods(**arguments, start=split, end=end, control=control)
     records = periods.compare(training.load_policy(run, greedy=True))
     figures = dispatch.summary(records)
     dispatch.show(figures)

@@ -1,8 +1,9 @@
 """Microgrid's rule and a trained run beside the best possible bill, with a plot of the dispatch.
 
-    python examples/dispatch.py runs/a --start 2024-10-01 --plot week.png
+    python examples/dispatch.py runs/a --plot week.png
 
-Each plays every whole billing period of every site in the data, with the same forecasts.
+Each plays every whole billing period of every site in the run's held-out data, with the same
+forecasts.
 """
 
 import argparse
@@ -43,6 +44,7 @@ class Periods:
         self.seed, self.state = seed, {"feeders.start": period * game.length}
         self.state["sites.profile"] = (first[:, None] + np.arange(game.num_seats)) % profiles
         self.envs: Any = gym.make_vec(ID, len(first) * agents, **arguments).unwrapped
+        self.arguments = arguments
 
     def reset(self) -> Any:
         return self.envs.reset(seed=self.seed, options={"state": self.state})
@@ -60,10 +62,11 @@ class Periods:
         """Replays each world's plan, and checks that it costs what the programme says."""
         if self.game.num_bots:
             raise ValueError("a plan moves every site, so num_bots must be 0")
-        self.reset()
-        plans = [best_plan(self.envs, world) for world in range(len(self.state["feeders.start"]))]
+        exact = Periods(self.seed, **self.arguments | {"control": "power"})
+        exact.reset()
+        plans = [best_plan(exact.envs, world) for world in range(len(self.state["feeders.start"]))]
         actions = iter(np.concatenate([plan.actions for plan in plans], axis=1))
-        record = self.play(lambda *_: next(actions))
+        record = exact.play(lambda *_: next(actions))
         promised = np.array([plan.cost for plan in plans])
         self.replay_error = float(np.abs(record.cost - promised).max())
         if self.replay_error > 1e-4 * max(np.abs(promised).max(), record.saving.max(), 1):

@@ -7,6 +7,7 @@ from typing import Any
 
 from ocean_envs import training
 from ocean_envs.cli import COMMANDS, Parser, tidy
+from ocean_envs.core.config import Argument
 from ocean_envs.files import check_writable, write_whole
 from ocean_envs.training.settings.flags import game_flags
 
@@ -37,6 +38,13 @@ def _parser() -> argparse.ArgumentParser:
         action=argparse.BooleanOptionalAction,
         help="take the likeliest action",
     )
+    add(
+        "--bound-seconds",
+        type=float,
+        default=300,
+        metavar="S",
+        help="to spend on a game's bound on the score (default: 300); 0 leaves it out",
+    )
     add("--device", help="auto (the default), cpu, cuda or mps")
     return parser
 
@@ -47,15 +55,16 @@ def main(words: list[str]) -> int:
     path = check_writable(given["json"]) if "json" in given else None
     if path and path.is_file() and path.suffix == ".pt":
         raise ValueError(f"--json would overwrite the checkpoint {path}")
+    seconds = Argument("--bound-seconds", float, low=0).clean(args.bound_seconds)
     trained = training.load(args.run, **{_SETTINGS[k]: given[k] for k in given.keys() & _SETTINGS})
-    arguments = game_flags(words, trained.config.env_id, [*_SETTINGS, "json"])
+    arguments = game_flags(words, trained.config.env_id, [*_SETTINGS, "json", "bound_seconds"])
     for name in arguments["env_args"].keys() & arguments["eval_args"].keys():
         flag = name.replace("_", "-")
         raise ValueError(f"--{flag} and --eval-{flag} are the same here: give one")
     config = trained.config = training.override(
         trained.config, eval_args=arguments["env_args"] | arguments["eval_args"]
     )
-    results = training.compare(trained)
+    results = training.compare(trained, seconds)
     if path:
         report: dict[str, Any] = {
             "task": asdict(config.task),

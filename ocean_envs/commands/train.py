@@ -15,6 +15,7 @@ from ocean_envs.training.resuming import starting_config
 from ocean_envs.training.runs.display import Display, say
 from ocean_envs.training.runs.folders import new_folder, refuse_to_overwrite
 from ocean_envs.training.runs.run import CHECKPOINT_NAME, read_checkpoint
+from ocean_envs.training.runs.scores import periods
 from ocean_envs.training.settings.files import sources
 from ocean_envs.training.settings.flags import grouped, manual, read_flags, take_sources
 
@@ -53,6 +54,8 @@ def main(words: list[str]) -> int:
     with closing(Display(config)) as display:
         display.measure_baselines()
         say(f"Training {config.env_id} in {home}. Ctrl-C saves and stops.{_task(config)}")
+        if said := periods(config):
+            say(said)
         try:
             train(config, progress=display, resume=resume)
         except (KeyboardInterrupt, SystemExit):

@@ -18,6 +18,7 @@ from ocean_envs.core.spaces import check_action_space, check_observation_space, 
 
 if TYPE_CHECKING:
     from ocean_envs.core.batch import Batch
+    from ocean_envs.core.periods import Period
     from ocean_envs.core.scene import Scene
 
 Arrays = Mapping[str, NDArray[Any]]
@@ -64,6 +65,9 @@ class Game(Generic[ConfigT]):
     #: How a person plays. Set it in :meth:`setup` if it depends on the arguments. By default,
     #: up to ten discrete actions are on the digits.
     keys: Keys | None = None
+    #: What the arguments ``start`` and ``end`` choose of a user's data. With it, training holds
+    #: the latest rows out for evaluation.
+    period: Period | None = None
 
     #: A ``Box``, ``Discrete``, ``MultiDiscrete``, ``MultiBinary``, or a ``Dict`` of them.
     observation_space: Any
@@ -142,6 +146,18 @@ class Game(Generic[ConfigT]):
     def further_measures(cls, means: Mapping[str, Any]) -> dict[str, float]:
         """What an evaluation adds to the ``means`` of its episodes' reports."""
         return {}
+
+    def settings_for_data(self) -> dict[str, Any]:
+        """Training's settings that follow from a user's data, between the game's own and theirs."""
+        return {}
+
+    def bound(self, arrays: Arrays, world: int, steps: int, seconds: float) -> float | None:
+        """Optional: a mean score for the learners of a new world that no policy can exceed.
+
+        The episode is cut off after ``steps``. It raises ``TimeoutError`` if it needs more
+        than ``seconds``.
+        """
+        return None
 
     def agent_names(self) -> list[str]:
         """The PettingZoo name of each learner in a world."""

@@ -21,7 +21,7 @@ def three_weeks(home):
 def test_a_run_keeps_its_data_and_is_judged_on_later_dates(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     three_weeks(1).to_csv("site.csv", index=False)
-    flags = "--data site.csv --end 2021-06-08 --eval-start 2021-06-08 --eval-end none"
+    flags = "--data site.csv --end 2021-06-08"
     flags += " --run-dir run --total-steps 1024 --num-envs 32 --rollout-steps 32 --threads 1"
     assert not cli.main(["train", "microgrid", *flags.split()])
     assert "<site.csv: 504 rows, digest" in capsys.readouterr().out
@@ -31,7 +31,7 @@ def test_a_run_keeps_its_data_and_is_judged_on_later_dates(tmp_path, monkeypatch
         training.train(resume="run", env_args={"data": "site.csv"}, total_steps=2048)
     (tmp_path / "site.csv").unlink()
     assert training.train(resume="run", total_steps=2048).steps == 2048
-    assert not cli.main(["evaluate", "run", "--json", "results.json"])
+    assert not cli.main(["evaluate", "run", "--num-envs", "4", "--json", "results.json"])
 
     capsys.readouterr()
     dispatch.main(["run", "--plot", "week.png"])

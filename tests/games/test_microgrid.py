@@ -6,6 +6,7 @@ import pytest
 
 from ocean_envs.core.series import read_series
 from ocean_envs.games.microgrid.profiles import generated
+from ocean_envs.games.microgrid.rules import Mode
 from ocean_envs.testing import check_game
 from tests.support import assert_twin_agrees, trajectory_hash
 from tests.twins.microgrid import Twin
@@ -131,6 +132,54 @@ def test_the_twin_agrees(arguments):
     assert assert_twin_agrees(ID, Twin, 300, tolerance=2e-4, **arguments) >= 2
 
 
+# ---- Modes and the shaped reward
+
+
+@pytest.mark.parametrize("peak_price", [0, 2.5])
+def test_the_twin_agrees_on_the_modes(peak_price):
+    arguments = RANGES | {"data": market(), "days": 3, "num_agents": 2, "peak_price": peak_price}
+    envs = gym.make_vec(ID, 2, control="mode", **arguments)
+    twin = Twin(0, control="mode", **arguments)
+    envs.reset(seed=0)
+    for modes in np.random.default_rng(0).integers(Mode.RULE, size=(250, 2)):
+        ours, theirs = envs.step(modes), twin.step(modes.tolist())
+        for mine, other in zip(ours[:2], theirs[:2], strict=True):
+            np.testing.assert_allclose(mine, other, 2e-4, 2e-4)
+
+
+def test_the_bot_is_the_same_under_either_control():
+    def rewards(control):
+        envs = gym.make_vec(ID, 4, control=control, num_agents=2, num_bots=1, **RANGES)
+        envs.reset(seed=0)
+        return [envs.step(envs.unwrapped.bot_actions())[1].tolist() for _ in range(200)]
+
+    assert rewards("mode") == rewards("power")
+
+
+@pytest.mark.parametrize("agents", [1, 3])
+def test_shaped_rewards_add_up_to_the_saving(agents):
+    arguments = RANGES | {"initial_charge": 0, "data": market(), "days": 2, "num_agents": agents}
+    envs = gym.make_vec(ID, 6, reward="shaped", **arguments)
+    envs.reset(seed=0)
+    envs.action_space.seed(0)
+    total = sum(envs.step(envs.action_space.sample())[1] for _ in range(192))
+    assert total == pytest.approx(envs.unwrapped.arrays["agents"]["score"].ravel(), abs=1e-3)
+
+
+def test_shaping_credits_cheap_energy_at_once():
+    data = day(load=9, price=[0.1, 0.3])
+    assert play(data, [1, -1], reward="saving")[1] == near([-0.5, 1.5])
+    assert play(data, [1, -1], reward="shaped")[1] == near([0.5, 0.5])
+
+
+def test_shaping_charges_only_for_a_peak_that_could_be_avoided():
+    data = day(load=[1] * 23 + [8], price=0)  # with 5 kW from the battery, the peak is at least 3
+    idle, below, above = (
+        play(data, [share, 0], reward="shaped", peak_price=1)[1][0] for share in (0, 0.4, 0.6)
+    )
+    assert [below - idle, above - idle] == near([0, -1])
+
+
 # ---- Forecasts
 
 
@@ -240,8 +289,9 @@ def test_data_that_cannot_be_played_is_refused_by_its_cause(arguments, message):
         gym.make_vec(ID, **{"days": 1} | arguments)
 
 
-def test_it_conforms_on_a_users_data():
-    check_game(ID, steps=30, data=market(), days=1, num_agents=2, num_bots=1, **RANGES)
+@pytest.mark.parametrize("more", [{}, {"control": "mode", "reward": "shaped"}])
+def test_it_conforms_on_a_users_data(more):
+    check_game(ID, steps=30, data=market(), days=1, num_agents=2, num_bots=1, **RANGES | more)
 
 
 @pytest.mark.golden

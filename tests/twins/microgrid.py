@@ -34,6 +34,7 @@ class Twin(TwinBase):
     ):
         self.data, self.horizon = data or generated(), horizon
         self.reward = arguments.pop("reward", "cost")
+        self.control = arguments.pop("control", "power")
         self.arguments = DEFAULTS | arguments
         self.hours, self.day = self.data.step / 3600, 86_400 // self.data.step
         self.length = days * self.day
@@ -89,6 +90,17 @@ class Twin(TwinBase):
         self.stored[seat] -= given / params.discharge_efficiency
         return -given / hours
 
+    def asked(self, seat, action):
+        """All modes but the rule's, which is compared with the bot."""
+        if self.control == "power":
+            return action[0]
+        most, net = self.params[seat].max_power, self.net(seat)
+        top = net + (self.peaks["real"] - sum(map(self.net, self.seats))) / len(self.seats)
+        top = top if self.params[seat].peak_price else math.inf
+        lifted, bought = top + 0.05 * most, max(net, 0)
+        drawn = [net, 0, min(bought, top), min(bought, lifted), top, lifted, -math.inf][action]
+        return min(max((drawn - net) / most, -1), 1)
+
     def bills(self, powers, which):
         flows = [self.net(seat) + powers[seat] for seat in self.seats]
         rise = max(sum(flows) - self.peaks[which], 0)
@@ -103,7 +115,7 @@ class Twin(TwinBase):
             yield cost
 
     def step_world(self, actions):
-        powers = [self.run_battery(seat, actions[seat][0]) for seat in self.seats]
+        powers = [self.run_battery(seat, self.asked(seat, actions[seat])) for seat in self.seats]
         costs = list(self.bills(powers, "real"))
         idle = list(self.bills([0] * len(powers), "idle"))
         self.steps += 1

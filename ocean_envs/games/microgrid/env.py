@@ -3,19 +3,28 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
 
 from ocean_envs.core.config import Config, Range, arg, arguments
 from ocean_envs.core.game import Arrays, Game
 from ocean_envs.core.keys import Key, Keys
+from ocean_envs.core.periods import Period
 from ocean_envs.core.scene import Scene
 from ocean_envs.games.microgrid.looks import View, draw
+from ocean_envs.games.microgrid.planner import plan_of
 from ocean_envs.games.microgrid.profiles import Readings, generated, profiles_of
-from ocean_envs.games.microgrid.rules import MicrogridRules, Reward, observation_space, state_space
+from ocean_envs.games.microgrid.rules import (
+    MicrogridRules,
+    Mode,
+    Reward,
+    observation_space,
+    state_space,
+)
+
+KEY_MODES = {"charge": Mode.RAISE, "discharge": Mode.SELL, "follow the load": Mode.COVER}
 
 
 @dataclass(frozen=True)
@@ -26,8 +35,8 @@ class MicrogridConfig(Config):
     days: int = arg(7, "in a billing period, which is an episode", low=1, high=366)
     horizon: int = arg(24, "steps in a forecast", low=1, high=1440)
     random_start: bool = arg(True, "draw the first row and site; else take the first", shared=True)
-    reward: Literal["cost", "saving"] = arg(
-        "cost", "minus a step's cost, or how much less that is than with idle batteries"
+    reward: Literal["cost", "saving", "shaped"] = arg(
+        "cost", "minus a step's cost, its saving against idle batteries, or that with early credit"
     )
     capacity: Range = arg(10.0, "of the battery, in kWh", low=0.001, high=1_000_000)
     max_power: Range = arg(5.0, "of the battery, in or out, in kW", low=0.001, high=1_000_000)
@@ -52,6 +61,9 @@ class MicrogridConfig(Config):
     load_noise: Range = arg(0.2, "its forecast's relative standard error", low=0, high=1)
     solar_noise: Range = arg(0.2, "the same for solar power", low=0, high=1)
     price_noise: Range = arg(0.05, "the same for prices; 0 is a known tariff", low=0, high=1)
+    control: Literal["power", "mode"] = arg(
+        "power", "an action is the battery's power, or one of an inverter's modes"
+    )
 
 
 class Microgrid(Game[MicrogridConfig]):
@@ -96,8 +108,36 @@ class Microgrid(Game[MicrogridConfig]):
             )
         if profiles.has_sell_price and config.sell_price != MicrogridConfig.sell_price:
             raise ValueError("the data has a column sell_price, so leave that argument out")
+        if config.data is not None:
+            self.period = Period.of(series, config.start, config.end, self.length)
         self.observation_space = observation_space(profiles.columns.shape[1] * config.horizon)
-        self.action_space = spaces.Box(-1, 1, (1,), np.float32)
+        if config.control == "mode":
+            self.action_space = spaces.Discrete(len(Mode))
+        else:
+            self.action_space = spaces.Box(-1, 1, (1,), np.float32)
+
+    def settings_for_data(self) -> dict[str, Any]:
+        hours = self.profiles.hours
+        # Other seasons have more sun or less, and a few months are soon learned by heart.
+        varied = {"load_scale": (0.8, 1.2), "solar_scale": (0.6, 1.4)}
+        return {
+            "env_args": {"control": "mode", "reward": "shaped", **varied},
+            "eval_args": {"reward": "saving", **dict.fromkeys(varied, 1.0)},
+            "eval_envs": 64,  # the bound takes a linear programme for each
+            "eval_steps": self.length,
+            "eval_limit": max(self.length, 10_000),
+            "num_envs": 128,
+            "rollout_steps": 96,
+            "minibatch_size": 2048,
+            # Whatever the rows' step, these look as many hours ahead.
+            "gamma": round(0.98**hours, 6),
+            "gae_lambda": round(0.7**hours, 6),
+        }
+
+    def bound(self, arrays: Arrays, world: int, steps: int, seconds: float) -> float | None:
+        if self.num_bots or steps < self.length:  # a plan is for every battery and a whole period
+            return None
+        return plan_of(self, arrays, world, seconds).saving / self.num_seats
 
     def make_state_space(self) -> spaces.Box:
         return state_space(self.num_seats)
@@ -105,9 +145,9 @@ class Microgrid(Game[MicrogridConfig]):
     def seat_teams(self) -> list[int]:
         return [0] * self.num_agents
 
-    def key_action(
-        self, arrays: Arrays, world: int, seat: int, held: frozenset[str]
-    ) -> NDArray[np.float32]:
+    def key_action(self, arrays: Arrays, world: int, seat: int, held: frozenset[str]) -> Any:
+        if self.config.control == "mode":
+            return next((mode for label, mode in KEY_MODES.items() if label in held), Mode.IDLE)
         share = 0.5 * (("charge" in held) - ("discharge" in held))
         if "follow the load" in held:
             view = View(self.profiles, arrays, world, seat)

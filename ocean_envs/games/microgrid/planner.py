@@ -17,7 +17,7 @@ from ocean_envs.games.microgrid.rules import MicrogridRules
 class Plan:
     """For the rest of a billing period, and summed over the sites of the feeder."""
 
-    #: ``[step, seat, 1]``, ready for ``step``.
+    #: ``[step, seat, 1]``, ready for ``step`` with ``control="power"``.
     actions: NDArray[np.float32]
     cost: float
     #: With idle batteries.
@@ -41,11 +41,11 @@ def best_plan(env: Any, world: int = 0, seconds: float = 60) -> Plan:
     seconds = Argument("seconds", float, low=0).clean(seconds)
     if not arrays["agents"]["playing"][world].all():
         raise ValueError(f"world {world} has no episode running: reset it first")
+    return plan_of(game, arrays, world, seconds)
+
+
+def plan_of(game: Any, arrays: Any, world: int, seconds: float) -> Plan:
     feeder, sites, params = (arrays[name][world] for name in ("feeders", "sites", "params"))
-    return _solve(env.unwrapped.game, feeder, sites, params, seconds)
-
-
-def _solve(game: Any, feeder: Any, sites: Any, params: Any, seconds: float) -> Plan:
     hours, rows = game.profiles.hours, slice(*feeder["start"] + [feeder["step"], game.length])
     series = [game.profiles.of_site(*each, rows) for each in zip(sites, params, strict=True)]
     load, solar, price, sell_price = np.stack(series, axis=-1)  # each [step, seat]

@@ -15,6 +15,17 @@ class Channel(IntEnum):
 class Reward(IntEnum):
     COST = 0
     SAVING = 1
+    SHAPED = 2
+
+class Mode(IntEnum):
+    IDLE = 0
+    COVER = 1
+    HOLD = 2
+    EASE = 3
+    CHARGE = 4
+    RAISE = 5
+    SELL = 6
+    RULE = 7
 
 class MicrogridRules(Batch): ...
 

@@ -30,6 +30,18 @@ cpdef enum Channel:
 cpdef enum Reward:
     COST
     SAVING
+    SHAPED
+
+# The actions with control="mode". modes.pxi says what each does.
+cpdef enum Mode:
+    IDLE
+    COVER
+    HOLD
+    EASE
+    CHARGE
+    RAISE
+    SELL
+    RULE
 
 cdef enum:
     MOST_CHANNELS = 4
@@ -70,6 +82,12 @@ ctypedef struct Params:
 ctypedef struct Now:
     double load, solar, price, sell_price
 
+# What the shaped reward knows of a whole billing period. No site sees it.
+ctypedef struct Survey:
+    double mean_price
+    double least_peak   # no policy stays below it
+    double idle_peak
+
 ctypedef struct Clock:
     float sin, cos      # of the time of day
     float weekend
@@ -87,6 +105,7 @@ ctypedef struct Seen:
 @cython.final
 cdef class MicrogridRules(Batch):
     cdef int length, horizon, channels, num_starts, num_profiles
+    cdef bint by_mode
     cdef double hours, error_kept, error_added
     cdef const float[:, ::1] table          # [column, row]: one copy for all worlds
     cdef const int32_t[:, ::1] columns      # [profile, channel]
@@ -99,6 +118,7 @@ cdef class MicrogridRules(Batch):
     cdef double[:, ::1] costs
     cdef Now[:, ::1] present
     cdef double[::1] demands                # the sum of the sites' present load less solar
+    cdef Survey[::1] surveys
 
     def allocate(self, game):
         data = game.profiles
@@ -107,6 +127,7 @@ cdef class MicrogridRules(Batch):
         if self.channels > MOST_CHANNELS:
             raise ValueError("a new Channel needs a larger MOST_CHANNELS in rules.pyx")
         self.length, self.horizon, self.hours = game.length, game.config.horizon, data.hours
+        self.by_mode = game.config.control == "mode"
         self.num_starts = len(data.series) - game.length + 1
         self.error_kept, self.error_added = error_weights(self.hours)
 
@@ -124,6 +145,7 @@ cdef class MicrogridRules(Batch):
         self.costs = self.report("cost", np.float64, bounds=(-1e30, 1e30))
         self.present = self.scratch(<Now[:1]> LAYOUT, self.num_seats)
         self.demands = self.scratch(np.float64)
+        self.surveys = self.scratch(<Survey[:1]> LAYOUT)
 
     cdef void reset_world(self, int world) noexcept nogil:
         cdef int seat, start = 0, first = 0
@@ -143,7 +165,11 @@ cdef class MicrogridRules(Batch):
         start_forecasts(self, world, seat)
 
     cdef void refresh(self, int world) noexcept nogil:
-        """Reads the present row of the data."""
+        self.read_row(world)
+        if self.params[world, 0].reward == SHAPED:
+            self.surveys[world] = survey(self, world)
+
+    cdef inline void read_row(self, int world) noexcept nogil:
         cdef Now* now
         cdef Params* params
         cdef int seat
@@ -169,9 +195,10 @@ cdef class MicrogridRules(Batch):
         cdef Site* site
         cdef double idle, drawn = 0, bought = 0, idle_bought = 0
         cdef int seat
+        self.shape_rewards(world, -1)
         for seat in range(self.num_seats):
             site, idle = &self.sites[world, seat], net_load(&self.present[world, seat])
-            run_battery(site, &self.params[world, seat], self.controls[world, seat, 0], self.hours)
+            run_battery(site, &self.params[world, seat], self.asked(world, seat), self.hours)
             self.history[world, seat, feeder.step % HISTORY] = site.power
             drawn += idle + site.power
             bought += positive(idle + site.power)
@@ -184,7 +211,23 @@ cdef class MicrogridRules(Batch):
             self.settle(world, seat, rise, idle_rise)
             advance_forecasts(self, world, seat)
             self.agents[world, seat].terminated = feeder.step == self.length
-        self.refresh(world)
+        self.shape_rewards(world, 1)
+        self.read_row(world)
+
+    cdef inline double asked(self, int world, int seat) noexcept nogil:
+        """Of a site's battery, as a share of its `max_power`."""
+        if self.by_mode:
+            return self.share_of(world, seat, mode_power(self, world, seat))
+        return self.controls[world, seat, 0]
+
+    cdef inline float share_of(self, int world, int seat, double power) noexcept nogil:
+        return min(max(power / self.params[world, seat].max_power, -1.0), 1.0)
+
+    cdef inline void shape_rewards(self, int world, double sign) noexcept nogil:
+        cdef int seat
+        if self.params[world, 0].reward == SHAPED:
+            for seat in range(self.num_seats):
+                self.agents[world, seat].reward += sign * potential(self, world, seat)
 
     cdef inline void settle(
         self, int world, int seat, double rise, double idle_rise
@@ -196,7 +239,7 @@ cdef class MicrogridRules(Batch):
         cdef double saving = bill(now, params, 0, idle_rise, self.hours) - cost
         self.costs[world, seat] += cost
         agent.score += saving
-        agent.reward += saving if params.reward == SAVING else -cost
+        agent.reward += -cost if params.reward == COST else saving
 
     # What a site sees.
 
@@ -243,8 +286,10 @@ cdef class MicrogridRules(Batch):
             self.measure(world, seat, <Seen*> out + seat)
 
     cdef void bot_controls(self, int world, int seat, float* controls) noexcept nogil:
-        cdef double share = wanted_power(self, world, seat) / self.params[world, seat].max_power
-        controls[0] = min(max(share, -1.0), 1.0)
+        controls[0] = self.share_of(world, seat, wanted_power(self, world, seat))
+
+    cdef int bot_action(self, int world, int seat) noexcept nogil:
+        return RULE
 
 
 cdef inline double positive(double value) noexcept nogil:
@@ -311,6 +356,8 @@ def state_space(seats):
 
 include "forecasts.pxi"
 include "bot.pxi"
+include "modes.pxi"
+include "shaping.pxi"
 include "generator.pxi"
 
 # Compiles the core's loop together with these rules, which is faster.

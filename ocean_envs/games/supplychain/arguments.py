@@ -69,8 +69,12 @@ class SupplyChainConfig(Config):
         low=1,
         high=MOST_LEAD,
     )
+    start: str | None = arg(None, "use the data from this date on; with no dates, from this row")
+    end: str | None = arg(None, "use the data before this date or row")
 
     def check(self) -> None:
+        if self.data is None and (self.start, self.end) != (None, None):
+            raise ValueError("start and end need data")
         if self.demand == "history" and self.data is None:
             raise ValueError('demand="history" needs data')
         if not self.random_start and self.data is None:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ocean_envs.core.config import arguments
 from ocean_envs.core.game import Arrays, Game, expect
 from ocean_envs.core.keys import Key, Keys
+from ocean_envs.core.periods import Period
 from ocean_envs.core.scene import Scene
 from ocean_envs.core.spaces import state_box
 from ocean_envs.games.supplychain.arguments import MOST_ORDER, USUAL_LEAD, SupplyChainConfig
@@ -147,8 +148,9 @@ class SupplyChain(Game[SupplyChainConfig]):
                 if rows.any():
                     row = rows.argmax()
                     raise ValueError(f"data: {name} {problem}, and is {values[row]} in row {row}")
-        self.time_limit = len(series)
-        return [series[name] for name in names]
+        self.period = Period.of(series, self.config.start, self.config.end)
+        self.time_limit = len(self.period.rows)
+        return [series[name][self.period.rows] for name in names]
 
     def _max_lead_time(self) -> int:
         longest = int(max(self._highest("lead_time", i) for i in range(len(self.network))))
@@ -167,8 +169,9 @@ class SupplyChain(Game[SupplyChainConfig]):
             deviation = math.sqrt(mean)
             if self.demand == Demand.NORMAL:
                 deviation = self._highest("demand_std", shop)
-            elif self.demand == Demand.HISTORY:
-                scaled = self.history[shop] * self._highest("demand_scale")
+            elif self.period:  # from all rows, so that every period has the same actions
+                series = self.period.series
+                scaled = series[series.numbered("demand")[shop]] * self._highest("demand_scale")
                 mean, deviation = scaled.mean(), scaled.std()
             total += max(2 * mean, mean + 3 * deviation)
         if total > MOST_ORDER:

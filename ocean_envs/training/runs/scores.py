@@ -3,7 +3,11 @@
 import time
 from contextlib import closing, suppress
 from dataclasses import replace
+from typing import Any
 
+from ocean_envs.core.periods import Period
+from ocean_envs.core.series import Data
+from ocean_envs.evaluation.bounds import bound
 from ocean_envs.evaluation.envs import evaluation_envs, whole_worlds
 from ocean_envs.evaluation.players import has_bot
 from ocean_envs.evaluation.scores import (
@@ -13,6 +17,8 @@ from ocean_envs.evaluation.scores import (
     with_further_measures,
 )
 from ocean_envs.evaluation.tables import figure, percent, table
+from ocean_envs.evaluation.tasks import for_the_game, known_game
+from ocean_envs.registry import make_game
 from ocean_envs.training.selfplay.seating import learns, players
 from ocean_envs.training.settings.config import Config
 
@@ -65,6 +71,22 @@ def training_baselines(config: Config) -> dict[str, Results]:
     }
 
 
+def periods(config: Config) -> str:
+    """Which rows of a user's data train and which evaluate, in words. It is empty with no data."""
+
+    def period(arguments: dict[str, Any]) -> Period | None:
+        has_data = any(isinstance(value, Data) for value in arguments.values())
+        entry = known_game(config.env_id) if has_data else None
+        return make_game(entry, for_the_game(arguments), natural=False).period if entry else None
+
+    trained, judged = period(config.env_args), period(config.env_args | config.eval_args)
+    if not (trained and judged):
+        return f"Evaluation is on {judged}." if judged else ""
+    shared = judged.shared_rows(trained)
+    verdict = f"of which training has {shared:,} rows too" if shared else "which is held out"
+    return f"Training is on {trained}.\nEvaluation is on {judged}, {verdict}."
+
+
 def _scored_seats(run: Run) -> dict[str, list[int] | None]:
     """Each policy's seats, by the start of a title, if they are scored apart and against bots."""
     if run.config.by_seat:
@@ -75,14 +97,25 @@ def _scored_seats(run: Run) -> dict[str, list[int] | None]:
     return {"": None}
 
 
-def compare(run: Run) -> dict[str, Results]:
-    """Prints and returns how random play, the bot and the policy do on the same fresh worlds."""
+def compare(run: Run, bound_seconds: float = 0) -> dict[str, Results]:
+    """Prints and returns how random play, the bot and the policy do on the same fresh worlds.
+
+    Given time for it, a game that has a bound on the score adds that.
+    """
     check_evaluation(run)
     config, results = run.config, {}
     for start, seats in _scored_seats(run).items():
         for title, player in (baselines(config) | {"trained policy": run}).items():
             played = play_fresh_worlds(config, player, seats=seats, margins=True)
             results[start + title] = with_further_measures(config, played)
+    notes = [periods(config)]
+    try:
+        if bound_seconds and (best := bound(config, bound_seconds)):
+            results["bound"] = best
+    except TimeoutError:
+        notes.append(f"The bound takes over {bound_seconds:g} s: give more with --bound-seconds.")
+    except ImportError as error:
+        notes.append(f"The bound is left out: {error}")
 
     columns = {"return": f"return in {config.eval_steps:,} steps"} if config.eval_steps else {}
     columns |= {"episode_return": "episode return", "episode_length": "length"}
@@ -91,14 +124,20 @@ def compare(run: Run) -> dict[str, Results]:
     if config.measure not in (None, "return", *columns):
         columns[str(config.measure)] = str(config.measure).replace("_", " ")
     rows = [
-        [title, *(_cell(result, name) for name in columns), percent(result["finished"])]
+        [title, *(_cell(result, name) for name in columns), _finished(result)]
         for title, result in results.items()
     ]
     print("", table(["On fresh worlds", *columns.values(), "finished"], rows), sep="\n")
-    if any(0 < result["finished"] < 1 for result in results.values()):
+    for note in filter(None, notes):
+        print(note)
+    if any(0 < result.get("finished", 1) < 1 for result in results.values()):
         limit = config.eval_limit or config.eval_steps
         print(f"Episodes that outlasted {limit:,} steps count as they stood then.")
     return results
+
+
+def _finished(result: Results) -> str:
+    return percent(result["finished"]) if "finished" in result else "-"
 
 
 def _cell(result: Results, name: str) -> str:

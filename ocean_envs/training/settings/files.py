@@ -19,6 +19,7 @@ from ocean_envs.evaluation.tasks import Values, for_the_game, known_game, readin
 
 from .classes import BASES
 from .config import RIVALS, SETTINGS, Config, checked
+from .for_data import for_data
 from .keywords import class_arguments, refuse_missing
 from .needs import FIRST_LAYER, unused
 
@@ -142,7 +143,9 @@ def make_config(env_id: str | None = None, settings: Any = None, **overrides: An
                 idle = unused(config, _changed(before, config, values))
         except (ValueError, TypeError) as error:
             raise ValueError(f"{path}: {error}") from None
-    config = seated_override(config, overrides)
+    theirs = [values for path, values in layers if settings and path not in shipped().values()]
+    wanted = for_data(config.task, overrides, theirs, tuned=len(theirs) < len(layers))
+    config = seated_override(config, wanted)
     for name, need in unused(config, idle.keys() - overrides.keys()).items():
         raise ValueError(f"{path}: {name} needs {need}, and has no effect here")
     if layers:  # their first layer may be for other observations than these
