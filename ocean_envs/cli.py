@@ -24,6 +24,7 @@ import gymnasium
 
 from ocean_envs.core.columns import as_flags
 from ocean_envs.core.config import suggest
+from ocean_envs.files import search_working_folder
 
 COMMANDS = {
     "list": "list the games, or the arguments of one",
@@ -89,7 +90,7 @@ def _run(name: str, words: list[str]) -> int:
     if name not in COMMANDS:
         raise ValueError(f"there is no command {name!r}. {suggest(name, COMMANDS)}")
     command = importlib.import_module(f"ocean_envs.commands.{name}")
-    sys.path.append(os.getcwd())  # for "module:Id"
+    search_working_folder()
     if hasattr(command, "main"):
         return command.main([word for word in words if word != "--traceback"])
     return command.run(_parse(name, command, words))
@@ -97,7 +98,7 @@ def _run(name: str, words: list[str]) -> int:
 
 def run_command(command: Callable[[list[str]], None]) -> None:
     """Runs a script's main function, with a mistake of the user's as one line."""
-    sys.path.append(os.getcwd())  # for "module:Id"
+    search_working_folder()
     try:
         with _flushed_output(), plain_warnings("warning"):
             command(sys.argv[1:])

@@ -1,19 +1,30 @@
 """Writes a file whole or not at all, and names it in a command."""
 
 import glob
+import importlib
 import os
 import shlex
 import shutil
 import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+CHECKPOINT_NAME = "checkpoint.pt"
 
 
 def as_typed(*words: str | os.PathLike[str]) -> str:
     """The words as this system's shell takes them."""
     join = subprocess.list2cmdline if os.name == "nt" else shlex.join
     return join([os.fspath(word) for word in words])
+
+
+def search_working_folder() -> None:
+    """Lets ``module:Name`` find the user's files, unless they came in a run's folder."""
+    if os.getcwd() not in sys.path and not os.path.exists(CHECKPOINT_NAME):
+        sys.path.append(os.getcwd())
+    importlib.invalidate_caches()
 
 
 def check_writable(path: str | os.PathLike[str], *suffixes: str) -> Path:

@@ -11,7 +11,7 @@ from ocean_envs.core.config import describe
 from ocean_envs.core.series import digest_in
 from ocean_envs.evaluation.envs import find_spec, full_id, make_envs, seats
 
-from .runs.data import refuse_other_data
+from .runs.data import refuse_other_data, with_data_read
 from .runs.folders import folder_to_resume_in, new_folder
 from .runs.run import checkpoint_path, read_checkpoint
 from .settings.config import SETTINGS, Config
@@ -51,7 +51,7 @@ def starting_config(
         env_id = full_id(start) if start else saved.env_id
         start = replace(saved, env_id=env_id, run_dir=folder_to_resume_in(resume, env_id))
     config = seated_override(start, overrides)
-    if not (branching := _branching(state, config)) or config.run_dir is None:
+    if not (branching := _branching(state, with_data_read(config))) or config.run_dir is None:
         return config
     if Path(config.run_dir).expanduser().resolve() != checkpoint_path(resume).parent.resolve():
         return config

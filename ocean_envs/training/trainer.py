@@ -17,7 +17,7 @@ from .ppo.loop import Loop
 from .ppo.parallel import Ranks, ThreadPool, joined_ranks, torch_threads
 from .resuming import starting_config
 from .runs.anchors import Anchors, is_rated
-from .runs.data import refuse_other_data, with_data_read
+from .runs.data import with_data_read
 from .runs.folders import refuse_to_overwrite
 from .runs.monitor import Progress, monitored
 from .runs.players import cast
@@ -113,8 +113,7 @@ def make_loop(run: Run, episodes: list[Episodes], pool: ThreadPool, ranks: Ranks
 
 
 def _new_or_resumed(config: Config, envs: Any, resume: PathLike | None, ranks: Ranks) -> Run:
-    if saved := read_checkpoint(resume) if resume else None:
-        refuse_other_data(saved["config"], config)
+    saved = read_checkpoint(resume) if resume else None
     torch.manual_seed((config.seed + (saved["steps"] if saved else 0)) % 2**64)
     run = restore(Run(config, envs), saved) if saved else Run(config, envs)
     if ranks.rank:  # the same weights as the others, but draws of its own

@@ -15,6 +15,8 @@ def toy(name, **overrides):
     """Settings that learn a toy in a moment."""
     small = {"num_envs": 16, "hidden": (16,), "activation": "relu", "threads": 1, "device": "cpu"}
     quick = {"rollout_steps": 8, "minibatch_size": 64, "learning_rate": 0.03, "total_steps": 2560}
+    quick |= {"optimizer": "adam", "epochs": 2, "gamma": 0.99, "gae_lambda": 0.95}
+    quick |= {"value_coef": 0.5, "entropy_coef": 0.01}
     evaluation = {"eval_steps": 3, "eval_envs": 64, "eval_greedy": True}
     config = Config(f"tests.examples.toys:Toys/{name}-v0")
     return override(config, **small | quick | evaluation | overrides)

@@ -11,6 +11,8 @@ from tests.training.test_sides import PUSH
 
 QUICK = {"num_envs": 48, "rollout_steps": 8, "minibatch_size": 128, "learning_rate": 0.01}
 QUICK |= {"total_steps": 12_000, "threads": 1, "eval_steps": 10, "eval_greedy": True}
+QUICK |= {"optimizer": "adam", "epochs": 2, "hidden": (64, 64), "value_coef": 0.5}
+QUICK |= {"gamma": 0.99, "gae_lambda": 0.95, "entropy_coef": 0.01}
 
 
 def inputs_of(obs, path=""):

@@ -143,6 +143,13 @@ def test_opening_a_run_imports_nothing_from_its_folder(inside, names, working_fo
     assert not mark.exists()
 
 
+def test_a_command_does_not_search_a_runs_folder(working_folder, monkeypatch):
+    planted()
+    monkeypatch.chdir("runs/a")
+    assert main(["list"]) == 0
+    assert str(Path.cwd()) not in sys.path
+
+
 def test_code_that_the_user_imported_or_installed_is_their_own(working_folder):
     mark = planted(env_id="evil:Ocean/CartPole-v0")
     Path("runs/a/packages").mkdir()

@@ -354,7 +354,7 @@ def test_players_take_every_seat_unless_the_user_chose():
         ("tag", {"lineup": ["prey"]}, "lineup must be roles"),
         ("tag", {"league": 0.5, "env_args": {"num_agents": 3}}, "needs opponents"),
         ("snake", {"team_reward": True, "env_args": {"num_agents": 4}}, "needs teammates"),
-        ("snake", {"critic": "central"}, 'not "all"'),
+        ("snake", {"critic": "central", "env_args": {"num_agents": "all"}}, 'not "all"'),
         ("pong", {"opening": 2}, "needs a game with turns"),
         ("cartpole", {"critic": "central"}, "state"),
         ("cartpole", {"anchors": ["random"]}, "one seat|one team"),

@@ -1,6 +1,7 @@
 """A checkpoint names code to import, but none may come from the folder that it came in."""
 
 import importlib
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,7 +9,7 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
-from ocean_envs.training.settings.classes import BASES, is_given, search_working_folder
+from ocean_envs.training.settings.classes import BASES, is_given
 
 
 def refuse_foreign_code(state: dict[str, Any], path: Path) -> None:
@@ -16,7 +17,8 @@ def refuse_foreign_code(state: dict[str, Any], path: Path) -> None:
     if not (modules := set(_modules(state)) - sys.modules.keys()):
         return
     guard: Any = _Guard({path.parent.resolve(), path.resolve().parent})
-    search_working_folder()
+    importlib.invalidate_caches()
+    sys.path.append(working := os.getcwd())
     sys.meta_path.insert(0, guard)
     try:
         for name in sorted(modules):
@@ -24,6 +26,7 @@ def refuse_foreign_code(state: dict[str, Any], path: Path) -> None:
                 importlib.import_module(name)
     finally:
         sys.meta_path.remove(guard)
+        del sys.path[len(sys.path) - 1 - sys.path[::-1].index(working)]
     for file in guard.refused:
         raise ValueError(
             f"{path} would run {file}, which is in the run's own folder. If you trust that code, "

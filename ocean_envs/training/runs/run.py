@@ -15,7 +15,7 @@ from torch.torch_version import TorchVersion
 
 from ocean_envs.core.series import stood_in
 from ocean_envs.evaluation.envs import game_of, make_envs, seats
-from ocean_envs.files import replacing
+from ocean_envs.files import CHECKPOINT_NAME, replacing
 from ocean_envs.training.networks.padding import spaces_for
 from ocean_envs.training.networks.policy import Policy
 from ocean_envs.training.ppo.layout import choose_device
@@ -30,7 +30,7 @@ from .data import with_data, with_data_read, without_data
 from .foreign_code import refuse_foreign_code
 from .migrations import with_earlier_defaults
 
-CHECKPOINT_NAME, CHECKPOINT_VERSION = "checkpoint.pt", 3
+CHECKPOINT_VERSION = 3
 SAVED_MODULES = ("policy", "return_moments", "optimizer")
 SAVED_VALUES = ("steps", "seconds", "history")
 _SINCE_FORMAT_3 = ("learners", "league", "frozen", "skips_waiting")

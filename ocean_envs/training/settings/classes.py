@@ -11,6 +11,7 @@ from types import SimpleNamespace
 from typing import Any, get_type_hints
 
 from ocean_envs.core.config import describe, suggest
+from ocean_envs.files import search_working_folder
 
 #: The settings that name a class, and the class of ours that it must extend.
 BASES = {"encoder": "Encoder", "algorithm": "PPO"}
@@ -75,7 +76,7 @@ def _imported(setting: str, name: str) -> Any:
             raise
         raise ValueError(
             f"the {setting} {name} needs the file {path.replace('.', '/')}.py, in the working "
-            "folder or on PYTHONPATH"
+            "folder or on PYTHONPATH. A run's own folder is never searched"
         ) from None
     except SyntaxError as error:
         raise ValueError(f"the {setting} {name} cannot be read as Python: {error}") from None
@@ -85,12 +86,6 @@ def _imported(setting: str, name: str) -> Any:
             raise ValueError(f"{path} has no class {describe(part)}. {suggest(part, classes)}")
         found = getattr(found, part)
     return found
-
-
-def search_working_folder() -> None:
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
-    importlib.invalidate_caches()
 
 
 def own_settings(kind: type[Extensible]) -> dict[str, inspect.Parameter]:

@@ -176,7 +176,7 @@ def _game_values(flags: Flags, env_id: str, others: list[str]) -> dict[str, Valu
         if flag in SETTINGS and flag not in known:
             raise ValueError(f"{_dashed(flag)} is a flag of training only")
         name, group = flag, result["env_args"]
-        if name not in known and name[5:] in (*SETTINGS, *(f"no_{each}" for each in SETTINGS)):
+        if name not in known and name.removeprefix("game_").removeprefix("no_") in SETTINGS:
             name = name.removeprefix("game_")
         if name not in known and name.startswith("eval_"):
             name, group = name[5:], result["eval_args"]
