@@ -39,7 +39,7 @@ nav:
       - The trainer: trainer.md
       - Planning and datasets: datasets.md
       - RL libraries: libraries.md
-      - Judging an algorithm: suite.md
+      - Suites and comparisons: suite.md
       - Sweeps: sweeps.md
   - Making your own:
       - Cookbook:

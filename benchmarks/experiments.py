@@ -18,12 +18,13 @@ from typing import Any
 from benchmarks import variants
 from benchmarks.peers.launcher import ROOT
 from ocean_envs.cli import run_command
+from ocean_envs.commands.sweep import make_parser
 from ocean_envs.commands.timing import hardware
 from ocean_envs.experiments import studies, sweep
 from ocean_envs.experiments.comparison import Comparison
 from ocean_envs.experiments.results import read_results
 from ocean_envs.experiments.sampling import make_sampler
-from ocean_envs.experiments.sweep_plan import SweepPlan
+from ocean_envs.experiments.sweep_plan import stored_plan
 from ocean_envs.experiments.trainers import Trainer
 from ocean_envs.experiments.workers import open_workers
 from ocean_envs.files import write_whole
@@ -120,7 +121,7 @@ def scale(args: argparse.Namespace) -> Stored:
     ocean(args, *words, "--trials", 1, quiet=True)
     studies.optuna.logging.set_verbosity(studies.optuna.logging.ERROR)
     study, costs = studies.find(args.dir), {}
-    plan = SweepPlan.of(study.user_attrs["plan"], args.dir)
+    plan = stored_plan(study, make_parser().parse_args(["--dir", str(args.dir)]))
     study.sampler = make_sampler("tpe", 0)
     with open_workers(1) as pool, redirect_stdout(None):
         while (done := len(studies.finished(study))) < SCALE_TRIALS:

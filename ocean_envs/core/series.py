@@ -12,6 +12,7 @@ import re
 import reprlib
 import weakref
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, ClassVar
@@ -301,3 +302,17 @@ def stood_in(arguments: Mapping[str, Any]) -> dict[str, Any]:
         return Data(Series(dict.fromkeys(columns, 1 + counts % 2), time, step, "a stand-in"))
 
     return {k: made_up(**v.outline) if isinstance(v, Lacking) else v for k, v in arguments.items()}
+
+
+def series_file(folder: Path, digest: str) -> Path:
+    """Where a run, a suite or a sweep keeps the series that its settings name by a label."""
+    return Path(folder).expanduser() / f"data-{digest}.npz"
+
+
+def stored_series(file: Path, digest: str) -> Series | None:
+    # NumPy and zipfile have many ways to fail on a damaged file.
+    with suppress(Exception), file.open("rb") as opened, np.load(opened) as kept:
+        columns = dict(zip(kept["names"].tolist(), kept["values"], strict=True))
+        series = Series(columns, kept.get("time"), int(kept["step"]) or None, str(kept["source"]))
+        return series if series.digest == digest else None
+    return None

@@ -83,7 +83,6 @@ class Comparison:
         notes = [
             (not self.shared, "Nothing is averaged: no task with a bot is whole in each result."),
             (self.budgets_differ(), "Their budgets differ: compare curves, not final scores."),
-            (max(seeds) > 1, "Intervals are 95%, and allow for outcomes that few seeds can miss."),
             (min(seeds) == 1, "One seed gives no interval: it cannot show how much is luck."),
         ]
         return [words for holds, words in notes if holds]
@@ -98,7 +97,10 @@ class Comparison:
         ]
 
     def rows(self, name: str) -> list[Row]:
-        return [_row(label, each, name) for label, each in self.results.items() if each.of(name)]
+        """Of several results, a task that only one has run is in the CSV files alone."""
+        have = {label: each for label, each in self.results.items() if each.of(name)}
+        is_shown = len(have) > 1 or len(self.results) == 1
+        return [_row(label, each, name) for label, each in have.items() if is_shown]
 
     def points(self, label: str, task: str, run: Outcome, axis: str) -> tuple[list[float], ...]:
         """A run's curve: its places along an axis, and its scores. Training's stay raw."""

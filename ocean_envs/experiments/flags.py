@@ -4,6 +4,7 @@ import argparse
 import math
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import Any
 
 from ocean_envs.core.extras import require
@@ -14,7 +15,7 @@ from ocean_envs.training.settings.files import read_json
 from ocean_envs.training.settings.flags import literal
 
 from .budget import PATIENCE
-from .tasks import as_json, is_users_file, trainer_settings
+from .tasks import as_json, trainer_settings
 from .workers import Needs, Workers, open_workers
 
 RESERVED = {"seed", "seconds", "total_steps", "clock", "run_dir"}  # settings the commands choose
@@ -71,20 +72,24 @@ def dashed(name: str) -> str:
 
 
 def given_settings(args: argparse.Namespace, tasks: Iterable[dict[str, Any]]) -> dict[str, Any]:
-    """``--set`` over ``--settings``. For ``ocean train`` that file replaces all that is tuned."""
-    base = read_json(args.settings) if args.settings and args.trainer else {}
-    if args.settings and not args.trainer:
-        for task in tasks:
-            config = make_config(task["env_id"], args.settings)
-            base, own = trainer_settings(config), as_json(config.env_args | config.eval_args)
-            theirs = as_json(task.get("env_args", {}) | task.get("eval_args", {}))
-            for name in own if is_users_file(args.settings) else ():
-                if own[name] != theirs.get(name):
-                    raise ValueError(
-                        f"--settings cannot change a task, and {args.settings} has {name}="
-                        f"{own[name]}. To use it, name that file in place of the game"
-                    )
-    return base | dict(args.set or ())
+    """``--set`` over ``--settings``. For ``ocean train``, "settings" names where it starts."""
+    path, changes = args.settings, dict(args.set or ())
+    if path is None or args.trainer:
+        return (read_json(path) if path else {}) | changes
+    config = make_config(settings=path)
+    if not Path(path).expanduser().is_file():
+        return {"settings": path} | changes
+    for task in tasks:
+        theirs = task.get("env_args", {}) | task.get("eval_args", {})
+        for name, value in (config.env_args | config.eval_args).items():
+            if as_json(value) != as_json(theirs.get(name)):
+                raise ValueError(
+                    f"--settings cannot change a task, and {path} has {name}={value}. To use "
+                    "that, name the file in place of the game"
+                )
+    usual, named = trainer_settings(make_config(settings="default")), read_json(path)
+    own = {k: v for k, v in trainer_settings(config).items() if v != usual[k] or k in named}
+    return {"settings": "default"} | own | changes
 
 
 def workers_from_flags(args: argparse.Namespace) -> AbstractContextManager[Workers]:

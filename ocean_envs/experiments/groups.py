@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from ocean_envs.evaluation.envs import find_spec
-from ocean_envs.training import Config, Run, load, load_policy, make_config
-from ocean_envs.training.runs.run import checkpoint_path
+from ocean_envs.training import Config, Run, make_config
+from ocean_envs.training.runs.run import checkpoint_path, from_checkpoint, read_checkpoint
 
 from .results import PLAN_NAME, Outcome, Plan, Results, read_results, results_folder
 from .tasks import TASK_FIELDS, ScoredTask, as_json, default_arguments, read_suites, scored
@@ -43,13 +43,9 @@ def gather(folders: Sequence[str]) -> dict[str, Results]:
     suites = {x: read_results(x) for x, path in paths.items() if (path / PLAN_NAME).is_file()}
     for given in (x for x in folders if x not in suites and not checkpoint_path(x).is_file()):
         raise FileNotFoundError(f"there is no run, and no results of a suite, in {given}")
-    runs = {given: load(given, device="cpu") for given in folders if given not in suites}
-    tasks = _tasks_of(
-        runs,
-        [task.with_data_in(x.folder) for x in suites.values() for task in x.plan.tasks.values()]
-        if runs
-        else [],
-    )
+    runs = {given: _open(given) for given in folders if given not in suites}
+    named = [task.with_data_in(x.folder) for x in suites.values() for task in x.plan.tasks.values()]
+    tasks = _tasks_of(runs, named)
     groups = _grouped(runs, tasks)
     if (count := len(groups) + len(suites)) > MOST_RESULTS:
         raise ValueError(f"a report takes up to {MOST_RESULTS} results, and these are {count}")
@@ -68,6 +64,13 @@ def gather(folders: Sequence[str]) -> dict[str, Results]:
     names = [*found, *(Path(given).resolve().name for given in suites)]
     labels = names if len({*names}) == len(names) else [*found, *(f"{x}/" for x in suites)]
     return dict(zip(labels, [*found.values(), *suites.values()], strict=True))
+
+
+def _open(path: str) -> Run:
+    """On the CPU, with the settings as they were."""
+    run = from_checkpoint(saved := read_checkpoint(path), device="cpu")
+    run.config = saved["config"]
+    return run
 
 
 def _arguments(task: dict[str, Any], *groups: str) -> dict[str, Any]:
@@ -103,6 +106,11 @@ def _tasks_of(runs: dict[str, Run], named: list[ScoredTask]) -> dict[str, Scored
     return found
 
 
+def _differing(all_values: list[dict[str, Any]]) -> list[str]:
+    names = dict.fromkeys(name for values in all_values for name in values)
+    return [name for name in names if len({repr(x.get(name, ...)) for x in all_values}) > 1]
+
+
 def _grouped(
     runs: dict[str, Run], tasks: dict[str, ScoredTask]
 ) -> dict[str, tuple[Any, list[str]]]:
@@ -118,29 +126,18 @@ def _grouped(
     for given, run in runs.items():
         shipped = make_config(run.config.env_id)
         usual = flat(shipped) | as_json(default_arguments(shipped.env_id) | shipped.env_args)
+        arguments = as_json(default_arguments(shipped.env_id) | run.config.env_args)
         # A game's argument sets runs apart only where they have the same task.
         for rival in (trained[x] for x in runs if tasks[x] == tasks[given]):
-            for name in (
-                x for x in rival | trained[given] if rival.get(x) != trained[given].get(x)
-            ):
-                arguments = default_arguments(shipped.env_id) | run.config.env_args
-                values[given][name] = as_json(arguments.get(name))
+            values[given] |= {x: arguments.get(x) for x in _differing([rival, trained[given]])}
         own = {name: value for name, value in values[given].items() if value != usual.get(name)}
-        place = tasks[given].name, run.config.seed
-        for settings, members in groups:  # a second run of one seed is no further sample
-            if settings == own and place not in [
-                (tasks[x].name, runs[x].config.seed) for x in members
-            ]:
-                members.append(given)
-                break
-        else:
-            groups.append((own, [given]))
-    names = dict.fromkeys(name for settings, _ in groups for name in settings)
-    apart = [
-        name
-        for name in names
-        if any(x.get(name, ...) != groups[0][0].get(name, ...) for x, _ in groups)
-    ]
+        # A second run of one seed is no further sample.
+        seed = run.config.seed
+        twins = {x for x in runs if tasks[x] == tasks[given] and runs[x].config.seed == seed}
+        if not (group := next((x for x in groups if x[0] == own and twins.isdisjoint(x[1])), None)):
+            groups.append(group := (own, []))
+        group[1].append(given)
+    apart = _differing([settings for settings, _ in groups])
 
     def label(members: list[str]) -> str:
         shown = {name: {str(values[x].get(name)) for x in members} - {"None"} for name in apart}
@@ -156,11 +153,12 @@ def _grouped(
 
 def _evaluated(settings: dict[str, Any], members: list[tuple[str, Run, ScoredTask]]) -> Group:
     seeds = sorted({run.config.seed for _, run, _ in members})
+    settings = {k: v for k, v in settings.items() if k not in ("total_steps", "seconds")}
     group = Group(Path(), Plan(settings=settings, seeds=seeds, clock=members[0][1].config.clock))
     for given, run, task in members:
         print(f"Evaluating {given} on {task.name}", flush=True)
         group.plan.tasks[task.name], group.configs[task.name] = task, run.config
-        value = task.play(load_policy(run))
+        value = task.play(run)
         curve = _history(run, task.history_key)
         outcome = Outcome(value, run.steps, run.seconds, curve, stopped=run.spent < 1)
         group.runs[task.name, run.config.seed] = outcome

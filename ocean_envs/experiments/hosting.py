@@ -1,6 +1,6 @@
 """``ocean train`` as a suite's trainer: on the suite's games, and within its budget."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -8,11 +8,13 @@ from gymnasium.vector import AutoresetMode
 
 from ocean_envs import training
 from ocean_envs.evaluation.envs import ocean_game, whole_worlds
-from ocean_envs.training import Config, Run, load_policy, override
+from ocean_envs.training import Config, Run, load_policy, make_config, override
 from ocean_envs.training.runs.run import CHECKPOINT_NAME, save
+from ocean_envs.training.settings.files import seated_override
+from ocean_envs.training.settings.needs import unused
 
 from .budget import GRACE, Budget, EnvMaker
-from .tasks import THE_SUITES, ScoredTask
+from .tasks import THE_SUITES, ScoredTask, as_json, trainer_settings
 
 FEWEST_UPDATES = 10
 SIZES = ("num_envs", "rollout_steps")
@@ -37,6 +39,13 @@ class Host:
         self.budget.report(load_policy(run))
 
 
+def with_settings(config: Config, settings: dict[str, Any]) -> Config:
+    """The entry "settings" names shipped ones, which first replace all that was tuned."""
+    if start := (settings := dict(settings)).pop("settings", None):
+        config = replace(config, **trainer_settings(make_config(settings=start)))
+    return override(config, **settings)
+
+
 def config_for(
     task: ScoredTask,
     settings: dict[str, Any],
@@ -50,25 +59,47 @@ def config_for(
     """
     for name in settings.keys() & THE_SUITES:
         raise ValueError(f"{name} is the suite's to choose, not the trainer's")
-    config = override(Config(**task.task, **task.tuned()), **settings)
+    config = with_settings(Config(**task.task, **task.tuned()), settings)
     if free is None:
-        free = [name for name in SIZES if isinstance(task.settings, str) and name not in settings]
+        is_shipped = isinstance(settings.get("settings", task.settings), str)
+        free = [name for name in SIZES if is_shipped and name not in settings]
     rows, length = config.num_envs, config.rollout_steps
     if steps and "num_envs" in free:
         rows = min(rows, steps // (FEWEST_UPDATES * length))
-    whole = whole_worlds(rows, config.env_args)
-    if whole != rows and "num_envs" in settings and "num_envs" not in free:
-        raise ValueError(f"num_envs={rows} does not fill the worlds of {task.name}: {whole} do")
+    if "num_envs" in free or "num_envs" not in settings:
+        rows = whole_worlds(rows, config.env_args)
     if steps and "rollout_steps" in free:
-        length = min(length, max(steps // whole, 1))
+        length = min(length, max(steps // rows, 1))
     if steps:
-        if not (most := int(steps * (1 + GRACE)) // (whole * length)):
+        if not (most := int(steps * (1 + GRACE)) // (rows * length)):
             raise ValueError(
-                f"an update of num_envs={whole} by rollout_steps={length} is more than the "
+                f"an update of num_envs={rows} by rollout_steps={length} is more than the "
                 f"{steps:,} steps for {task.name}: lower them, or raise --total-steps"
             )
-        steps = min(steps, most * whole * length)
-    return replace(config, num_envs=whole, rollout_steps=length, total_steps=steps)
+        steps = min(steps, most * rows * length)
+    config = replace(config, num_envs=rows, rollout_steps=length, total_steps=steps)
+    if seated_override(config, {}).env_args != config.env_args:
+        raise ValueError(
+            f"these settings need more seats than {task.name} has: put them in a settings file, "
+            "and name that in place of the task"
+        )
+    return config
+
+
+def refuse_idle(names: Collection[str], configs: Iterable[Config]) -> None:
+    """Each of these settings must have an effect in one of the configs at least."""
+    idle = dict.fromkeys(names, "")
+    for config in configs:
+        if not (idle := unused(config, idle)):
+            return
+    for name, need in idle.items():
+        raise ValueError(f"{name} has no effect in any of these tasks: it needs {need}")
+
+
+def chosen(settings: dict[str, Any]) -> list[str]:
+    """The settings that ask for something, and do not only repeat the default."""
+    usual = as_json(vars(Config()))
+    return [name for name, value in as_json(settings).items() if value != usual.get(name, value)]
 
 
 def train(make_envs: EnvMaker, budget: Budget, seed: int, **settings: Any) -> Any:

@@ -59,9 +59,7 @@ def interquartile_mean(scores: np.ndarray) -> Interval:
     # Yuen's variance, with the runs clipped one place further out than he does.
     limits = (pooled[..., place, None, None] for place in (max(cut - 1, 0), -max(cut, 1)))
     variances = scores.clip(*limits).var(-1, ddof=1) * runs / (pooled.shape[-1] - 2 * cut) ** 2
-    # Unseen runs move it a little while they are trimmed off, and in full beyond that quarter.
-    unseen = _unseen(scores)
-    return _around(value, variances, runs, min(max(2 * unseen - 0.5, unseen / 2), 1), (0, 1))
+    return _around(value, variances, runs, _unseen(scores), (0, 1))
 
 
 def median(scores: np.ndarray) -> Interval:

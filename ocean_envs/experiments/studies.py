@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-import itertools
-from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 from ocean_envs.core.extras import require
 
-from . import results
-
 optuna = require("optuna", "sweep")
 State = optuna.trial.TrialState
 
 FILE_NAME, STUDY_NAME, FORMAT = "study.jsonl", "sweep", 2
-SHORT = 100  # lines. The plan is among the first few
 INTERRUPTED = "interrupted"  # the error of a trial whose sweep was stopped under it
 
 
@@ -29,10 +24,6 @@ class NoLock:
         pass
 
 
-def claim(folder: Path) -> AbstractContextManager[None]:
-    return results.claim(folder, FILE_NAME, "sweep")
-
-
 def open_storage(folder: Path) -> Any:
     path = folder / FILE_NAME
     try:
@@ -40,15 +31,6 @@ def open_storage(folder: Path) -> Any:
         return optuna.storages.JournalStorage(backend)
     except (ValueError, KeyError, TypeError, AssertionError) as error:
         raise ValueError(f"{path} is damaged, or is not a study: {error!r}") from None
-
-
-def has_plan(folder: Path) -> bool:
-    """Whether :func:`find` would find a study, without reading all of a long one."""
-    if not (folder / FILE_NAME).exists():
-        return False
-    with (folder / FILE_NAME).open("rb") as file:
-        is_long = next(itertools.islice(file, SHORT, None), None) is not None
-    return is_long or find(folder) is not None
 
 
 def find(folder: Path) -> Any:

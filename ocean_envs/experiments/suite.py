@@ -11,7 +11,7 @@ from typing import Any
 from ocean_envs.files import write_whole
 from ocean_envs.training.ppo.parallel import cores
 
-from .hosting import SIZES, config_for
+from .hosting import SIZES, chosen, config_for, refuse_idle
 from .results import PLAN_NAME, RUNS_NAME, Outcome, Plan, Results, claim, read_results
 from .runner import POINTS, run_trainer
 from .tasks import ScoredTask, as_json, trainer_settings
@@ -72,10 +72,11 @@ def _check(trainer: Trainer, plan: Plan) -> None:
     if trainer.path:
         return trainer.check_keywords(plan.settings)
     with trainer.loaded():
-        for task in plan.tasks.values():
-            usual = config_for(task, plan.settings)
+        usual = [config_for(task, plan.settings) for task in plan.tasks.values()]
+        refuse_idle(chosen(plan.settings), usual)
+        for task, config in zip(plan.tasks.values(), usual, strict=True):
             used = config_for(task, plan.settings, plan.allowance(task).steps)
-            for name in (x for x in SIZES if getattr(used, x) != getattr(usual, x)):
+            for name in (x for x in SIZES if getattr(used, x) != getattr(config, x)):
                 print(f"{task.name} takes {name}={getattr(used, name)}, to fit the budget")
 
 

@@ -8,8 +8,7 @@ from .comparison import Comparison, number
 def summarise(comparison: Comparison) -> None:
     rows, several = [], len(comparison.results) > 1
     for name, task in comparison.tasks.items():
-        found = comparison.rows(name)
-        for row in found if len(found) > several else ():  # what has no rival is in the report
+        for row in comparison.rows(name):
             ends = [number(task.random), number(task.bot)]
             rows.append([name, *[row.label] * several, row.steps, *ends, row.raw, row.score])
     head = ["task", *["results"] * several, "steps", "random", "bot", "policy", "score"]
@@ -20,4 +19,7 @@ def summarise(comparison: Comparison) -> None:
             print(f"  {comparison.aggregates(label)['interquartile mean']}  {label}")
         for (ours, theirs), chance in comparison.improvements().items():
             print(f"The chance that a run of {ours} beats one of {theirs}: {chance}")
-    print(*comparison.notes(), sep="\n")
+    if any(each.seeds > 1 for each in comparison.results.values()):
+        print("In brackets are 95% intervals, which allow for outcomes that few seeds can miss.")
+    for note in comparison.notes():
+        print(note)

@@ -11,9 +11,10 @@ from typing import Any
 from ocean_envs.training.runs.tracking import tracked
 
 from . import flags, studies, sweep_report, trials, workers
+from .results import claim
 from .sampling import Chooser, Peers, budget_name, make_sampler, settings_of
 from .studies import State, optuna
-from .sweep_plan import SweepPlan, make_plan, take_flags, trainer_for
+from .sweep_plan import SweepPlan, make_plan, stored_plan, trainer_for
 from .tasks import as_json
 from .trainers import Trainer
 
@@ -77,17 +78,15 @@ def search(
     )
 
 
-def run(args: argparse.Namespace, plan: SweepPlan | None) -> tuple[Any, SweepPlan]:
-    """Runs the trials that the folder's study lacks. A new one needs a ``plan``."""
+def run(args: argparse.Namespace) -> tuple[Any, SweepPlan]:
+    """Runs the trials that the folder's study lacks. A mistake in a new one writes nothing."""
+    plan = None if (args.dir / studies.FILE_NAME).exists() else _new_plan(args)
     with ExitStack() as stack:
-        stack.enter_context(studies.claim(args.dir))
-        study = studies.find(args.dir)
-        if study is not None:
-            take_flags(plan := SweepPlan.of(study.user_attrs["plan"], args.dir), args)
-        elif plan is None:
-            raise ValueError(f"{args.dir / studies.FILE_NAME} is not a study of Ocean's")
+        stack.enter_context(claim(args.dir, studies.FILE_NAME, "sweep"))
+        if (study := studies.find(args.dir)) is None:
+            plan, study = plan or _new_plan(args), studies.create(args.dir)
         else:
-            study = studies.create(args.dir)
+            plan = stored_plan(study, args)
         wanted, done = plan.flags["trials"], len(studies.finished(study))
         if done < wanted:
             worked = study.get_trials(False, [State.COMPLETE, State.PRUNED])
@@ -111,19 +110,23 @@ def run(args: argparse.Namespace, plan: SweepPlan | None) -> tuple[Any, SweepPla
     return study, plan
 
 
+def _new_plan(args: argparse.Namespace) -> SweepPlan:
+    if not args.games:
+        raise ValueError(f"there is no sweep in {args.dir}")
+    if args.gpus and not args.ray:
+        workers.LocalWorkers(args.workers, workers.Needs(1, args.gpus))  # or refuses
+    return make_plan(args)
+
+
 def run_from_flags(args: argparse.Namespace) -> None:
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    study: Any = studies.find(args.dir) if args.report else None
-    is_new = study is None and (args.report or not studies.has_plan(args.dir))
-    if is_new and (args.report or not args.games):
-        raise ValueError(f"there is no sweep in {args.dir}")
     if args.report:
-        take_flags(plan := SweepPlan.of(study.user_attrs["plan"], args.dir), args)
+        if (study := studies.find(args.dir)) is None:
+            raise ValueError(f"there is no sweep in {args.dir}")
+        plan = stored_plan(study, args)
     else:
-        if is_new and args.gpus and not args.ray:
-            workers.LocalWorkers(args.workers, workers.Needs(1, args.gpus))  # or refuses
         try:
-            study, plan = run(args, make_plan(args) if is_new else None)
+            study, plan = run(args)
         except KeyboardInterrupt:
             print("\nStopped. The same command goes on, and --report shows the results so far.")
             raise

@@ -8,14 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from ocean_envs import registry
-from ocean_envs.training import Config, Task, override
+from ocean_envs.evaluation.envs import whole_worlds
+from ocean_envs.training import Config, Task
+from ocean_envs.training.runs.migrations import with_earlier_defaults
 from ocean_envs.training.settings.config import SETTINGS, checked
-from ocean_envs.training.settings.files import read_json, shipped
+from ocean_envs.training.settings.files import read_json, seated_override, shipped
 
 from . import tasks
 from .budget import Allowance
 from .flags import RESERVED, dashed, given_settings
-from .hosting import SIZES, config_for
+from .hosting import SIZES, chosen, config_for, refuse_idle, with_settings
 from .sampling import distribution
 from .tasks import TASK_FIELDS, THE_SUITES, ScoredTask, as_json, is_users_file, trainer_settings
 from .trainers import Trainer
@@ -60,13 +62,6 @@ class SweepPlan:
     free: list[str]  # the sizes that may shrink to fit a budget, since the user chose none of them
     files: dict[str, Any]  # what the settings files held
 
-    @classmethod
-    def of(cls, stored: dict[str, Any], folder: Path) -> "SweepPlan":
-        stored = _from_format_1(stored) if stored["format"] == 1 else dict(stored)
-        del stored["format"]
-        found = [ScoredTask(**task).with_data_in(folder) for task in stored["tasks"]]
-        return cls(**stored | {"tasks": found})
-
     def allowance(self, drawn: dict[str, Any]) -> Allowance:
         clock, cpus, gpus, patience = map(self.flags.get, ("clock", "cpus", "gpus", "patience"))
         means: Any = clock, cpus, "cuda" if gpus else "cpu", patience
@@ -83,9 +78,8 @@ class SweepPlan:
         for name in arguments.keys() - usual.keys():
             raise ValueError(f"the space's env_args has {name!r}, which {task.name} does not take")
         held = {name: usual[name] for name in arguments} | own.eval_args
-        task = replace(
-            task, task=task.task | {"env_args": own.env_args | arguments, "eval_args": held}
-        )
+        changed = {"env_args": own.env_args | arguments, "eval_args": held}
+        task = replace(task, task=task.task | changed)
         config = config_for(task, settings, drawn.get("total_steps"), self.free)
         return replace(task, settings=trainer_settings(config)), {}
 
@@ -99,44 +93,60 @@ def make_plan(args: argparse.Namespace) -> SweepPlan:
     flags = FIXED | CHANGEABLE | {k: v for k, v in as_json(flags).items() if v is not None}
     configs = list(_configs(args.games))
     fixed = given_settings(args, [vars(config.task) for _, config in configs])
-    named = [fixed, args.space or {}, *(vars(config) for _, config in configs)]
-    trainer = Trainer.read(args.trainer, named)
+    trainer = Trainer.read(args.trainer, [fixed, args.space or {}, *(vars(x) for _, x in configs)])
+    files, found = _files([*args.games, args.settings]), []
     with trainer.loaded() as module:
-        own = getattr(module, "SPACE", None) if trainer.path else SPACE
-        if (space := own if args.space is None else args.space) is None:
-            raise ValueError(
-                f"give the settings to search: --space FILE, or SPACE in {trainer.name}"
-            )
-        if args.space is None and not trainer.path:
-            chosen = fixed.keys() - (space.keys() - dict(args.set or ()).keys())
-        else:
-            chosen = {*fixed, *space}
-        if any(map(is_users_file, args.games)):
-            chosen |= {*SIZES} - space.keys()
-        space = {name: entry for name, entry in space.items() if name not in dict(args.set or ())}
-        barred = RESERVED if trainer.path else THE_SUITES - {"env_args"}
-        for name in space.keys() & barred:
-            raise ValueError(f"{name} cannot be in the space: the sweep chooses it")
-        for name in fixed.keys() & barred - (TASK_FIELDS - {"env_id"}):
+        space = _space(args, trainer, getattr(module, "SPACE", None) if trainer.path else SPACE)
+        for name in () if trainer.path else fixed.keys() & THE_SUITES - (TASK_FIELDS - {"env_id"}):
             raise ValueError(f"{name} is this command's to choose: see --help")
-        found = []
-        changes = {} if trainer.path else dict(fixed)
-        changes |= {name: flags[name] for name in ("measure", "eval_envs") if flags[name]}
+        changes = {name: flags[name] for name in ("measure", "eval_envs") if flags[name]}
         for label, config in configs:
-            config = override(config, **changes)
-            found.append(tasks.scored(label, config, config.eval_envs))
-        keywords, free = fixed if trainer.path else None, [x for x in SIZES if x not in chosen]
-        stamp, files = _stamp(trainer), _files([*args.games, args.settings])
-        plan = SweepPlan(tasks.told_apart(found), space, flags, stamp, keywords, free, files)
-        plan.space = {name: _checked_entry(plan, name) for name in space} | _budgets(args, configs)
+            config = with_settings(config, changes if trainer.path else fixed | changes)
+            if "num_envs" not in fixed:
+                config = replace(config, num_envs=whole_worlds(config.num_envs, config.env_args))
+            found.append(tasks.scored(label, seated_override(config, {}), config.eval_envs))
+        # A size is the user's if it comes from a flag, a space or a settings file of theirs.
+        ours = SIZES if args.space is None or not any(map(is_users_file, args.games)) else ()
+        free = [x for x in ours if (args.space is None if x in space else x not in fixed)]
+        keywords = fixed if trainer.path else None
+        plan = SweepPlan(
+            tasks.told_apart(found), space, flags, _stamp(trainer), keywords, free, files
+        )
+        if not trainer.path:
+            _check_space(plan, chosen(fixed))
     if trainer.path:
         trainer.check_keywords(fixed | space)
+    plan.space |= _budgets(args, configs)
     plan.tasks = [task.calibrated() for task in plan.tasks]
     for task in plan.tasks:
         if task.bot is None and len(plan.tasks) > 1:
             raise ValueError(f"{task.name} has no bot to scale its score by, so sweep it alone")
     plan.trainer = _stamp(plan.read_trainer(None))  # without a class that --set has replaced
     return plan
+
+
+def _space(args: argparse.Namespace, trainer: Trainer, own: Any) -> dict[str, Any]:
+    if (space := own if args.space is None else args.space) is None:
+        raise ValueError(f"give the settings to search: --space FILE, or SPACE in {trainer.name}")
+    for name, entry in space.items():
+        if name in (RESERVED if trainer.path else THE_SUITES - {"env_args"}):
+            raise ValueError(f"{name} cannot be in the space: the sweep chooses it")
+        distribution(name, entry)
+    return {name: entry for name, entry in space.items() if name not in dict(args.set or ())}
+
+
+def _check_space(plan: SweepPlan, fixed: list[str]) -> None:
+    """Tries each choice and each end of a range. A setting's type says if its range is whole."""
+    tried: list[dict[str, Any]] = [{}]
+    for name, entry in plan.space.items():
+        values = entry if isinstance(entry, list) else (entry["low"], entry["high"])
+        tried += [{name: value} for value in values]
+        if isinstance(entry, dict) and name in SETTINGS:
+            low, high = (checked(name, value) for value in values)
+            plan.space[name] = entry | {"low": low, "high": high}
+            distribution(name, plan.space[name])
+    found = [plan.for_trial(task, drawn)[0] for drawn in tried for task in plan.tasks]
+    refuse_idle([*fixed, *plan.space], (Config(**x.task, **x.tuned()) for x in found))
 
 
 def _configs(names: list[str]) -> Iterator[tuple[str, Config]]:
@@ -159,19 +169,6 @@ def _files(names: list[str | None]) -> dict[str, Any]:
     return {name: read_json(name) for name in names if name and Path(name).expanduser().is_file()}
 
 
-def _checked_entry(plan: SweepPlan, name: str) -> Any:
-    """For ``ocean train``, the setting's type says if a range is whole, not how it was typed."""
-    distribution(name, entry := plan.space[name])
-    values = entry if isinstance(entry, list) else (entry["low"], entry["high"])
-    for task in plan.tasks:
-        for value in values:
-            plan.for_trial(task, {name: value})
-    if isinstance(entry, dict) and plan.keywords is None and name in SETTINGS:
-        low, high = (checked(name, value) for value in values)
-        distribution(name, entry := entry | {"low": low, "high": high})
-    return entry
-
-
 def _budgets(args: argparse.Namespace, configs: list[tuple[str, Config]]) -> dict[str, Any]:
     shortest = min(config.seconds or 60.0 for _, config in configs)
     name = "total_steps" if args.total_steps else "seconds"
@@ -181,8 +178,12 @@ def _budgets(args: argparse.Namespace, configs: list[tuple[str, Config]]) -> dic
     return {name: {"low": checked(name, given[0]), "high": checked(name, given[-1]), "log": True}}
 
 
-def take_flags(plan: SweepPlan, args: argparse.Namespace) -> None:
-    """Those that are given again change what may change, and must agree with the rest."""
+def stored_plan(study: Any, args: argparse.Namespace) -> SweepPlan:
+    """Flags that are given again change what may change, and must agree with the rest."""
+    stored = dict(study.user_attrs["plan"])
+    stored = _from_format_1(stored) if stored.pop("format") == 1 else stored
+    found = [ScoredTask(**task).with_data_in(args.dir) for task in stored["tasks"]]
+    plan = SweepPlan(**stored | {"tasks": found})
     for name, earlier in plan.flags.items():
         given = as_json(vars(args)[name])
         if given in (None, [], earlier) or (name == "set" and dict(given) == dict(earlier or ())):
@@ -200,6 +201,7 @@ def take_flags(plan: SweepPlan, args: argparse.Namespace) -> None:
         raise ValueError(
             f"the sweep in {args.dir} tunes {plan.trainer['name']}, not {name}: use another --dir"
         )
+    return plan
 
 
 def trainer_for(plan: SweepPlan, args: argparse.Namespace, has_results: bool) -> Trainer:
@@ -225,18 +227,17 @@ def trainer_for(plan: SweepPlan, args: argparse.Namespace, has_results: bool) ->
 
 
 def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
-    """It had a whole ``Config`` for each game, of which the first studies had no ``optimizer``."""
+    """It had a whole ``Config`` for each game."""
     found = []
     for game in stored["games"]:
-        own = {"optimizer": "adam"} | {k: v for k, v in game["settings"].items() if k in SETTINGS}
+        own = with_earlier_defaults({k: v for k, v in game["settings"].items() if k in SETTINGS})
         task = as_json(vars(Task(**{name: own[name] for name in TASK_FIELDS & own.keys()})))
         task |= {name: game[name] for name in ("measure", "eval_envs")}
         scale = {name: game[name] for name in ("name", "random", "bot")}
-        found.append(
-            scale | {"task": task, "settings": {k: own[k] for k in own.keys() - THE_SUITES}}
-        )
+        settings = {name: own[name] for name in own.keys() - THE_SUITES}
+        found.append(scale | {"task": task, "settings": settings})
     given = {name: value for name, value in stored["flags"].items() if value is not None}
     first = {"path": "examples/ppo.py", "name": "ppo.py", "digest": FIRST_PPO}
-    plan = {"format": 1, "tasks": found, "space": stored["space"], "free": [*SIZES], "files": {}}
+    plan = {"tasks": found, "space": stored["space"], "free": [*SIZES], "files": {}}
     plan |= {"flags": FIXED | CHANGEABLE | given, "keywords": stored.get("keywords")}
     return plan | {"trainer": stored.get("trainer", first)}

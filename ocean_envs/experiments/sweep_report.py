@@ -14,6 +14,7 @@ from ocean_envs.core.extras import require
 from ocean_envs.evaluation.tables import table
 from ocean_envs.files import as_typed, replacing, write_whole
 from ocean_envs.training import Config
+from ocean_envs.training.settings.needs import unused
 
 from . import studies
 from .flags import dashed
@@ -152,6 +153,8 @@ def _write_best(plan: SweepPlan, best: Any, folder: Path) -> None:
         task = plan.for_trial(task.with_data_in(folder, write=True), drawn)[0]
         settings = as_json(task.task | budget | task.tuned() | {"threads": plan.flags["cpus"]})
         changed = {name: value for name, value in settings.items() if value != usual[name]}
+        for name in unused(Config(**settings), changed):  # tuned for what a trial has replaced
+            del changed[name]
         _write(changed, path := folder / f"{task.name}.json")
         print(f"Trial {best.number}: {as_typed('ocean', 'train', '--settings', path)}")
 

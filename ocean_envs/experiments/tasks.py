@@ -75,9 +75,8 @@ class ScoredTask:
         """On at most this many rows, and for no longer than the measure needs."""
         task = Task(**self.task | {"eval_limit" if self.measure == "return" else "eval_steps": 0})
         most, arguments = task.eval_envs or EVALUATION_ROWS, task.env_args | task.eval_args
-        return replace(
-            task, eval_envs=whole_worlds(min(most, rows or most), arguments), measure=None
-        )
+        rows = whole_worlds(min(most, rows or most), arguments)
+        return replace(task, eval_envs=rows, measure=None)
 
     def play(self, policy: Any, rows: int | None = None, threads: int = 1) -> float:
         """The measure, as the policy reaches it."""

@@ -210,7 +210,7 @@ def test_a_tasks_scale_is_what_random_play_and_the_bot_get(name):
 
 def brief(task):
     """It is evaluated on one world, for a few steps."""
-    changes = {"eval_envs": 1, "eval_steps": 3, "measure": "return"}
+    changes = {"eval_envs": task.evaluated(1).eval_envs, "eval_steps": 3, "measure": "return"}
     return replace(task, task=task.task | changes)
 
 

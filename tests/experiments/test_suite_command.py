@@ -164,6 +164,8 @@ def test_curves_go_to_tensorboard(tmp_path, quickly):
         ("--gpus 1", "needs a CUDA device"),
         ("--list --seeds 2", "does not take --seeds"),
         ("cartpole --set num_envs=64 --set rollout_steps=8 --total-steps 99", "more than the 99"),
+        ("cartpole pong --set log_std=-1", "log_std has no effect in any of these tasks"),
+        ("connectfour --set league=0.5", "need more seats than connectfour has"),
         ("tag --set num_envs=64", "num_envs"),
         ("cartpole --settings short.json", "--settings cannot change a task"),
     ],

@@ -167,6 +167,8 @@ def test_a_newer_a_damaged_or_a_different_study_is_refused(stored):
         ({"gamma": {"low": 0.9}}, "", "a list of choices or"),
         ({"gamma": []}, "", "a list of choices or"),
         ({"seed": [1, 2]}, "", "cannot be in the space"),
+        ({"log_std": [-1, 0]}, "", "log_std has no effect"),
+        ({}, "--set league_size=3", "league_size has no effect"),
         ({"eval_args": [{}]}, "", "cannot be in the space"),
         ({}, "--set threads=2", "this command's to choose"),
         ({}, "--seconds 2 1", "lowest and the highest"),

@@ -5,14 +5,22 @@ Settings are stored with labels in place of data. Each series is a file ``data-D
 
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
-from ocean_envs.core.series import Data, Lacking, Series, digest_in, outline_of
+from ocean_envs.core.series import (
+    Data,
+    Lacking,
+    Series,
+    digest_in,
+    outline_of,
+    series_file,
+    stored_series,
+)
 from ocean_envs.evaluation.envs import make_envs, ocean_game, seats
 from ocean_envs.evaluation.tasks import read_both
 from ocean_envs.files import replacing
@@ -123,8 +131,8 @@ def _filled(settings: _Values, folders: list[Path], known: _Values) -> dict[str,
     def filled(value: Any) -> Any:
         if type(value) is not str or not (digest := digest_in(value)):
             return value
-        for file in dict.fromkeys(_file(folder.absolute(), digest) for folder in folders):
-            if series := _stored(file, digest):
+        for file in dict.fromkeys(series_file(folder.absolute(), digest) for folder in folders):
+            if series := stored_series(file, digest):
                 return Data(series)
             if file.exists():
                 warnings.warn(f"{file} is damaged, so the data {value} is missing", stacklevel=1)
@@ -136,24 +144,11 @@ def _filled(settings: _Values, folders: list[Path], known: _Values) -> dict[str,
     }
 
 
-def _file(folder: Path, digest: str) -> Path:
-    return Path(folder).expanduser() / f"data-{digest}.npz"
-
-
 def _write(series: Series, folder: Path) -> None:
-    if _stored(file := _file(folder, series.digest), series.digest):
+    if stored_series(file := series_file(folder, series.digest), series.digest):
         return
     arrays: _Values = {"names": list(series.columns), "values": list(series.columns.values())}
     arrays |= {"source": series.source, "step": series.step or 0}
     arrays |= {} if series.time is None else {"time": series.time}
     with replacing(file) as draft, draft.open("wb") as opened:
         np.savez(opened, **arrays)
-
-
-def _stored(file: Path, digest: str) -> Series | None:
-    # NumPy and zipfile have many ways to fail on a damaged file.
-    with suppress(Exception), file.open("rb") as opened, np.load(opened) as kept:
-        columns = dict(zip(kept["names"].tolist(), kept["values"], strict=True))
-        series = Series(columns, kept.get("time"), int(kept["step"]) or None, str(kept["source"]))
-        return series if series.digest == digest else None
-    return None

@@ -14,6 +14,7 @@ import json5
 
 from ocean_envs import registry
 from ocean_envs.core.config import describe, suggest
+from ocean_envs.core.series import Data, digest_in, series_file, stored_series
 from ocean_envs.evaluation.envs import full_id, seats, whole_worlds
 from ocean_envs.evaluation.tasks import Values, for_the_game, known_game, reading_beside_data
 
@@ -78,6 +79,11 @@ def _layers(path: Path, seen: tuple[Path, ...] = ()) -> list[tuple[Path, Values]
         for twice in section.keys() & values.keys():
             raise ValueError(f"{path} sets {twice} twice")
         values |= section
+    for group in (values.get("env_args"), values.get("eval_args")):
+        for name, label in group.items() if isinstance(group, dict) else ():
+            if digest := digest_in(label):  # a sweep puts the data beside its best settings
+                series = stored_series(series_file(path.parent, digest), digest)
+                group[name] = Data(series) if series else label
     if (base := values.pop("extends", None)) in (None, DEFAULT):
         return [(path, values)]
     files = shipped()
