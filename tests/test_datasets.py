@@ -242,6 +242,13 @@ def test_a_run_of_each_game_is_collected_with_all_of_its_team(id):
         )
 
 
+def test_a_run_of_another_packages_environment_is_refused_with_the_way_out(folder):
+    trained("CartPole-v1")
+    with pytest.raises(ValueError, match="DataCollector"):
+        collect("run", "a-v0")
+    assert not any(folder.iterdir())
+
+
 def test_with_turns_an_episode_has_its_own_moves_and_the_result():
     trained("connectfour", env_args={"num_agents": 2})
     dataset = collect("run", "a-v0", steps=301, num_agents=2, num_envs=4)

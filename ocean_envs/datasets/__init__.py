@@ -74,6 +74,8 @@ def _open(
 ) -> tuple[registry.Registration, Any, Arguments]:
     """The game, the player and the game's arguments. A run plays as it is evaluated."""
     game, player = runs.open_run(game, policy, greedy)
+    if runs.is_foreign(game, player):
+        raise ValueError(f"{game} is not built on Ocean: record it with minari.DataCollector")
     entry = registry.find(game)
     for argument in filter(lambda each: each.name in given, entry.arguments()):
         given = given | {argument.name: argument.clean(given[argument.name])}
