@@ -73,7 +73,7 @@ def choose(
     """With none ``wanted``, all are. A 2-D array is a row of numbered columns."""
     source, headings = table.source, table.headings
     listed = ", ".join(filter(None, headings))[:500]
-    olds = {}
+    olds: dict[int, str] = {}
     for old in rename:
         places = [n for n, each in enumerate(headings) if each.lower() == old.lower()]
         places = places or [n for n, each in enumerate(headings) if name_of(each) == name_of(old)]
@@ -96,7 +96,9 @@ def choose(
     if not timed:  # of a start and an end, the start
         timed = [n for n in others if is_dated(table.cells[n])]
         timed.sort(key=lambda n: "end" in names[n].split("_"))
-    cells, units, theirs = {}, {}, {}
+    cells: dict[str, NDArray[Any]] = {}
+    units: dict[str, str] = {}
+    theirs: dict[str, str] = {}
     for place, (name, column) in enumerate(zip(names, table.cells, strict=True)):
         if not (is_wanted(name) or name in TIME_NAMES or (name and not wanted)):
             continue

@@ -236,7 +236,8 @@ class Data(str):
                 raise ValueError(
                     f"{source} is only the label of some data. A run keeps the data beside its "
                     f"checkpoint, as data-{digest}.npz. Put that file there, or give the data "
-                    'itself: --data FILE, or data="FILE" in Python'
+                    'itself: --data FILE, or data="FILE" in Python. In training, what is held out '
+                    "is --eval-data FILE"
                 )
             source = found
         series = read_series(source, cls.columns, optional=cls.optional, units=cls.units, **options)

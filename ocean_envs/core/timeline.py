@@ -71,8 +71,8 @@ def even_step(
     timezone: str | None,
 ) -> tuple[Times | None, int | None, slice]:
     """The local times, the seconds between rows, and the slice that puts the earliest first."""
-    counted = cells is None or cells.dtype.kind in "iuf"
-    counted = counted or all(re.fullmatch(r"\d{1,6}", str(cell)) for cell in cells)
+    texts = () if cells is None or cells.dtype.kind in "iuf" else map(str, cells)
+    counted = all(re.fullmatch(r"\d{1,6}", text) for text in texts)
     if counted and timezone is not None:
         raise ValueError(f"{table.source} has no dates, so it has no use for a timezone")
     if cells is None:

@@ -14,6 +14,7 @@ from gymnasium.vector import AutoresetMode
 from ocean_envs import registry
 from ocean_envs.core.config import COMMON, Argument, describe, read_data, reading
 from ocean_envs.core.limits import MAX_SEATS
+from ocean_envs.core.series import digest_in
 
 from .envs import find_spec, ocean_game, parameters_of, seats, whole_worlds
 
@@ -58,6 +59,11 @@ class Task:
         if (always or in_evaluation or "natural" in counts) and (entry := known_game(self.env_id)):
             always, in_evaluation = _as_typed(entry, always), _as_typed(entry, in_evaluation)
             always, in_evaluation = read_both(entry, always, in_evaluation)
+            for name in always.keys() & self.eval_args.keys():  # held-out data stays held out
+                if (digest := digest_in(always[name])) and digest == digest_in(
+                    self.env_args.get(name)
+                ):
+                    in_evaluation.setdefault(name, self.eval_args[name])
             trained, judged = dict(always), always | in_evaluation
             for name in always.keys() - in_evaluation.keys():
                 if name in entry.load().training_aids:

@@ -85,7 +85,9 @@ def test_a_checkpoint_alone_says_what_it_lacks_and_takes_other_data(capsys):
     assert not cli.main(["record", alone, "a.gif", "--steps", "2", *other])
     assert cli.main(["train", "--resume", alone, *other]) == 2
     again = ["--data", written("again.csv", OURS), "--total-steps", "128"]
-    assert not cli.main(["train", "--resume", alone, *again])
+    assert cli.main(["train", "--resume", alone, *again]) == 2  # it must not be scored on OURS
+    assert "--eval-data FILE" in capsys.readouterr().err
+    assert not cli.main(["train", "--resume", alone, *again, "--eval-data", other[1]])
     assert held(alone) == OURS.tolist()
 
 
