@@ -105,6 +105,10 @@ class FlatEncoder(_BuiltIn):
         as_it_is = box.dtype == (np.float32 if self.scalars else np.uint8)
         self._keeps_observations = box is space and as_it_is and not self.tables
 
+    def forward(self, obs: Any) -> Tensor:
+        prepared = self._traced(obs)  # an export cannot trace the kernels
+        return self._encode(prepared, FLOAT, prepared.is_cpu and not torch.compiler.is_compiling())
+
     def _learn_tiles(self, codes: np.ndarray, width: int) -> None:
         if self.features:
             codes = np.full(self.tiles, self.codes)
