@@ -72,9 +72,9 @@ def ppo(agent: "Agent", envs: Any, config: Config, spent: Callable[[int], float]
 def update(agent: "Agent", optimizer: Any, samples: dict[str, Tensor], config: Config) -> None:
     spread, mean = torch.std_mean(samples["advantages"], correction=0)
     samples["advantages"] = (samples["advantages"] - mean) / (spread + 1e-8)
-    count = max(round(config.num_envs * config.rollout_steps / config.minibatch_size), 1)
+    count = max(round(len(samples["obs"]) / config.minibatch_size), 1)
     for _ in range(config.epochs):
-        for chosen in torch.randperm(len(samples["obs"])).chunk(count):
+        for chosen in torch.randperm(len(samples["obs"])).tensor_split(count):
             optimizer.zero_grad()
             loss(agent, {name: each[chosen] for name, each in samples.items()}, config).backward()
             if not nn.utils.clip_grad_norm_(agent.parameters(), config.max_grad_norm).isfinite():
