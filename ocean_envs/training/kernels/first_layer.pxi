@@ -117,7 +117,10 @@ cdef class FirstLayer(Arena):
         if self.skips:
             for j in range(self.columns):
                 self.usual[j] = self.usual[j] if isfinite(self.usual[j]) else 0
-                self.unusual.usual_inputs[j] = self._standardised(self.usual, j)
+                self.unusual.usual_inputs[j] = self.usual[j]
+            standardise(
+                self.unusual.usual_inputs, self.centre, self.scale, self.most, 1, self.columns
+            )
             self.unusual.load_base(self.dense.by_input, self.bias)
 
     cdef bint _skipping_pays(self, const int64_t* samples, Py_ssize_t count) noexcept nogil:
@@ -137,18 +140,19 @@ cdef class FirstLayer(Arena):
         flag_differences(self.flags, self._floats(sample), self.usual, self.columns)
         return list_differences(self.flags, self.unusual.usual, self.columns, places)  # zeros
 
-    cdef inline float _standardised(self, const float* values, int place) noexcept nogil:
-        return limited((values[place] - self.centre[place]) * self.scale[place], self.most)
-
     cdef void _read_unusual(self, size_t slot, int64_t sample) noexcept nogil:
         cdef size_t begin = self.unusual.ends[slot]
         cdef int* places = self.unusual.rows + begin
         cdef float* scales = self.unusual.scales + begin
         cdef const float* usual = self.unusual.usual_inputs
         cdef const float* values = self._floats(sample)
-        cdef int k, count = self._list_unusual(sample, places)
+        cdef const float* centre = self.centre
+        cdef const float* scale = self.scale
+        cdef float most = self.most
+        cdef int j, k, count = self._list_unusual(sample, places)
         for k in range(count):
-            scales[k] = self._standardised(values, places[k]) - usual[places[k]]
+            j = places[k]
+            scales[k] = limited((values[j] - centre[j]) * scale[j], most) - usual[j]
         self.unusual.ends[slot + 1] = begin + count
 
     cdef void _read_scalars(self, Block* block, float* scalars) noexcept nogil:

@@ -146,10 +146,10 @@ WIDE static void pair_rows(float *__restrict out, const float *values, int pairs
         for (int j = 0; j < width; j++) out[j] = paired(values[j], values[width + j]);
 }
 
-/* Limits the size of a number by its bits, which compilers vectorise more readily. NaN stays. */
+/* NaN stays. */
 static inline float limited(float value, float most) {
-    uint32_t size = bits_of(value) & 0x7fffffff, cap = size > 0x7f800000 ? size : bits_of(most);
-    return float_of((bits_of(value) & 0x80000000) | (size < cap ? size : cap));
+    value = most < value ? most : value;
+    return -most > value ? -most : value;
 }
 
 /* exp(x) for x within 70 of 0, to about 1e-7, with no call that would keep a loop scalar. */

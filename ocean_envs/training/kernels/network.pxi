@@ -103,6 +103,7 @@ cdef class Network(Arena):
                 self._load()
             for number in range(self.blocks):
                 block = self._block(number, False)
+                block.ahead = 0  # the processor foresees reads in order
                 self._forward(&block)
                 self._write(&block, outputs, self.head.width, self.head.active, self.head)
                 if self.memory_size:

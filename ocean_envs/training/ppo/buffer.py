@@ -148,9 +148,9 @@ def _column(buffer: RolloutBuffer, name: str) -> Any:
 
 
 def _table(policy: Policy, steps: int, rows: int, one: Any) -> np.ndarray:
-    """Page-locked for CUDA, which then copies it several times faster."""
-    kind, locked = torch.from_numpy(np.array(one)).dtype, policy.device.type == "cuda"
-    return torch.zeros(steps, rows, *one.shape, dtype=kind, pin_memory=locked).numpy()
+    """CUDA copies page-locked memory faster, and NumPy's huge pages speed up reads at random."""
+    table = np.zeros((steps, rows, *one.shape), one.dtype)
+    return torch.from_numpy(table).pin_memory().numpy() if policy.device.type == "cuda" else table
 
 
 def _mean_and_variance(count: float, total: float, squares: float) -> tuple[float, float]:
