@@ -1,5 +1,6 @@
 /* The kernels' inner loops. They are in C only so that the compiler can build each for
-   several vector widths, of which the loader picks the widest that the processor has. */
+   several vector widths, of which the loader picks the widest that the processor has.
+   Indices are size_t: Python builds with -fwrapv, under which an int index spoils vector loads. */
 
 #include <stdint.h>
 #include <string.h>
@@ -61,8 +62,8 @@ static inline int list_differences(const uint8_t *a, const uint8_t *b, int size,
 
 /* Whether each of at least 64 floats differs. The last run overlaps, to leave no slow remainder. */
 WIDE static void flag_differences(uint8_t *__restrict flags, const float *a, const float *b,
-                                  int size) {
-    for (int next = 0; next < size; next += 64) {
+                                  size_t size) {
+    for (size_t next = 0; next < size; next += 64) {
         size_t start = next + 64 <= size ? next : size - 64;
         for (size_t j = 0; j < 64; j++) flags[start + j] = a[start + j] != b[start + j];
     }
@@ -79,36 +80,36 @@ WIDE static void flag_differences(uint8_t *__restrict flags, const float *a, con
 #define GATHER_STRIPS(SIZE)                                                    \
     for (; column + SIZE <= width; column += SIZE) {                           \
         float sum[SIZE];                                                       \
-        for (int j = 0; j < SIZE; j++) sum[j] = start[column + j];             \
-        for (int k = 0; k < count; k++) {                                      \
-            const float *row = table + (size_t)rows[k] * width + column;       \
-            for (int j = 0; j < SIZE; j++) sum[j] += scales[k] * row[j];       \
+        for (size_t j = 0; j < SIZE; j++) sum[j] = start[column + j];          \
+        for (size_t k = 0; k < count; k++) {                                   \
+            const float *row = table + rows[k] * width + column;               \
+            for (size_t j = 0; j < SIZE; j++) sum[j] += scales[k] * row[j];    \
         }                                                                      \
-        for (int j = 0; j < SIZE; j++) out[column + j] = sum[j];               \
+        for (size_t j = 0; j < SIZE; j++) out[column + j] = sum[j];            \
     }
 
 /* out = start + the sum of scales[k] * table[rows[k]] */
-IN_STRIPS static void gather_rows(float *out, const float *start, const float *table, int width,
-                                  const int *rows, const float *scales, int count) {
-    int column = 0;
+IN_STRIPS static void gather_rows(float *out, const float *start, const float *table, size_t width,
+                                  const int *rows, const float *scales, size_t count) {
+    size_t column = 0;
     GATHER_STRIPS(128) GATHER_STRIPS(64) GATHER_STRIPS(32) GATHER_STRIPS(8) GATHER_STRIPS(1)
 }
 
 #define SCATTER_STRIPS(SIZE)                                                   \
     for (; column + SIZE <= width; column += SIZE) {                           \
         float strip[SIZE];                                                     \
-        for (int j = 0; j < SIZE; j++) strip[j] = values[column + j];          \
-        for (int k = 0; k < count; k++) {                                      \
-            float *row = table + (size_t)rows[k] * width + column;             \
+        for (size_t j = 0; j < SIZE; j++) strip[j] = values[column + j];       \
+        for (size_t k = 0; k < count; k++) {                                   \
+            float *row = table + rows[k] * width + column;                     \
             float scale = scales[k];                                           \
-            for (int j = 0; j < SIZE; j++) row[j] += scale * strip[j];         \
+            for (size_t j = 0; j < SIZE; j++) row[j] += scale * strip[j];      \
         }                                                                      \
     }
 
 /* table[rows[k]] += scales[k] * values */
-IN_STRIPS static void scatter_rows(const float *values, float *table, int width, const int *rows,
-                                   const float *scales, int count) {
-    int column = 0;
+IN_STRIPS static void scatter_rows(const float *values, float *table, size_t width,
+                                   const int *rows, const float *scales, size_t count) {
+    size_t column = 0;
     SCATTER_STRIPS(128) SCATTER_STRIPS(64) SCATTER_STRIPS(32) SCATTER_STRIPS(8) SCATTER_STRIPS(1)
 }
 
@@ -141,9 +142,9 @@ WIDE static void pair_neighbours(float *__restrict out, const float *values, siz
 }
 
 /* Pairs each row with the next. */
-WIDE static void pair_rows(float *__restrict out, const float *values, int pairs, int width) {
-    for (int i = 0; i < pairs; i++, out += width, values += 2 * width)
-        for (int j = 0; j < width; j++) out[j] = paired(values[j], values[width + j]);
+WIDE static void pair_rows(float *__restrict out, const float *values, size_t pairs, size_t width) {
+    for (size_t i = 0; i < pairs; i++, out += width, values += 2 * width)
+        for (size_t j = 0; j < width; j++) out[j] = paired(values[j], values[width + j]);
 }
 
 /* NaN stays. */
@@ -200,20 +201,21 @@ static inline float sigmoid(float x) { return 1 / (1 + quick_exp(-limited(x, 30)
 /* One step of one row's minGRU. `proposal` holds the gates, which become their sigmoids, and then
    the candidates. `kept` is 0 where an episode begins, and otherwise 1. */
 WIDE static void mingru_step(float *__restrict after, const float *__restrict before, float kept,
-                             float *__restrict proposal, int size) {
+                             float *__restrict proposal, size_t size) {
     float *gates = proposal;
     const float *candidates = proposal + size;
-    for (int j = 0; j < size; j++) gates[j] = sigmoid(gates[j]);
-    for (int j = 0; j < size; j++)
+    for (size_t j = 0; j < size; j++) gates[j] = sigmoid(gates[j]);
+    for (size_t j = 0; j < size; j++)
         after[j] = kept * before[j] + gates[j] * (candidates[j] - kept * before[j]);
 }
 
 /* The gradients of that step, through the gates' sigmoid. `carried` comes from later steps. */
 WIDE static void mingru_step_backward(float *__restrict to_gates, float *__restrict to_candidates,
                                       float *__restrict carried, const float *grad,
-                                      const float *before, float kept, const float *gates, int size) {
+                                      const float *before, float kept, const float *gates,
+                                      size_t size) {
     const float *candidates = gates + size;
-    for (int j = 0; j < size; j++) {
+    for (size_t j = 0; j < size; j++) {
         float total = grad[j] + carried[j];
         to_candidates[j] = total * gates[j];
         to_gates[j] = total * gates[j] * (1 - gates[j]) * (candidates[j] - kept * before[j]);
@@ -245,16 +247,17 @@ WIDE static void add_into(float *out, const float *a, const float *b, size_t siz
 }
 
 /* total += each row of values */
-WIDE static void add_rows(float *__restrict total, const float *values, int rows, int width) {
-    for (int i = 0; i < rows; i++, values += width)
-        for (int j = 0; j < width; j++) total[j] += values[j];
+WIDE static void add_rows(float *__restrict total, const float *values, size_t rows, size_t width) {
+    for (size_t i = 0; i < rows; i++, values += width)
+        for (size_t j = 0; j < width; j++) total[j] += values[j];
 }
 
 /* Each row of `values` becomes (row - mean) * scale, within plus or minus `most`. */
 WIDE static void standardise(float *__restrict values, const float *mean, const float *scale,
-                             float most, int rows, int width) {
-    for (int i = 0; i < rows; i++, values += width)
-        for (int j = 0; j < width; j++) values[j] = limited((values[j] - mean[j]) * scale[j], most);
+                             float most, size_t rows, size_t width) {
+    for (size_t i = 0; i < rows; i++, values += width)
+        for (size_t j = 0; j < width; j++)
+            values[j] = limited((values[j] - mean[j]) * scale[j], most);
 }
 
 /* Adds each row's distances from `centre` to `sums`, and their squares to `squares`. */
@@ -269,9 +272,9 @@ WIDE static void add_moments(double *__restrict sums, double *__restrict squares
 
 /* Copies rows between two strides. They are too short to repay a call to memcpy. */
 WIDE static void copy_rows(float *__restrict out, size_t out_stride, const float *values,
-                           size_t stride, int rows, int width) {
-    for (int i = 0; i < rows; i++, out += out_stride, values += stride) {
-        int j = 0;
+                           size_t stride, size_t rows, size_t width) {
+    for (size_t i = 0; i < rows; i++, out += out_stride, values += stride) {
+        size_t j = 0;
         for (; j + 16 <= width; j += 16) memcpy(out + j, values + j, 64);
         for (int part = 8; part; part /= 2)
             if (width & part) memcpy(out + j, values + j, 4 * part), j += part;

@@ -79,7 +79,7 @@ cdef inline void transpose(
     float* out, size_t out_stride, const float* values, size_t stride, int height, int width
 ) noexcept nogil:
     """``out = values.T``, in bands that stay in the cache."""
-    cdef int band, i, j
+    cdef Py_ssize_t band, i, j
     for band in range(0, height, 8):
         for j in range(width):
             for i in range(band, min(band + 8, height)):
