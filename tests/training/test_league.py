@@ -58,7 +58,7 @@ def test_opponents_sit_in_their_share_of_worlds_and_change_only_between_episodes
         return result
 
     monkeypatch.setattr(group.envs, "step", watched)
-    for _ in range(150):
+    for _ in range(400):
         rounds.collect()
     games = [game for game in games if game[0] is not None]  # those that were seen whole
     assert len(games) > 150 and len({game[0] for game in games}) >= 6
