@@ -73,6 +73,10 @@ def measure_worlds(args: argparse.Namespace) -> None:
     run_module("benchmarks.worlds", "--json", str(args.measured / "worlds.json"))
 
 
+def measure_extending(args: argparse.Namespace) -> None:
+    run_module("benchmarks.extending", "--json", str(args.measured / "extending.json"))
+
+
 def trainer_part(name: str, title: str) -> Part:
     def measure(args: argparse.Namespace) -> None:
         run_module("benchmarks.trainer", name, "--json", str(args.measured / f"{name}.json"))
@@ -106,6 +110,7 @@ PARTS = [
     speed_part("cores", "Many threads", speed_page.cores),
     Part("worlds", "Copies, planning and datasets", measure_worlds, speed_page.worlds),
     trainer_part("rates", "Training speed"),
+    Part("extending", "With your own code", measure_extending, training_page.extending),
     Part("learning", "Time to score", measure_learning, training_page.learning),
     trainer_part("strength", "Longer runs"),
     tasks_part("ported", "Training on the ports"),

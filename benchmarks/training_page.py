@@ -101,8 +101,8 @@ def learning(stored: dict[str, Any], docs: Path) -> str:
         "worlds reaches the mark, so each time is an upper bound. Each run has one thread and is "
         "timed by processor time. `python -m benchmarks.learning NAME` repeats one.\n\n"
         + markdown_table(rows)
-        + "The curves show training episodes, with their exploration. Maze's start high because "
-        f"the first episodes to end are the solved ones.\n\n![Learning curves]({CHART})\n\n"
+        + "The curves show training episodes, with their exploration."
+        f"\n\n![Learning curves]({CHART})\n\n"
         + origin(recorded[0][1])
     )
 
@@ -129,6 +129,26 @@ def rates(stored: dict[str, Any], docs: Path) -> str:
         "brackets. The last three columns have one thread. Each is the median of short runs that "
         "take turns: `python -m benchmarks.trainer rates`.\n\n"
         + markdown_table(rows)
+        + origin(stored)
+    )
+
+
+def extending(stored: dict[str, Any], docs: Path) -> str:
+    shares: dict[tuple[str, str], list[str]] = {}
+    for each in stored["results"]:
+        plain = each["rates"]["plain"]
+        for title, rate in [*each["rates"].items()][1:]:
+            cell = f"{short_number(rate)} ({rate / plain:.0%})"
+            shares.setdefault((each["case"], title), []).append(cell)
+    rows = [["settings", "with", "one thread", "two threads"]]
+    return (
+        "Steps a second with [a class of your own](extending.md), and in brackets their share of "
+        "the same run's without it. The loss adds a penalty on the features to PPO's, and the "
+        "reward a bonus for unlikely actions, so both show the cost of the hook and not that of a "
+        "second network. The encoder is that of `examples/attention.py`, and its share is of what "
+        "its own forward and backward passes would allow. The networks are those above, and each "
+        "figure is the median of runs that take turns: `python -m benchmarks.extending`.\n\n"
+        + markdown_table(rows + [[*key, *cells] for key, cells in shares.items()])
         + origin(stored)
     )
 
