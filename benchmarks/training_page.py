@@ -102,8 +102,7 @@ def learning(stored: dict[str, Any], docs: Path) -> str:
         "timed by processor time. `python -m benchmarks.learning NAME` repeats one.\n\n"
         + markdown_table(rows)
         + "The curves show training episodes, with their exploration."
-        f"\n\n![Learning curves]({CHART})\n\n"
-        + origin(recorded[0][1])
+        f"\n\n![Learning curves]({CHART})\n\n" + origin(recorded[0][1])
     )
 
 

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ocean_envs.adapters import vec_normalize
 from ocean_envs.core.extras import require
-from ocean_envs.registry import find, register, register_family, register_run_loader
-from ocean_envs.runtime.freshness import check_build, expect_compiled
+from ocean_envs.registry import check_compiled, find, register, register_family, register_run_loader
 
 if TYPE_CHECKING:
     from ocean_envs.adapters.pettingzoo import OceanAECEnv, OceanParallelEnv
@@ -18,9 +17,7 @@ if TYPE_CHECKING:
 
 __all__ = ["aec_env", "parallel_env", "register", "register_family", "sb3_vec_env"]
 
-for _package in ("ocean_envs.core", "ocean_envs.runtime"):
-    expect_compiled(_package)
-    check_build(_package)
+check_compiled("ocean_envs.core", "ocean_envs.runtime")
 vec_normalize.extend_when_imported()
 
 register_run_loader("ocean_envs.training:load_policy")

@@ -14,6 +14,7 @@ import gymnasium
 from gymnasium.envs.registration import parse_env_id
 
 from ocean_envs.core.config import Argument, describe, suggest
+from ocean_envs.runtime.freshness import check_build, expect_compiled
 from ocean_envs.runtime.registration import Registration
 from ocean_envs.runtime.registration import make_game as make_game
 
@@ -72,6 +73,13 @@ def register_run_loader(source: str) -> None:
 def load_run(run: Any, greedy: bool | None) -> Any:
     """The player of a run or its path: a function with ``attach``, ``greedy`` and ``config``."""
     return pkgutil.resolve_name(_run_loader)(run, greedy)
+
+
+def check_compiled(*packages: str) -> None:
+    """Raises if their Cython modules are not built, and warns if a source has changed since."""
+    for package in packages:
+        expect_compiled(package)
+        check_build(package)
 
 
 def _source(game: str | type[Game[Any]]) -> str:

@@ -1,5 +1,6 @@
 """Nothing imports upward, and adapters keep to the public members of a batch."""
 
+import graphlib
 import importlib.util
 import re
 from pathlib import Path
@@ -71,6 +72,56 @@ def test_the_top_layer_imports_no_game(layer):
     for path, text in sources(layer).items():
         names = imports(text, f"ocean_envs.{layer}")
         assert [name for name in names if name.startswith("ocean_envs.games")] == [], path
+
+
+#: From the top down. Within a line, any order.
+ORDER = [
+    "commands",
+    "experiments datasets",
+    "training",
+    "training.runs",
+    "training.selfplay",
+    "training.ppo",
+    "training.networks",
+    "training.kernels training.settings",
+    "play",
+    "evaluation",
+]
+LEVELS = {f"ocean_envs.{name}": n for n, line in enumerate(ORDER) for name in line.split()}
+
+
+def modules():
+    """The modules that each of the upper layers' own imports, wherever it does so."""
+    found = {}
+    for layer in {name.split(".")[1] for name in LEVELS}:
+        for path, text in sources(layer).items():
+            *package, stem = ("ocean_envs", *path.relative_to(PACKAGE).with_suffix("").parts)
+            name = ".".join(package if stem == "__init__" else [*package, stem])
+            found.setdefault(name, set()).update(imports(text, ".".join(package)))
+    return {
+        name: {each if each in found else each.rpartition(".")[0] or each for each in names}
+        - {name}
+        for name, names in found.items()
+    }
+
+
+def level(name):
+    while name and name not in LEVELS:
+        name = name.rpartition(".")[0]
+    return LEVELS.get(name, len(ORDER))
+
+
+def test_the_upper_layers_import_downwards_and_in_no_circle():
+    graph = modules()
+    assert "ocean_envs.training.ppo.loop" in graph["ocean_envs.training.trainer"]
+    assert [(a, b) for a, below in graph.items() for b in below if level(b) < level(a)] == []
+    graphlib.TopologicalSorter(graph).prepare()
+
+
+def test_training_and_evaluation_keep_out_of_the_runtime():
+    for name, below in modules().items():
+        if name.startswith(("ocean_envs.training", "ocean_envs.evaluation")):
+            assert not [each for each in below if each.startswith("ocean_envs.runtime")], name
 
 
 def test_adapters_touch_no_private_member_of_the_batch():

@@ -17,7 +17,7 @@ from ocean_envs.runtime import faults
 def expect_compiled(package: str) -> None:
     """Raises if a ``.pyx`` file in ``package`` has no binary."""
     for folder in map(Path, getattr(importlib.import_module(package), "__path__", ())):
-        for source in sorted(folder.glob("*.pyx")):
+        for source in sorted(folder.rglob("*.pyx")):
             if _binary(source) is None:
                 advice = _advice(_project(package))
                 raise ImportError(f"{source} is not compiled for this Python. {advice}")

@@ -3,13 +3,12 @@
 import os
 
 from ocean_envs.core.extras import require
-from ocean_envs.runtime.freshness import check_build, expect_compiled
+from ocean_envs.registry import check_compiled
 
 os.environ.setdefault("GOMP_SPINCOUNT", "3000")  # idle threads that spin long starve busy cores
 for _module in ("torch", "pydantic", "json5", "filelock"):
     require(_module, "train")
-expect_compiled(__name__)
-check_build(__name__)
+check_compiled(__name__, f"{__name__}.kernels", f"{__name__}.ppo")
 
 from ocean_envs.evaluation import cross_table, evaluate, matches, ratings
 
