@@ -103,8 +103,8 @@ def main(flags: list[str]) -> None:
             for title in [*rates][1:]:
                 share = rates[title] / rates["plain"]
                 print(
-                    f"{name:17}{threads} threads, {title:15}{rates[title]:>10,.0f}/s, {share:.2f} of"
-                    f" {rates['plain']:,.0f}, {verdict(share, LEAST_SHARES[title])}",
+                    f"{name:17}{threads} threads, {title:15}{rates[title]:>10,.0f}/s, {share:.2f}"
+                    f" of {rates['plain']:,.0f}, {verdict(share, LEAST_SHARES[title])}",
                     flush=True,
                 )
     if args.json:

@@ -17,7 +17,7 @@ from pathlib import Path
 import pytest
 
 from ocean_envs import registry
-from ocean_envs.training.runs.run import read_checkpoint
+from ocean_envs.training.runs.checkpoints import read_checkpoint
 from tests.cookbook.forks import edited
 from tests.scratch import Scratch
 

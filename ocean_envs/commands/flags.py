@@ -28,7 +28,7 @@ def add_game_arguments(parser: argparse.ArgumentParser, game: str) -> None:
         add_flags(parser, game, COMMON, find(game).load().play_defaults)
         parser.set_defaults(played=game)
         return
-    from ocean_envs.training.runs.run import read_checkpoint
+    from ocean_envs.training.runs.checkpoints import read_checkpoint
 
     config = read_checkpoint(game)["config"]
     if entry := ocean_game(config.env_id):

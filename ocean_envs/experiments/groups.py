@@ -10,7 +10,7 @@ import numpy as np
 
 from ocean_envs.evaluation.envs import find_spec
 from ocean_envs.training import Config, Run, make_config
-from ocean_envs.training.runs.run import checkpoint_path, from_checkpoint, read_checkpoint
+from ocean_envs.training.runs.checkpoints import checkpoint_path
 
 from .results import PLAN_NAME, Outcome, Plan, Results, read_results, results_folder
 from .tasks import TASK_FIELDS, ScoredTask, as_json, default_arguments, read_suites, scored

@@ -11,9 +11,9 @@ from ocean_envs.core.config import describe
 from ocean_envs.core.series import digest_in
 from ocean_envs.evaluation.envs import find_spec, full_id, make_envs, seats
 
+from .runs.checkpoints import checkpoint_path, read_checkpoint
 from .runs.data import refuse_other_data, with_data_read
 from .runs.folders import folder_to_resume_in, new_folder
-from .runs.run import checkpoint_path, read_checkpoint
 from .settings.config import SETTINGS, Config
 from .settings.files import make_config, seated_override
 from .settings.keywords import same_name

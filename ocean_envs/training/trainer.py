@@ -17,12 +17,13 @@ from .ppo.loop import Loop
 from .ppo.parallel import Ranks, ThreadPool, joined_ranks, torch_threads
 from .resuming import starting_config
 from .runs.anchors import Anchors, is_rated
+from .runs.checkpoints import CHECKPOINT_NAME, PathLike, read_checkpoint
 from .runs.data import with_data_read
 from .runs.folders import refuse_to_overwrite
 from .runs.monitor import Progress, monitored
 from .runs.players import cast
 from .runs.reports import CLOCKS
-from .runs.run import CHECKPOINT_NAME, PathLike, Run, read_checkpoint, restore
+from .runs.run import Run, restore
 from .runs.scores import check_evaluation
 from .selfplay.collectors import make_collector
 from .settings.config import Config

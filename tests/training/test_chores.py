@@ -94,7 +94,7 @@ def test_bad_settings_are_refused_by_name(settings, message):
 
 def test_a_run_leaves_a_checkpoint_logs_and_a_curve(saved):
     folder, run = saved
-    assert torch.load(folder / "checkpoint.pt", weights_only=True)["version"] == 3
+    assert torch.load(folder / "checkpoint.pt", weights_only=True)["version"] == 4
     loaded = load(folder, device="cpu")
     assert (loaded.config, loaded.steps, loaded.history) == (run.config, 384, run.history)
     assert evaluate(run.config, loaded) == evaluate(run.config, run)
@@ -122,7 +122,10 @@ def test_unusable_checkpoints_are_refused(saved, tmp_path):
     path.write_bytes((saved[0] / "checkpoint.pt").read_bytes()[:999])
     with pytest.raises(ValueError, match="not a checkpoint"):
         load(path)
-    for version, message in [(4, "has format 4"), (3, "not a whole checkpoint")]:
+    for version, message in [
+        (5, "has format 5"),
+        *((n, "not a whole checkpoint") for n in (1, 3, 4)),
+    ]:
         torch.save({"version": version}, path)
         with pytest.raises(ValueError, match=message):
             load(path)

@@ -11,7 +11,7 @@ from ocean_envs.commands.train import parse_flags
 from ocean_envs.evaluation.tasks import for_the_game
 from ocean_envs.training import compare, load, make_config, train
 from ocean_envs.training.runs import anchors, folders
-from ocean_envs.training.runs.run import read_checkpoint
+from ocean_envs.training.runs.checkpoints import read_checkpoint
 from ocean_envs.training.settings.config import SETTINGS
 from ocean_envs.training.settings.flags import SOURCES, manual
 

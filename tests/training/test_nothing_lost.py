@@ -17,7 +17,7 @@ from ocean_envs import training
 from ocean_envs.cli import main
 from ocean_envs.training import load, train
 from ocean_envs.training.runs import monitor, reports
-from ocean_envs.training.runs.run import read_checkpoint
+from ocean_envs.training.runs.checkpoints import read_checkpoint
 from tests.examples.toys import toy, weights
 
 FIXTURES = Path(__file__).parents[1] / "examples"

@@ -10,7 +10,7 @@ import torch
 from ocean_envs.cli import main
 from ocean_envs.commands.train import parse_flags
 from ocean_envs.training import load, make_config, override, train
-from ocean_envs.training.runs.run import read_checkpoint
+from ocean_envs.training.runs.checkpoints import read_checkpoint
 from tests.training import own_classes
 
 OWN = "tests.training.own_classes"

@@ -12,7 +12,8 @@ import torch
 from ocean_envs import cli, training
 from ocean_envs.core.series import Data, read_series
 from ocean_envs.training.runs import data, folders
-from ocean_envs.training.runs.run import read_checkpoint, save
+from ocean_envs.training.runs.checkpoints import read_checkpoint
+from ocean_envs.training.runs.run import save
 
 #: Trained on OURS and evaluated on OTHER, beside a frozen run that was trained on OURS too.
 OLD = Path(__file__).with_name("supplychain-format-3.pt")

@@ -266,7 +266,7 @@ def test_a_bot_and_a_frozen_run_play_their_seats_and_stay_with_the_run(tmp_path)
     shutil.rmtree(tmp_path / "first")
     second = train(resume=tmp_path / "second", total_steps=13_000)
     assert evaluate(second.config, second)["score"] > 10  # so it speaks as the bot did
-    kept = second.frozen[lineup["listener"]]["policy"]
+    kept = second.frozen[lineup["listener"]]["learners"]["policy"]["policy"]
     assert all(torch.equal(kept[key], value) for key, value in first.policy.state_dict().items())
 
 

@@ -15,9 +15,10 @@ from ocean_envs.evaluation.envs import find_spec
 from ocean_envs.files import clear_drafts
 from ocean_envs.training.settings.config import Config
 
+from .checkpoints import CHECKPOINT_NAME, PathLike, checkpoint_path
 from .curve import draw_curve
 from .reports import Board
-from .run import CHECKPOINT_NAME, PathLike, Run, checkpoint_path, save
+from .run import Run, save
 
 CURVE_NAME, LOCK_NAME = "curve.png", ".lock"
 

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from ocean_envs.training.selfplay.seating import SHARED
+
 #: Each was the default while its setting could be missing from a checkpoint.
 EARLIER_DEFAULTS = {
     "epochs": 2,
@@ -18,3 +20,20 @@ EARLIER_DEFAULTS = {
 def with_earlier_defaults(settings: dict[str, Any]) -> dict[str, Any]:
     """A stored run's settings, with the values that it had for any that it leaves out."""
     return EARLIER_DEFAULTS | settings
+
+
+def upgraded(state: dict[str, Any]) -> dict[str, Any]:
+    """A checkpoint of any format, and the frozen runs in it, in the present one."""
+    state, version = dict(state), state["version"]
+    if version >= 4:
+        return state
+    state["config"] = settings = with_earlier_defaults(state["config"])
+    if version == 1:  # it took any true value for a switch, even the text "false"
+        switches = {"anneal", "async_step", "eval_greedy"} & settings.keys()
+        settings |= {name: bool(settings[name]) for name in switches}
+    first = ("policy", "return_moments", "optimizer")  # which format 3 held twice
+    if version < 3:
+        state |= {"league": {"updates": 0, "versions": []}, "frozen": {}, "skips_waiting": False}
+        state["learners"] = {SHARED: {name: state[name] for name in first}}
+    state["frozen"] = {path: upgraded(each) for path, each in state["frozen"].items()}
+    return {name: value for name, value in state.items() if name not in first} | {"version": 4}

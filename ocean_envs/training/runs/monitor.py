@@ -10,10 +10,11 @@ from ocean_envs.signals import Stop, deferred_signals
 from ocean_envs.training.ppo.loop import Loop
 from ocean_envs.training.settings.config import plain
 
+from .checkpoints import PathLike
 from .data import labelled
 from .folders import Folder
 from .reports import report
-from .run import PathLike, Run
+from .run import Run
 from .tracking import tracked
 
 CHECKPOINT_SECONDS = 30

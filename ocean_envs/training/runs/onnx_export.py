@@ -23,7 +23,8 @@ from ocean_envs.training.networks.padding import Padding
 from ocean_envs.training.networks.policy import Policy
 from ocean_envs.training.selfplay.seating import players
 
-from .run import PathLike, Run, load
+from .checkpoints import PathLike
+from .run import Run, load
 
 OPSET = 18
 EXAMPLE_ROWS = 3  # the exporter would take a batch of 1 for a constant

@@ -16,7 +16,8 @@ from ocean_envs.training.networks.policy import Policy
 from ocean_envs.training.ppo.controllers import bot_actions
 from ocean_envs.training.selfplay.seating import SCRIPTED, SHARED, is_path, players, rows_of
 
-from .run import PathLike, Run, as_config, from_checkpoint, frozen_state, load
+from .checkpoints import PathLike, as_config, frozen_state
+from .run import Run, from_checkpoint, load
 
 
 class Part(NamedTuple):

@@ -1,21 +1,15 @@
-"""A run, and its checkpoint."""
+"""A run: its learners and counts, saved and restored."""
 
 import copy
-import io
-import os
-import zipfile
 from contextlib import closing
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 import torch
-from torch.torch_version import TorchVersion
 
 from ocean_envs.core.series import stood_in
 from ocean_envs.evaluation.envs import game_of, make_envs, seats
-from ocean_envs.files import CHECKPOINT_NAME, replacing
 from ocean_envs.training.networks.padding import spaces_for
 from ocean_envs.training.networks.policy import Policy
 from ocean_envs.training.ppo.layout import choose_device
@@ -23,19 +17,14 @@ from ocean_envs.training.ppo.learner import Learner
 from ocean_envs.training.selfplay.critics import make_critic
 from ocean_envs.training.selfplay.league import League
 from ocean_envs.training.selfplay.seating import SHARED, learners
-from ocean_envs.training.settings.config import SETTINGS, Config, plain
+from ocean_envs.training.settings.config import Config, plain
 from ocean_envs.training.settings.files import override
+from ocean_envs.training.settings.keywords import same_name
 
-from .data import with_data, with_data_read, without_data
-from .foreign_code import refuse_foreign_code
-from .migrations import with_earlier_defaults
+from .checkpoints import PathLike, read_checkpoint, write_checkpoint
+from .data import with_data_read
 
-CHECKPOINT_VERSION = 3
-SAVED_MODULES = ("policy", "return_moments", "optimizer")
-SAVED_VALUES = ("steps", "seconds", "history")
-_SINCE_FORMAT_3 = ("learners", "league", "frozen", "skips_waiting")
-
-PathLike = str | os.PathLike[str]
+_VALUES = ("steps", "seconds", "history", "frozen", "skips_waiting")
 
 
 class Run:
@@ -94,115 +83,47 @@ def _learners(config: Config, envs: Any) -> dict[str, Learner]:
     return made
 
 
-def checkpoint_path(path: PathLike) -> Path:
-    """Takes a checkpoint or its run's folder."""
-    path = Path(path).expanduser()
-    return path / CHECKPOINT_NAME if path.is_dir() else path
-
-
 def save(run: Run, path: PathLike) -> None:
-    state = {"version": CHECKPOINT_VERSION, "config": plain(asdict(run.config))}
-    state |= {name: getattr(run, name).state_dict() for name in SAVED_MODULES}
-    state |= {name: getattr(run, name) for name in SAVED_VALUES}
-    state |= {"league": run.league.state_dict(), "frozen": run.frozen}
-    state["skips_waiting"] = run.skips_waiting
+    state = {name: getattr(run, name) for name in _VALUES}
+    state |= {"config": plain(asdict(run.config)), "league": run.league.state_dict()}
     state["learners"] = {
         name: {key: module.state_dict() for key, module in learner.modules.items()}
         for name, learner in run.learners.items()
     }
-    state, data = without_data(state, Path(path)), io.BytesIO()
-    torch.save(state, data)  # not to the file: it would hide the cause of a failed write
-    with replacing(Path(path)) as draft:
-        draft.write_bytes(data.getbuffer())
-
-
-def _verified(file: Any) -> io.BytesIO:
-    """A checkpoint is a zip file, but PyTorch skips its checksums and trusts its headers.
-
-    So it gets a new archive, of only what passed them.
-    """
-    sound = io.BytesIO()
-    with zipfile.ZipFile(file) as archive, zipfile.ZipFile(sound, "w") as copy:
-        for entry in archive.infolist():
-            copy.writestr(entry.filename, archive.read(entry))
-    sound.seek(0)
-    return sound
-
-
-def read_checkpoint(path: PathLike) -> dict[str, Any]:
-    """Takes a checkpoint or its run's folder."""
-    return as_config(_read(path))
-
-
-def frozen_state(path: PathLike) -> dict[str, Any]:
-    """As much of a checkpoint as playing needs."""
-    state: dict[str, Any] = _read(path) | {"history": [], "league": League().state_dict()}
-    learners = state["learners"].items()
-    state["learners"] = {name: {"policy": modules["policy"]} for name, modules in learners}
-    return {key: value for key, value in state.items() if key not in SAVED_MODULES[1:]}
-
-
-def _read(path: PathLike) -> dict[str, Any]:
-    if TorchVersion(torch.__version__) < "2.10":
-        raise ImportError(
-            f"under PyTorch {torch.__version__} a checkpoint can run code as it opens "
-            "(CVE-2026-24747). Upgrade to PyTorch 2.10 or later"
-        )
-    path = checkpoint_path(path)
-    if not path.exists():
-        raise FileNotFoundError(f"there is no checkpoint {str(path)!r}")
-    with path.open("rb") as file:
-        try:
-            state = torch.load(_verified(file), map_location="cpu", weights_only=True)
-            version = int(state["version"])
-        except Exception as error:  # both readers have many ways to fail on a damaged file
-            raise ValueError(f"{path} is damaged, or is not a checkpoint") from error
-    if version > CHECKPOINT_VERSION:
-        raise ValueError(f"{path} has format {version}; this Ocean reads {CHECKPOINT_VERSION}")
-    if version < 3:
-        state |= {"league": League().state_dict(), "frozen": {}, "skips_waiting": False}
-        state["learners"] = {SHARED: {name: state.get(name) for name in SAVED_MODULES}}
-    for name in {"config", *SAVED_MODULES, *SAVED_VALUES, *_SINCE_FORMAT_3} - state.keys():
-        raise ValueError(f"{path} is not a whole checkpoint of format {version}: it has no {name}")
-    refuse_foreign_code(state, path)
-    return with_data(state, path)
-
-
-def as_config(state: dict[str, Any]) -> dict[str, Any]:
-    """A stored checkpoint with its settings as a Config, which leaves out any that it lacks."""
-    settings = {name: value for name, value in state["config"].items() if name in SETTINGS}
-    if state["version"] == 1:  # it took any true value for a switch, even the text "false"
-        switches = {"anneal", "async_step", "eval_greedy"} & settings.keys()
-        settings |= {name: bool(settings[name]) for name in switches}
-    return state | {"config": Config(**with_earlier_defaults(settings))}
+    write_checkpoint(state, path)
 
 
 def restore(run: Run, state: dict[str, Any]) -> Run:
-    """A checkpoint with one policy gives it to each of the run's."""
-    same_optimizer = state["config"].optimizer == run.config.optimizer
-    saved = dict(state.get("learners") or {SHARED: {}})
-    first = next(iter(saved))
-    saved[first] = saved[first] | {name: state[name] for name in SAVED_MODULES if name in state}
+    """A checkpoint with one policy gives it to each of the run's.
+
+    Another optimiser or algorithm than the checkpoint's begins afresh.
+    """
+    saved, first, afresh = state["learners"], next(iter(state["learners"])), set()
+    if state["config"].optimizer != run.config.optimizer:
+        afresh = {"optimizer", "critic_optimizer"}
+    if not same_name(state["config"].algorithm, run.config.algorithm):
+        afresh |= {"algorithm", "optimizer"}
     if len(saved) > 1 and saved.keys() != run.learners.keys():
         theirs, ours = ", ".join(saved), ", ".join(run.learners)
         raise ValueError(f"the checkpoint has the policies {theirs}, and these settings {ours}")
     try:
         for name, learner in run.learners.items():
-            own, modules = saved.get(name, saved[first]), learner.modules
-            for key in modules.keys() & own.keys():
-                if same_optimizer or not key.endswith("optimizer"):
-                    modules[key].load_state_dict(copy.deepcopy(own[key]))
-    except RuntimeError as error:
-        reason = " ".join(str(error).split())
-        raise ValueError(f"the checkpoint does not fit this game or network: {reason}") from None
-    for name in SAVED_VALUES:
-        setattr(run, name, state[name])
-    if "league" in state:
-        run.league.load_state_dict(state["league"])
-        for version in run.league.versions:
-            weights = version.weights
-            version.weights = {name: weights.get(name, weights[first]) for name in run.learners}
-        run.frozen, run.skips_waiting = dict(state["frozen"]), state["skips_waiting"]
+            own = saved.get(name, saved[first])
+            for key, module in learner.modules.items():
+                if key in own.keys() - afresh:
+                    module.load_state_dict(copy.deepcopy(own[key]))
+    except (RuntimeError, ValueError) as error:
+        reason, classes = " ".join(str(error).split()), (run.config.encoder, run.config.algorithm)
+        edited = "".join(f". Has {each} changed since?" for each in classes if each)
+        raise ValueError(
+            f"the checkpoint does not fit this game or network: {reason}{edited}"
+        ) from None
+    for name in _VALUES:
+        setattr(run, name, copy.copy(state[name]))
+    run.league.load_state_dict(state["league"])
+    for version in run.league.versions:
+        weights = version.weights
+        version.weights = {name: weights.get(name, weights[first]) for name in run.learners}
     return run
 
 
