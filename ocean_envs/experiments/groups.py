@@ -10,7 +10,8 @@ import numpy as np
 
 from ocean_envs.evaluation.envs import find_spec
 from ocean_envs.training import Config, Run, make_config
-from ocean_envs.training.runs.checkpoints import checkpoint_path
+from ocean_envs.training.runs.checkpoints import checkpoint_path, read_checkpoint
+from ocean_envs.training.runs.run import from_checkpoint
 
 from .results import PLAN_NAME, Outcome, Plan, Results, read_results, results_folder
 from .tasks import TASK_FIELDS, ScoredTask, as_json, default_arguments, read_suites, scored

@@ -8,16 +8,11 @@ from gymnasium.vector import AutoresetMode
 
 from ocean_envs import training
 from ocean_envs.evaluation.envs import ocean_game, whole_worlds
-<<<<<<< HEAD
+from ocean_envs.files import CHECKPOINT_NAME
 from ocean_envs.training import Config, Run, load_policy, make_config, override
-from ocean_envs.training.runs.run import CHECKPOINT_NAME, save
+from ocean_envs.training.runs.run import save
 from ocean_envs.training.settings.files import seated_override
 from ocean_envs.training.settings.needs import unused
-=======
-from ocean_envs.training import Config, Run, load_policy, override
-from ocean_envs.training.runs.checkpoints import CHECKPOINT_NAME
-from ocean_envs.training.runs.run import save
->>>>>>> 44a4fd6 (Write checkpoints of format 4, and bring earlier ones to it as they are read)
 
 from .budget import GRACE, Budget, EnvMaker
 from .tasks import THE_SUITES, ScoredTask, as_json, trainer_settings
