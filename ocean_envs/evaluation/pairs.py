@@ -64,8 +64,8 @@ def play_games(
         episodes = Episodes(envs, [first_world + start for start in range(starts)] * 2)
         choose, hashes = _Choosers(envs, players, owners.ravel(), of_players), _Hashes(2 * starts)
         at_random, totals = attached("random", envs, of_opening), defaultdict[str, Any](float)
-        live, begun = np.ones(2 * starts, bool), np.zeros(2 * starts, bool)
-        cut_off = np.zeros(envs.num_envs, bool)
+        live: Any = np.ones(2 * starts, bool)  # worlds with a row in its first episode
+        begun, cut_off = ~live, np.zeros(envs.num_envs, bool)
         for step in range(limit):
             seen = episodes.obs, episodes.info, episodes.first
             if step == opening:  # a start is what the rows see, by whatever opening

@@ -72,6 +72,8 @@ def _open(player: Any, greedy: bool | None) -> Any:
         if not config_of(player):
             raise TypeError(f"{describe(player)} cannot play. {_CHOICES}")
         return registry.load_run(player, greedy)
+    if hasattr(player, "check_spaces") and hasattr(player, "forward"):
+        raise TypeError("a run's network cannot play by itself: give the run, or load_policy(run)")
     if greedy is not None and config_of(player):
         player = copy.copy(player)
         player.greedy = greedy

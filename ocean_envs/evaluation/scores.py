@@ -76,9 +76,8 @@ def play_fresh_worlds(
     adds half the width of each mean's 95% interval. It raises ``TimeoutError`` when
     ``time.monotonic()`` passes ``deadline``.
     """
-    seed, rows, threads = (
-        given.get(name, getattr(task, name, None)) for name in ("seed", "num_envs", "threads")
-    )
+    usual: dict[str, Any] = {"seed": 1, "num_envs": None, "threads": None}
+    seed, rows, threads = (given.get(name, getattr(task, name, usual[name])) for name in usual)
     player = open_player(policy)
 
     def play(steps: int, limit: int) -> Results:

@@ -133,6 +133,8 @@ def test_a_run_samples_by_the_seed_and_leaves_global_randomness_alone():
     assert torch.equal(before, torch.get_rng_state())
     torch.rand(1)
     assert same[0] == same[1] == evaluate(run.config, training.load_policy(run), eval_steps=0)
+    with pytest.raises(TypeError, match="give the run"):
+        evaluate(run.config, run.policy)
 
 
 def test_evaluation_and_matches_need_no_torch():
