@@ -43,8 +43,8 @@ COMMANDS = {
 }
 #: A harder search tries every flag of every command on every game.
 STRIDE = 1 if "OCEAN_EXAMPLES" in os.environ else len(COMMANDS)
-#: Those that take too long for every game have tests of their own.
-ELSEWHERE = {"match": {"picture"}}
+#: Those that are slow, or of few games, have tests of their own.
+ELSEWHERE = {"match": {"picture"}, "evaluate": {"bound-seconds"}}
 
 
 @pytest.fixture

@@ -42,8 +42,9 @@ class Anchors:
         seats = {name: config.env_args.get(name) for name in ("num_agents", "num_bots")}
         if not opposed:  # it trains against bots, whose seats the anchors take
             seats = dict.fromkeys(seats)
-        task = config.task.with_arguments(eval_args=seats)
-        self.arguments = task.env_args | task.eval_args
+        # An evaluation with seats of its own, such as one team's, is no game between these rivals.
+        reseated = opposed and config.eval_args.keys() & seats.keys()
+        self.arguments = config.env_args | ({} if reseated else config.eval_args) | seats
         self.pairings = {
             (one, other): self._play(self.players[one], other)
             for one, other in itertools.combinations(self.names, 2)
