@@ -154,7 +154,7 @@ cdef class Network(Arena):
             raise ValueError("to_inputs must be None where the kernels run the encoder")
         with nogil:
             self.encoder.begin_gradient()
-            for number in range(self.blocks):
+            for number in range(self.blocks - 1, -1, -1):  # the last are still in the cache
                 block = self._block(number, True)
                 self._read(&block, slopes, self.head.width, self.head.slope, self.head)
                 if to_read:
