@@ -92,7 +92,7 @@ def test_muon_evens_out_singular_values_and_keeps_their_vectors(shape):
 
 @pytest.mark.parametrize("optimizer", ["adam", "muon"])
 def test_weight_decay_shrinks_the_hidden_matrices_alone(optimizer):
-    config = Config("Ocean/CartPole-v0", optimizer=optimizer, weight_decay=0.5)
+    config = Config("Ocean/CartPole-v0", optimizer=optimizer, weight_decay=0.5, hidden=(8, 8))
     run = Run(config, gym.make_vec(config.env_id))
     before = {name: each.detach().clone() for name, each in run.policy.named_parameters()}
     for parameter in run.policy.parameters():
