@@ -19,7 +19,7 @@ from ocean_envs.experiments.tasks import LATEST, find_tasks, read_suites
 from ocean_envs.experiments.trainers import Trainer
 from ocean_envs.files import as_typed
 from ocean_envs.training.runs.display import say
-from ocean_envs.training.runs.reports import Board
+from ocean_envs.training.runs.tensorboard import Board
 from ocean_envs.training.runs.tracking import tracked
 
 SEEDS = 3

@@ -119,6 +119,7 @@ class Episodes:
             raise ValueError("the environments must reset themselves: NEXT_STEP or SAME_STEP")
         self.envs, self.same_step = envs, mode == AutoresetMode.SAME_STEP
         self._seed = seed if isinstance(seed, list) else scattered(seed, envs)
+        self.count = 0  # of the counted rows' episodes that have ended
         self.restart()
 
     def restart(self) -> None:
@@ -131,11 +132,8 @@ class Episodes:
         self.reports: dict[str, np.ndarray] = {}
         self.reported, self._counted = np.zeros(envs.num_envs, bool), True
 
-    def advance(self, result: tuple, totals: dict[str, Any], counted: Any = True) -> None:
-        """Takes a step's result, and keeps the reports of the ``counted`` rows' ended episodes.
-
-        ``totals`` gets their number as "episodes", and the sum of any "score".
-        """
+    def advance(self, result: tuple, counted: Any = True) -> None:
+        """Takes a step's result, and keeps the reports of the ``counted`` rows' ended episodes."""
         self.obs, rewards, terminated, truncated, self.info = result
         ended, self._counted = terminated | truncated, counted
         self.returns += rewards
@@ -152,9 +150,7 @@ class Episodes:
             for name, report in self.reports.items():
                 if name in columns:
                     report[kept] = columns[name][kept]
-            if "score" in final:
-                totals["score"] += sum(final["score"][kept].tolist())
-            totals["episodes"] += len(kept)
+            self.count += len(kept)
             self.reported[kept] = True
             self.returns[rows] = self.lengths[rows] = 0
 

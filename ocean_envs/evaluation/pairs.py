@@ -1,7 +1,6 @@
 """Plays two players in one batch, every start in both seatings."""
 
 import hashlib
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -63,7 +62,7 @@ def play_games(
         limit, game = limit_steps(envs), envs.unwrapped.game
         episodes = Episodes(envs, [first_world + start for start in range(starts)] * 2)
         choose, hashes = _Choosers(envs, players, owners.ravel(), of_players), _Hashes(2 * starts)
-        at_random, totals = attached("random", envs, of_opening), defaultdict[str, Any](float)
+        at_random = attached("random", envs, of_opening)
         live: Any = np.ones(2 * starts, bool)  # worlds with a row in its first episode
         begun, cut_off = ~live, np.zeros(envs.num_envs, bool)
         for step in range(limit):
@@ -80,7 +79,7 @@ def play_games(
             if step >= opening:
                 hashes.add(live, actions, rewards)
             cut_off |= truncated & ~terminated & ~episodes.reported
-            episodes.advance(result, totals, ~episodes.reported)
+            episodes.advance(result, ~episodes.reported)
             if not (live := ~episodes.reported.reshape(owners.shape).all(1)).any():
                 break
             choose.keep_to(live)

@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections import defaultdict
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
@@ -110,7 +109,7 @@ def _play(
     episodes: Episodes, player: PolicyFunction, own: Any, steps: int, limit: int, deadline: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's rewards over ``steps``, and whether its first episode ended within ``limit``."""
-    envs, playing, totals = episodes.envs, own.copy(), defaultdict[str, Any](float)
+    envs, playing = episodes.envs, own.copy()
     returns, finished = np.zeros(len(own)), np.zeros(len(own), bool)
     for step in range(1, limit + 1):
         if step > steps and not playing.any():
@@ -121,7 +120,7 @@ def _play(
         cuts = step == limit and _cut_off(envs, limit)
         obs, rewards, terminated, truncated, info = envs.step(actions)
         ended = terminated if cuts else terminated | truncated
-        episodes.advance((obs, rewards, ended, truncated | (step == limit), info), totals, playing)
+        episodes.advance((obs, rewards, ended, truncated | (step == limit), info), playing)
         finished |= playing & ended
         playing &= ~ended
         if step <= steps:

@@ -24,7 +24,7 @@ from ocean_envs.evaluation.envs import (
     whole_worlds,
 )
 from ocean_envs.evaluation.tasks import Task
-from ocean_envs.training.runs.reports import CLOCKS
+from ocean_envs.training.runs.monitor import CLOCKS
 
 from .tasks import ScoredTask
 

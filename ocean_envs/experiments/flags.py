@@ -10,7 +10,7 @@ from typing import Any
 from ocean_envs.core.extras import require
 from ocean_envs.core.limits import MAX_THREADS
 from ocean_envs.training import make_config
-from ocean_envs.training.runs.reports import CLOCKS
+from ocean_envs.training.runs.monitor import CLOCKS
 from ocean_envs.training.settings.files import read_json
 from ocean_envs.training.settings.flags import literal
 

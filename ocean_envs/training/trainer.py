@@ -20,9 +20,8 @@ from .runs.anchors import Anchors, is_rated
 from .runs.checkpoints import CHECKPOINT_NAME, PathLike, read_checkpoint
 from .runs.data import with_data_read
 from .runs.folders import refuse_to_overwrite
-from .runs.monitor import Progress, monitored
+from .runs.monitor import CLOCKS, Progress, monitored
 from .runs.players import cast
-from .runs.reports import CLOCKS
 from .runs.run import Run, restore
 from .runs.scores import check_evaluation
 from .selfplay.collectors import make_collector
@@ -97,7 +96,7 @@ def _train(
                 run.advance_league()
             monitor.count(collected - began, clock() - collected, host and host.budget)
             if curriculum:
-                measures["range_share"] = curriculum.follow(*loop.ended)
+                measures["range_share"] = curriculum.follow()
             monitor.note(measures)
 
 

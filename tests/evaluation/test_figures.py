@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from collections import defaultdict
 from contextlib import closing
 from dataclasses import dataclass
 from xml.etree import ElementTree
@@ -64,7 +63,7 @@ def test_short_episodes_weigh_no_more_than_long_ones_at_any_time(mode):
     with closing(make_envs(LOTTERY, 1000, {"autoreset_mode": mode})) as envs:
         episodes, shown = Episodes(envs, (0, 0)), []
         for _ in range(45):
-            episodes.advance(envs.step(np.zeros(1000, int)), defaultdict(float))
+            episodes.advance(envs.step(np.zeros(1000, int)))
             shown.append(episode_means([episodes.latest()]))
     assert all(each == {"finished": pytest.approx(0.25, abs=0.05)} for each in shown[:19])
     assert [each["score"] for each in shown[19:]] == pytest.approx([0.25] * 26, abs=0.05)
@@ -72,9 +71,9 @@ def test_short_episodes_weigh_no_more_than_long_ones_at_any_time(mode):
 
 def test_rows_that_are_not_counted_hold_nothing_up():
     with closing(make_envs(LOTTERY, 8, {})) as envs:
-        episodes, totals = Episodes(envs, (0, 0)), defaultdict(float)
+        episodes = Episodes(envs, (0, 0))
         for _ in range(20):
-            episodes.advance(envs.step(np.zeros(8, int)), totals, np.arange(8) < 3)
+            episodes.advance(envs.step(np.zeros(8, int)), np.arange(8) < 3)
     assert episodes.latest()["rows"] == 3 and episode_means([episodes.latest()])["finished"] == 1
 
 

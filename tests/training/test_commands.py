@@ -5,7 +5,6 @@ import os
 import select
 import subprocess
 import sys
-from collections import defaultdict
 
 import imageio_ffmpeg
 import numpy as np
@@ -37,7 +36,7 @@ def agreement(run, path, name=None, most_steps=400):
     if len(run.learners) > 1:
         game = envs.unwrapped.game
         rows = np.isin(np.arange(12) % game.num_agents, learners(config, game)[name])
-    memory, totals, same = np.zeros((12, run.policy.memory_size), "float32"), defaultdict(float), []
+    memory, same = np.zeros((12, run.policy.memory_size), "float32"), []
     for _ in range(most_steps):
         memory[episodes.first] = 0
         parts = [part for _, part in leaves(envs.single_observation_space, episodes.obs)]
@@ -49,10 +48,10 @@ def agreement(run, path, name=None, most_steps=400):
         expected = policy(episodes.obs, episodes.info, episodes.first)
         assert action in envs.action_space and action.dtype == expected.dtype
         same.append(np.isclose(action, expected, atol=1e-4)[rows].mean())
-        episodes.advance(envs.step(action), totals)
-        if totals["episodes"] >= 12:
+        episodes.advance(envs.step(action))
+        if episodes.count >= 12:
             break
-    return totals["episodes"], np.mean(same)
+    return episodes.count, np.mean(same)
 
 
 def decisive(run):

@@ -16,7 +16,7 @@ import torch
 from ocean_envs import training
 from ocean_envs.cli import main
 from ocean_envs.training import load, train
-from ocean_envs.training.runs import monitor, reports
+from ocean_envs.training.runs import monitor, tensorboard
 from ocean_envs.training.runs.checkpoints import read_checkpoint
 from tests.examples.toys import toy, weights
 
@@ -72,7 +72,7 @@ def no_space(*_, **__):
 
 @pytest.mark.parametrize("failing", ["_write", "add"])
 def test_a_failed_log_is_one_warning(monkeypatch, failing):
-    monkeypatch.setattr(reports.Board, failing, no_space)
+    monkeypatch.setattr(tensorboard.Board, failing, no_space)
     with pytest.warns(UserWarning, match="without the TensorBoard log") as caught:
         train(toy("Toy", run_dir="a", report_seconds=0))
     assert load("a").steps == 2560 and len(caught) == 1

@@ -1,9 +1,10 @@
 """Ranges that begin narrow, and widen as the policy succeeds."""
 
+import math
 from typing import Any
 
 from ocean_envs.core.config import Argument, arguments
-from ocean_envs.evaluation.envs import Episodes, game_of
+from ocean_envs.evaluation.envs import Episodes, episode_means, game_of
 from ocean_envs.training.settings.config import Config
 
 from .parallel import Ranks
@@ -22,7 +23,10 @@ def narrowed(argument: Argument, ends: tuple[Any, Any], share: float) -> tuple[A
 
 
 class Curriculum:
-    """It looks at as many episodes at a time as there are rows. ``share`` is where it begins."""
+    """After as many episodes as there are rows, it looks at each row's latest.
+
+    ``share`` is that of the ranges with which it begins.
+    """
 
     def __init__(self, config: Config, parts: list[Episodes], ranks: Ranks, share: float) -> None:
         self.config, self.parts, self.ranks = config, parts, ranks
@@ -35,7 +39,7 @@ class Curriculum:
         if not self.ranges:
             raise ValueError("widen_at needs a game built on Ocean, with some argument as a range")
         self.stage = max(round(STAGES * share), 1)
-        self.episodes = self.score = 0.0
+        self.due: float = config.num_envs
         self._configure()
         for part in parts:
             part.restart()
@@ -44,16 +48,17 @@ class Curriculum:
     def share(self) -> float:
         return self.stage / STAGES
 
-    def follow(self, episodes: float, score: float) -> float:
-        """Takes the count and the summed score of the episodes that ended. Gives the share."""
-        episodes, score = self.ranks.sums(episodes, score)
-        self.episodes, self.score = self.episodes + episodes, self.score + score
-        if self.episodes >= self.config.num_envs:
-            mark: Any = self.config.widen_at
-            if self.stage < STAGES and self.score / self.episodes >= mark:
+    def follow(self) -> float:
+        """Called after each rollout, it gives the share."""
+        (ended,) = self.ranks.sums(sum(part.count for part in self.parts))
+        if ended >= self.due and self.stage < STAGES:
+            everyone = self.ranks.gather([part.latest() for part in self.parts])
+            means = episode_means([batch for each in everyone for batch in each])
+            if "score" in means:  # once every row has ended an episode
+                self.due = ended + self.config.num_envs
+            if means.get("score", -math.inf) >= self.config.widen_at:
                 self.stage += 1
                 self._configure()
-            self.episodes = self.score = 0.0
         return self.share
 
     def _configure(self) -> None:

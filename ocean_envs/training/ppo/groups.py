@@ -53,8 +53,8 @@ class Group:
             self.play_at_random(self._at_random)
         return self.envs.step(self.actions if self.game else self.actions.copy())
 
-    def advance(self, result: tuple[Any, ...], totals: dict[str, Any], counted: Any) -> None:
-        self.episodes.advance(result, totals, counted)
+    def advance(self, result: tuple[Any, ...], counted: Any) -> None:
+        self.episodes.advance(result, counted)
         self._states = None
         if self._opening:
             self._left -= 1

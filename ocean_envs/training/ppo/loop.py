@@ -31,7 +31,6 @@ class Collector:
         for each in learning.values():
             learns[each.rows] = True
         self.counted: Any = True if learns.all() else learns  # the rows that reports are about
-        self.totals: dict[str, Any] = defaultdict(float)
 
     def collect(self) -> float:
         """Plays until some row's column is full. Gives the share of the time that the game took."""
@@ -45,7 +44,7 @@ class Collector:
             before = time.perf_counter()
             result = group.step()
             simulating += time.perf_counter() - before
-            group.advance(result, self.totals, self.counted)
+            group.advance(result, self.counted)
             rewards = result[1]
             if self.teams is not None:
                 rewards = np.bincount(self.teams, rewards)[self.teams]
@@ -83,14 +82,11 @@ class Loop:
                 self.updates[name].append(Update(critics, learner.critic_optimizer, pool, ranks))
             for writer, start in zip(writers, starts, strict=False):
                 writer.write_to(buffer, critics, start)
-        self.totals: dict[str, Any] = defaultdict(float)  # over episodes since the last report
-        self.sums: dict[str, float] = defaultdict(float)  # of steps, reward and time since then
-        #: The moves that the policies of all processes made in the last rollout.
-        self.steps = 0
-        #: The share of that rollout's time that went to the game.
-        self.simulating = 0.0
-        #: The episodes that ended in it, and their summed score.
-        self.ended = [0.0, 0.0]
+        #: Rewards and moves, of each policy by name, since whoever reports them last cleared them.
+        self.rewards: dict[str, float] = defaultdict(float)
+        self.moves: dict[str, int] = defaultdict(int)
+        #: Of the last rollout: the moves of all processes, and the game's share of the time.
+        self.steps, self.simulating = 0, 0.0
 
     def collect(self, imitating: bool = False) -> None:
         for update, *_ in self.updates.values():
@@ -102,16 +98,10 @@ class Loop:
         finish_all(update.policy.device)
         shares, moves = self.pool.map(Collector.collect, self.collectors), 0
         self.simulating = sum(shares) / len(shares)
-        self.ended = [
-            sum(each.totals[k] for each in self.collectors) for k in ("episodes", "score")
-        ]
-        self.totals["episodes"] += self.ended[0]
         for collector in self.collectors:
-            collector.totals.clear()
             for name, each in collector.learning.items():
-                self.sums["reward"] += each.reward
-                self.sums[f"{name}/reward"] += each.reward
-                self.sums[f"{name}/moves"] += each.moves
+                self.rewards[name] += each.reward
+                self.moves[name] += each.moves
                 moves += each.moves
                 each.reward = each.moves = 0
         self.steps = max(int(self.ranks.sums(moves)[0]), 1)  # so that any budget runs out
@@ -120,17 +110,14 @@ class Loop:
         """Gives what was logged. With several policies, a name begins with its policy's."""
         measures = {}
         for name, (update, *of_critic) in self.updates.items():
-            own = update(self._finished(name, update), rate)
+            with torch_threads(self.pool.size if update.config.algorithm else 1):
+                rollout = update.buffer.finish(self.learners[name].return_moments, self.ranks)
+            own = update(rollout, rate)
             for each in of_critic:
                 values = each(each.buffer.learn_values_of(update.buffer), rate)
                 own |= {key: values[key] for key in values.keys() & {"value_loss"}}
             if len(self.updates) > 1:
-                moves = max(self.sums[f"{name}/moves"], 1)
-                own["return_per_1000"] = 1000 * self.sums[f"{name}/reward"] / moves
+                own["return_per_1000"] = 1000 * self.rewards[name] / max(self.moves[name], 1)
                 own = {f"{name}/{key}": value for key, value in own.items()}
             measures |= own
         return measures | {"learning_rate": rate}
-
-    def _finished(self, name: str, update: Update) -> Any:
-        with torch_threads(self.pool.size if update.config.algorithm else 1):
-            return update.buffer.finish(self.learners[name].return_moments, self.ranks)

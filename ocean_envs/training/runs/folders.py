@@ -17,8 +17,8 @@ from ocean_envs.training.settings.config import Config
 
 from .checkpoints import CHECKPOINT_NAME, PathLike, checkpoint_path
 from .curve import draw_curve
-from .reports import Board
 from .run import Run, save
+from .tensorboard import Board
 
 CURVE_NAME, LOCK_NAME = "curve.png", ".lock"
 

@@ -1,11 +1,15 @@
 """Keeps a run's counts and history as it trains, and saves it."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from ocean_envs.evaluation.envs import episode_means
 from ocean_envs.signals import Stop, deferred_signals
 from ocean_envs.training.ppo.loop import Loop
 from ocean_envs.training.settings.config import plain
@@ -13,11 +17,11 @@ from ocean_envs.training.settings.config import plain
 from .checkpoints import PathLike
 from .data import labelled
 from .folders import Folder
-from .reports import report
 from .run import Run
 from .tracking import tracked
 
 CHECKPOINT_SECONDS = 30
+CLOCKS = {"wall": time.perf_counter, "process": time.process_time}
 
 #: Called after each report. True stops the run.
 Progress = Callable[[Run], Any]
@@ -38,6 +42,8 @@ class Monitor:
         #: Each takes every row of the history.
         self.logs: list[Callable[[dict[str, Any]], None]] = []
         self._last_save, self.over = run.seconds, run.spent >= 1
+        #: Since the last report: steps, seconds, and those of the game and of learning.
+        self._since, self._episodes = np.zeros(4), 0
 
     def count(self, collecting: float, learning: float, budget: Any = None) -> None:
         """Takes an update's times. A suite's ``budget`` has counts of its own, which hold."""
@@ -48,27 +54,44 @@ class Monitor:
         )
         run.steps = budget.steps if budget else run.steps + loop.steps
         run.seconds = budget.seconds if budget else run.seconds + collecting + learning
-        loop.sums["steps"] += loop.steps
-        loop.sums["seconds"] += collecting + learning
-        loop.sums["simulation"] += collecting * loop.simulating
-        loop.sums["learning"] += learning
+        self._since += loop.steps, collecting + learning, collecting * loop.simulating, learning
         self.over = run.spent >= 1 or bool(signalled)
 
     def note(self, measures: dict[str, float]) -> None:
         """Reports and saves, if either is due."""
-        if self.over or self.loop.sums["seconds"] >= self.run.config.report_seconds:
+        if self.over or self._since[1] >= self.run.config.report_seconds:
             self._report(measures)
         if self.folder and self.run.seconds - self._last_save >= CHECKPOINT_SECONDS:
             self.folder.save_in_passing(self.run)
             self._last_save = self.run.seconds
 
+    def _row(self) -> dict[str, Any]:
+        """Of the history, for all that has happened since the last."""
+        run, loop, groups = (
+            self.run,
+            self.loop,
+            [each.group.episodes for each in self.loop.collectors],
+        )
+        own = sum(loop.rewards.values()), sum(g.count for g in groups), [g.latest() for g in groups]
+        rewards, episodes, latest = zip(*loop.ranks.gather(own), strict=True)
+        steps, seconds, simulation, learning = np.maximum(self._since, 1e-9).tolist()
+        row = {"steps": run.steps, "seconds": run.seconds, "steps_per_second": steps / seconds}
+        row |= {"simulation": simulation / seconds, "learning": learning / seconds}
+        row["inference"] = 1 - row["simulation"] - row["learning"]
+        row |= {"return_per_1000": 1000 * sum(rewards) / steps}
+        row |= {"episodes": sum(episodes) - self._episodes}
+        row |= episode_means([batch for each in latest for batch in each])
+        # A game that keeps no score reports 0. That it keeps one shows only in some other value.
+        keeps_score = run.config.measure == "score" or any("score" in each for each in run.history)
+        if row.get("score") == 0 and not keeps_score:
+            del row["score"]
+        self._since[:], self._episodes = 0, sum(episodes)
+        loop.rewards.clear()
+        loop.moves.clear()
+        return row
+
     def _report(self, measures: dict[str, float]) -> None:
-        run, loop, ranks = self.run, self.loop, self.loop.ranks
-        latest: Any = [each.group.episodes.latest() for each in loop.collectors]
-        everyone = ranks.gather((loop.sums["reward"], loop.totals["episodes"], latest))
-        rewards, episodes, latest = zip(*everyone, strict=True)
-        loop.sums["reward"], loop.totals["episodes"] = sum(rewards), sum(episodes)
-        row = report(run, loop, [batch for each in latest for batch in each])
+        run, ranks, row = self.run, self.loop.ranks, self._row()
         for name in measures.keys() & {*row, "score", "episode_return", "episode_length"}:
             raise ValueError(f"the algorithm logs {name!r}, which the history has: rename it")
         run.history.append(row | measures | (self._rate(self.over) if self._rate else {}))

@@ -1,4 +1,4 @@
-"""A run's history: its rows, and their TensorBoard log."""
+"""Writes a run's history for TensorBoard."""
 
 import os
 import time
@@ -6,28 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from ocean_envs.core.extras import require
-from ocean_envs.evaluation.envs import episode_means
-
-from .run import Run
-
-CLOCKS = {"wall": time.perf_counter, "process": time.process_time}
-
-
-def report(run: Run, rollout: Any, latest: list[dict[str, Any]]) -> dict[str, Any]:
-    """A row of the history, for all since the last. ``latest`` has each batch's latest episodes."""
-    sums, steps, seconds = rollout.sums, rollout.sums["steps"], rollout.sums["seconds"] or 1e-9
-    simulation, learning = sums["simulation"] / seconds, sums["learning"] / seconds
-    row = {"steps": run.steps, "seconds": run.seconds, "steps_per_second": steps / seconds}
-    row |= {"simulation": simulation, "inference": 1 - simulation - learning, "learning": learning}
-    row |= {"return_per_1000": 1000 * sums["reward"] / steps}
-    row |= {"episodes": int(rollout.totals["episodes"]), **episode_means(latest)}
-    # A game that keeps no score reports 0. That it keeps one shows only when some other value does.
-    keeps_score = run.config.measure == "score" or any("score" in each for each in run.history)
-    if row.get("score") == 0 and not keeps_score:
-        del row["score"]
-    rollout.sums.clear()
-    rollout.totals.clear()
-    return row
 
 
 class Board:
