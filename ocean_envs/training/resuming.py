@@ -62,7 +62,7 @@ def starting_config(
 
 def _branching(state: dict[str, Any], config: Config) -> list[str]:
     """The changes that make it another run. Those that it cannot go on with are refused."""
-    saved = state["config"]
+    saved = with_data_read(state["config"])  # an older run lacks the sizes that follow its data
     refuse_other_data(saved, config)
     changed = [name for name in SETTINGS if _differs(name, saved, config)]
     if fixed := [name for name in changed if name in FIXED]:
