@@ -200,7 +200,7 @@ def test_each_mode_works_on_each_game_that_has_what_it_needs(name, mode):
     entry = registry.find(name)
     game = registry.make_game(entry, {}, natural=True)
     values = TINY | MODES[mode] | {"eval_envs": 12, "eval_steps": 1, "eval_limit": 1}
-    values |= {"env_args": {"max_episode_steps": 2}}
+    values |= {"env_args": {"max_episode_steps": 6 if game.takes_turns else 2}}
     if mode == "lineup":
         values["lineup"] = {game.agent_names()[-1]: "bot"}
     teams = game.seat_teams()
