@@ -192,7 +192,7 @@ cdef class ClippedLoss(Loss):
         cdef float* probs = &self.scratch[1, 0, 0]
         cdef float entropy[LANES]
         cdef float bonus = self.entropy_coef
-        cdef Py_ssize_t i, j, part, chosen
+        cdef Py_ssize_t i, _, part, chosen
         for i in range(count):
             put_logits(logs + i, out + i * stride, self._mask(samples[i]), self.outputs)
             self.new_log_probs[i] = self.entropies[i] = 0
@@ -201,7 +201,7 @@ cdef class ClippedLoss(Loss):
             for i in range(count):
                 self.new_log_probs[i] += logs[self._action(samples[i], part) * LANES + i]
                 self.entropies[i] += entropy[i]
-            for j in range(self.choices[part]):
+            for _ in range(self.choices[part]):
                 for i in range(LANES):
                     logs[i] = bonus * probs[i] * (logs[i] + entropy[i])
                 logs, probs = logs + LANES, probs + LANES
