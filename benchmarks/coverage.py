@@ -3,7 +3,6 @@
 It makes up scores whose true aggregates are known, and prints the table of docs/suite.md.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from scipy import stats
 from ocean_envs.experiments import statistics
 
 #: Runs' scores, from a generator, a shape, and each task's level, spread and chance of success.
-KINDS: dict[str, Callable[..., np.ndarray]] = {
+KINDS: dict[str, Any] = {
     "normal": lambda rng, shape, level, spread, _: level + spread * rng.normal(size=shape),
     "all tasks alike": lambda rng, shape, *_: 0.7 + 0.15 * rng.normal(size=shape),
     "skewed": lambda rng, shape, level, spread, _: level - spread * rng.exponential(size=shape),

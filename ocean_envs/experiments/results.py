@@ -101,9 +101,8 @@ class Results:
             return "each task's own budget"
         steps, seconds = budgets.pop()
         unit = f"{'processor ' * (self.plan.clock == 'process')}seconds"
-        return " or ".join(
-            filter(None, [steps and f"{steps:,} steps", seconds and f"{seconds:g} {unit}"])
-        )
+        limits = (steps, "{:,} steps"), (seconds, "{:g} " + unit)
+        return " or ".join(words.format(limit) for limit, words in limits if limit)
 
     def of(self, task: str) -> list[Outcome]:
         return [self.runs[task, seed] for seed in self.plan.seeds if (task, seed) in self.runs]

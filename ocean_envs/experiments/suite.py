@@ -104,8 +104,9 @@ def _joined(folder: Path, plan: Plan) -> Results:
     plan = replace(plan, **{x: getattr(was, x) for x in KEPT_FLAGS if getattr(plan, x) is None})
     if not (difference := _difference(was, plan)):
         tasks = {name: task.with_data_in(folder) for name, task in was.tasks.items()}
-        for name, task in plan.tasks.items():  # the first release kept only the label of data
-            tasks[name] = replace(tasks.get(name, task), task=task.task)
+        for name, task in plan.tasks.items():  # as it was just found, on the folder's scale
+            stored = tasks.get(name, task)
+            tasks[name] = replace(task, random=stored.random, bot=stored.bot)
         seeds = sorted({*was.seeds, *plan.seeds})
         earlier.plan = replace(plan, tasks=tasks, seeds=seeds, machine=was.machine)
         return earlier

@@ -73,7 +73,10 @@ class ScoredTask:
 
     def evaluated(self, rows: int | None = None) -> Task:
         """On at most this many rows, and for no longer than the measure needs."""
-        task = Task(**self.task | {"eval_limit" if self.measure == "return" else "eval_steps": 0})
+        task = Task(**self.task)
+        task = (
+            replace(task, eval_limit=0) if self.measure == "return" else replace(task, eval_steps=0)
+        )
         most, arguments = task.eval_envs or EVALUATION_ROWS, task.env_args | task.eval_args
         rows = whole_worlds(min(most, rows or most), arguments)
         return replace(task, eval_envs=rows, measure=None)

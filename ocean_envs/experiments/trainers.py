@@ -57,7 +57,7 @@ class Trainer:
             for each in found
             for root in [max(filter(each.is_relative_to, roots), key=lambda x: len(x.parts))]
         }
-        return cls(path and str(path), dict(sorted(files.items())), str(roots[0]))
+        return cls(str(path) if path else None, dict(sorted(files.items())), str(roots[0]))
 
     @property
     def name(self) -> str:
