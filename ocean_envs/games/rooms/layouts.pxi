@@ -125,8 +125,8 @@ cdef void crossing(Board board, State* state, Rng* rng, Params* params) noexcept
     cdef int tile = STONE if params.obstacle_type == WALL_RIVERS else tile_of(LAVA, RED)
     cdef int last = board.width - 1, unvisited = last - 2, line, east = 0, south = 0
     cdef int wanted = min(params.num_crossings, unvisited)
-    cdef int columns[MAX_SIZE]
-    cdef int rows[MAX_SIZE]
+    cdef int columns[<int> MAX_SIZE]
+    cdef int rows[<int> MAX_SIZE]
     corner_to_corner(board, state)
     # Taking each line with these odds makes every choice of lines as likely as any other.
     for line in range(2, last, 2):
@@ -158,8 +158,8 @@ cdef void multi_room(
     Board board, State* state, Rng* rng, Params* params, int wanted
 ) noexcept nogil:
     """A chain of rooms. If none is long enough after many tries, the longest will do."""
-    cdef Room rooms[MAX_ROOMS]
-    cdef Room chain[MAX_ROOMS]
+    cdef Room rooms[<int> MAX_ROOMS]
+    cdef Room chain[<int> MAX_ROOMS]
     cdef int count = 0, length, i
     rooms[0].area = Area(0, 0, FEWEST_ROOM_CELLS - 1, FEWEST_ROOM_CELLS - 1)
     for _ in range(TRIES_FOR_A_CHAIN):

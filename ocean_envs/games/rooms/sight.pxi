@@ -51,7 +51,7 @@ cdef inline void draw_view(
     uint8_t* image, const uint8_t* cell, const Lanes* lanes, int side, bint x_ray, int carried
 ) noexcept nogil:
     """The image of an agent on this `cell` of the copy, which shows what it carries."""
-    cdef uint64_t words[MAX_VIEW]
+    cdef uint64_t words[<int> MAX_VIEW]
     cdef uint64_t opaque = 0, seen
     cdef int lane, middle = side // 2
     cdef const uint8_t* first = cell + lanes.to_word - middle * lanes.right

@@ -46,8 +46,8 @@ cdef int choose_action(Floor* floor, int seat, int64_t steps) noexcept nogil:
 cdef int first_move(Floor* floor, int seat, Errand errand) noexcept nogil:
     """The direction of the nearest end of an errand: a breadth-first search, straight on first."""
     cdef Robot* robot = &floor.robots[seat]
-    cdef uint16_t[MAX_CELLS] queue
-    cdef uint8_t[MAX_CELLS] ways    # by cell: the first move of the route there
+    cdef uint16_t queue[<int> MAX_CELLS]
+    cdef uint8_t ways[<int> MAX_CELLS]  # by cell: the first move of the route there
     cdef int turn, way, cell, beside, done = 0, queued = 1, moves = 0, level_end = 1
     cdef int[4] turns = [0, 1, 3, 2]
     if ends_at(floor, seat, errand, robot.cell):
