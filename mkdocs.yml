@@ -34,6 +34,7 @@ nav:
       - From your problem to a deployed policy: randomization.md
       - Your own data: data.md
       - Training: training.md
+      - Your own network and loss: extending.md
       - Several players: multi-agent.md
       - Matches: matches.md
       - The trainer: trainer.md

@@ -35,7 +35,7 @@ def trainers(stored: Stored, docs: Path) -> str:
     return (
         "`ocean suite quick` with three seeds, on two cores. Random play scores 0 and a game's bot "
         "1. The seconds are the whole command's, and the target for Ocean's trainer is 300. The "
-        "first two have settings tuned for each game. PQN and SB3 have one untuned set, so this "
+        "first has settings tuned for each game. The others have one untuned set, so this "
         "shows the tool, and does not rank the algorithms.\n\n"
         + markdown_table([head, *rows])
         + origin(stored)

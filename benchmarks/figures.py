@@ -124,7 +124,7 @@ PARTS = [
         training_page.snake,
     ),
     trainer_part("gpu", "Training on a GPU"),
-    experiments_part("trainers", "Four trainers on the quick suite"),
+    experiments_part("trainers", "Trainers on the quick suite"),
     experiments_part("prediction", "Do a few tasks predict the rest?"),
     experiments_part("defaults", "One default for all games"),
     experiments_part("tuning", "A sweep of 1,000 trials"),

@@ -180,11 +180,11 @@ class Agent(nn.Module):
         self.outputs = sum(self.choices) or spaces.flatdim(self.space)
         self.log_std = nn.Parameter(torch.full([0 if self.choices else self.outputs], -0.5))
         widths = pairwise([spaces.flatdim(seen) * max(self.codes, 1), *hidden, self.outputs + 1])
-        self.layers: Any = nn.ModuleList(nn.Linear(*pair) for pair in widths)
-        for layer in self.layers:
-            nn.init.orthogonal_(layer.weight, 1 if layer is self.layers[-1] else 2**0.5)
+        self.layers = nn.ModuleList(layers := [nn.Linear(*pair) for pair in widths])
+        for layer in layers:
+            nn.init.orthogonal_(layer.weight, 1 if layer is layers[-1] else 2**0.5)
             nn.init.zeros_(layer.bias)
-        self.layers[-1].weight.data[:-1] *= 0.01  # every action begins about as likely
+        layers[-1].weight.data[:-1] *= 0.01  # every action begins about as likely
 
     def forward(self, obs: Tensor, masks: Tensor | None = None) -> tuple[Any, Tensor]:
         """The distribution of each row's action, and its value."""
@@ -237,8 +237,8 @@ class Moments(nn.Module):
     def update(self, batch: Tensor) -> None:
         gap, share = batch.mean(0) - self.mean, 1 / self.count.add_(1)
         variance = (batch - batch.mean(0)).square().mean(0)
-        self.variance += share * (variance - self.variance + (1 - share) * gap**2)
-        self.mean += share * gap
+        self.variance.add_(share * (variance - self.variance + (1 - share) * gap**2))
+        self.mean.add_(share * gap)
 
 
 def train(make_envs: Any, budget: Any, seed: int, **settings: Any) -> Any:
