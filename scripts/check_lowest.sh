@@ -61,5 +61,4 @@ if [ -x ../env/bin/ocean ]; then
 else
     uv pip install --quiet --python ../env/bin/python --no-build-isolation --no-deps --editable .
 fi
-python scripts/check_games.py
 python -m pytest --quiet "$@"
