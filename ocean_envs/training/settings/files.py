@@ -58,7 +58,7 @@ def _parsed(data: bytes) -> Any:
 
 def shipped(entry: registry.Registration | None = None) -> dict[str, Path]:
     """The files in the ``settings`` folder of one game or of all, by name."""
-    files = {}
+    files: dict[str, Path] = {}
     for game in [entry] if entry else registry.games():
         with suppress(ImportError, ValueError):  # a game in a script or a notebook has no folder
             spec = importlib.util.find_spec(game.source.partition(":")[0])
@@ -79,8 +79,9 @@ def _layers(path: Path, seen: tuple[Path, ...] = ()) -> list[tuple[Path, Values]
         for twice in section.keys() & values.keys():
             raise ValueError(f"{path} sets {twice} twice")
         values |= section
-    for group in (values.get("env_args"), values.get("eval_args")):
-        for name, label in group.items() if isinstance(group, dict) else ():
+    groups = values.get("env_args"), values.get("eval_args")
+    for group in (each for each in groups if isinstance(each, dict)):
+        for name, label in group.items():
             if digest := digest_in(label):  # a sweep puts the data beside its best settings
                 series = stored_series(series_file(path.parent, digest), digest)
                 group[name] = Data(series) if series else label
@@ -125,7 +126,8 @@ def sources(env_id: Any, settings: Any, given: Values) -> tuple[Values, list[tup
         path = _games_file(env_id or Config.env_id, checked("env_args", given.get("env_args")))
     else:
         path = _named_file(settings)
-    layers, named = _layers(path) if path else [], {}
+    layers = _layers(path) if path else []
+    named: Values = {}
     for _, values in [*layers, (None, given | ({"env_id": env_id} if env_id else {}))]:
         named |= {name: checked(name, values[name]) for name in values.keys() & {"env_id", *BASES}}
     return named | {name: full_id(named[name]) for name in named.keys() & {"env_id"}}, layers
