@@ -12,10 +12,10 @@ from statistics import median
 from typing import Any
 
 import torch
-from examples.attention import Attention
 from torch import Tensor
 
 from benchmarks.trainer import steady_rate, verdict
+from examples.attention import Attention
 from ocean_envs import training
 from ocean_envs.cli import run_command
 from ocean_envs.commands.timing import hardware

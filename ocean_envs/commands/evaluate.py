@@ -7,8 +7,13 @@ from typing import Any
 
 from ocean_envs import training
 from ocean_envs.cli import COMMANDS, Parser, tidy
+from ocean_envs.commands.flags import json_file
+from ocean_envs.commands.periods import periods
 from ocean_envs.core.config import Argument
-from ocean_envs.files import check_writable, write_whole
+from ocean_envs.evaluation.bounds import bound
+from ocean_envs.evaluation.tables import figure, percent, table
+from ocean_envs.files import write_whole
+from ocean_envs.training.runs.scores import compare
 from ocean_envs.training.settings.flags import game_flags
 
 _SETTINGS = {
@@ -52,9 +57,7 @@ def _parser() -> argparse.ArgumentParser:
 def main(words: list[str]) -> int:
     args, words = _parser().parse_known_args(tidy(words))
     given = {name: value for name, value in vars(args).items() if value is not None}
-    path = check_writable(given["json"]) if "json" in given else None
-    if path and path.is_file() and path.suffix == ".pt":
-        raise ValueError(f"--json would overwrite the checkpoint {path}")
+    path = json_file(args.json)
     seconds = Argument("--bound-seconds", float, low=0).clean(args.bound_seconds)
     trained = training.load(args.run, **{_SETTINGS[k]: given[k] for k in given.keys() & _SETTINGS})
     arguments = game_flags(words, trained.config.env_id, [*_SETTINGS, "json", "bound_seconds"])
@@ -64,7 +67,18 @@ def main(words: list[str]) -> int:
     config = trained.config = training.override(
         trained.config, eval_args=arguments["env_args"] | arguments["eval_args"]
     )
-    results = training.compare(trained, seconds)
+    results, notes = compare(trained), [periods(config)]
+    try:
+        if seconds and (best := bound(config, seconds)):
+            results["bound"] = best
+    except TimeoutError:
+        notes.append(f"The bound takes over {seconds:g} s: give more with --bound-seconds.")
+    except ImportError as error:
+        notes.append(f"The bound is left out: {error}")
+    if any(0 < result.get("finished", 1) < 1 for result in results.values()):
+        limit = config.eval_limit or config.eval_steps
+        notes.append(f"Episodes that outlasted {limit:,} steps count as they stood then.")
+    print("", _table(config, results), *filter(None, notes), sep="\n")
     if path:
         report: dict[str, Any] = {
             "task": asdict(config.task),
@@ -79,3 +93,25 @@ def main(words: list[str]) -> int:
             place[names.get(player, player)] = result
         write_whole(path, json.dumps(report, indent=2, default=str) + "\n")
     return 0
+
+
+def _table(config: training.Config, results: dict[str, Any]) -> str:
+    columns = {"return": f"return in {config.eval_steps:,} steps"} if config.eval_steps else {}
+    columns |= {"episode_return": "episode return", "episode_length": "length"}
+    if any(result.get("score") for result in results.values()):  # not every game keeps one
+        columns["score"] = "score"
+    if config.measure not in (None, "return", *columns):
+        columns[str(config.measure)] = str(config.measure).replace("_", " ")
+    rows = [
+        [title, *(_cell(result, name) for name in (*columns, "finished"))]
+        for title, result in results.items()
+    ]
+    return table(["On fresh worlds", *columns.values(), "finished"], rows)
+
+
+def _cell(result: dict[str, Any], name: str) -> str:
+    if name not in result:
+        return "-"
+    if name == "finished":
+        return percent(result[name])
+    return figure(result[name], result["margins"].get(name))

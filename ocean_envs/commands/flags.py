@@ -2,11 +2,13 @@
 
 import argparse
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from ocean_envs.core.config import COMMON, Argument, read_data
 from ocean_envs.evaluation.envs import ocean_game
 from ocean_envs.evaluation.players import is_run
+from ocean_envs.files import check_writable
 from ocean_envs.registry import find
 
 
@@ -107,3 +109,11 @@ def _metavar(argument: Argument) -> str:
     if argument.ranged:
         return "N|LOW,HIGH"
     return {bool: "true|false", str: "TEXT|@FILE"}.get(argument.kind, "N")
+
+
+def json_file(given: str | None) -> Path | None:
+    """Where ``--json`` writes, checked before the work that it is to hold."""
+    path = None if given is None else check_writable(given)
+    if path and path.is_file() and path.suffix == ".pt":
+        raise ValueError(f"--json would overwrite the checkpoint {path}")
+    return path

@@ -5,7 +5,7 @@ import itertools
 import json
 from pathlib import Path
 
-from ocean_envs.commands import flags
+from ocean_envs.commands import flags, match_text
 from ocean_envs.core.config import BOTS_AND_LIMIT, Argument
 from ocean_envs.core.extras import require
 from ocean_envs.evaluation import cross_table, matches
@@ -63,7 +63,7 @@ def run(args: argparse.Namespace) -> int:
         )
     if report:
         write_whole(report, json.dumps(results, indent=2, default=str) + "\n")
-    print(cross_table.text(results))
+    print(match_text.text(results))
     if picture:
         cross_table.save_picture(results, picture)
     return 0
@@ -71,11 +71,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _outputs(args: argparse.Namespace) -> tuple[Path | None, Path | None]:
     """Whatever would stop the results from being written is found before the games."""
-    report = picture = None
-    if args.json is not None:
-        report = check_writable(args.json)
-        if report.is_file() and report.suffix == ".pt":
-            raise ValueError(f"--json would overwrite the checkpoint {report}")
+    report, picture = flags.json_file(args.json), None
     if args.picture is not None:
         picture = check_writable(args.picture, *cross_table.PICTURE_SUFFIXES)
         require("matplotlib", "train")

@@ -7,6 +7,7 @@ import warnings
 from pathlib import Path
 
 from ocean_envs.cli import COMMANDS, Parser, tidy
+from ocean_envs.commands.display import say
 from ocean_envs.evaluation.tables import table
 from ocean_envs.experiments import flags
 from ocean_envs.experiments.comparison import Comparison
@@ -18,7 +19,6 @@ from ocean_envs.experiments.summary import summarise
 from ocean_envs.experiments.tasks import LATEST, find_tasks, read_suites
 from ocean_envs.experiments.trainers import Trainer
 from ocean_envs.files import as_typed
-from ocean_envs.training.runs.display import say
 from ocean_envs.training.runs.tensorboard import Board
 from ocean_envs.training.runs.tracking import tracked
 

@@ -15,7 +15,8 @@ from ocean_envs.core.extras import require
 from ocean_envs.core.limits import MAX_SEATS
 from ocean_envs.evaluation import players
 from ocean_envs.evaluation.contestants import with_same_view
-from ocean_envs.evaluation.envs import DATASET_WORLDS, scattered, seats, whole_worlds
+from ocean_envs.evaluation.envs import seats, whole_worlds
+from ocean_envs.evaluation.episodes import DATASET_WORLDS, scattered
 from ocean_envs.play import runs
 from ocean_envs.signals import deferred_signals
 

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .envs import EVALUATION_WORLDS, Episodes, evaluation_envs, game_of
+from .envs import evaluation_envs, game_of
+from .episodes import EVALUATION_WORLDS, Episodes
 from .ratings import margin
 
 

@@ -1,12 +1,12 @@
 """Cross-play: how well each player of a cooperative game does with each other as its partner."""
 
-import re
 from typing import Any
 
 import numpy as np
 
 from ocean_envs.core.game import Game
 
+from .envs import role_of
 from .pairs import Games
 from .ratings import margin
 
@@ -15,7 +15,7 @@ Results = dict[str, Any]
 
 def sides(game: Game[Any]) -> np.ndarray:
     """0 for the seats of the matrix's row: the first role, or with one role the first half."""
-    roles = np.array([re.sub(r"_\d+$", "", name) for name in game.agent_names()])
+    roles = np.array([role_of(name) for name in game.agent_names()])
     if len(set(roles)) > 1:
         return (roles != roles[0]).astype(int)
     return (np.arange(len(roles)) >= len(roles) // 2).astype(int)

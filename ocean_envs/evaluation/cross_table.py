@@ -1,4 +1,4 @@
-"""Shows the results of a match: as lines of text, and as a picture."""
+"""Draws the results of a match."""
 
 import os
 import warnings
@@ -9,114 +9,12 @@ import numpy as np
 from ocean_envs.core.extras import require
 from ocean_envs.files import check_writable, replacing
 
-from .tables import figure, percent, table
+from .tables import figure, percent
 
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
-FEW_GAMES = 30
 _LONGEST_LABEL = 32
 
 Results = dict[str, Any]
-
-
-def text(results: Results) -> str:
-    tables = _cross_play_tables if results["cooperative"] else _rating_tables
-    return "\n\n".join([*tables(results), "\n".join(notes(results))])
-
-
-def _rating_tables(results: Results) -> list[str]:
-    sure = f"{results['confidence']:.0%} interval"
-    cells = ["{wins:,}", "{draws:,}", "{losses:,}", "{score:.1%}", "{repeats:,}"]
-    pairs = [
-        [" v ".join(pair["players"]), *(cell.format(**pair) for cell in cells)]
-        for pair in results["pairs"]
-    ]
-    players = []
-    for player in results["players"]:
-        span = "" if player["name"] == results["anchor"] else _span(player["interval"])
-        players.append([player["name"], str(round(player["rating"])), span])
-        if player["lead"] is not None:
-            players[-1] += [str(round(player["lead"])), _span(player["lead_interval"])]
-    return [
-        table(["", "wins", "draws", "losses", "score", "repeats"], pairs),
-        table(["", "rating", sure, "lead on the next", sure], players),
-    ]
-
-
-def _cross_play_tables(results: Results) -> list[str]:
-    names, cells = [each["name"] for each in results["players"]], map(_mean, results["pairs"])
-    matrix = [[name, *(next(cells) for _ in names)] for name in names]
-    keys = ("self_play", "cross_play", "gap")
-    players = [[each["name"], *(_mean(each[key]) for key in keys)] for each in results["players"]]
-    heading = results["measure"].replace("_", " ")
-    return [
-        table([heading, *names], matrix),
-        table(["", "self-play", "cross-play", "gap"], players),
-    ]
-
-
-def _mean(estimate: Results) -> str:
-    interval = estimate["interval"]
-    return figure(estimate["mean"], interval and (interval[1] - interval[0]) / 2)
-
-
-def notes(results: Results) -> list[str]:
-    """What was played, and whatever a reader must know before trusting the numbers."""
-    pairs, unit = results["pairs"], "contests" if results["uneven_teams"] else "games"
-    games, repeats, early, cut_off = (
-        sum(pair.get(name, 0) for pair in pairs)
-        for name in ("games", "repeats", "ended_in_opening", "cut_off")
-    )
-    lines = [f"{_setting(results)}."]
-    if results["cooperative"]:
-        row, column = (_short(", ".join(seats)) for seats in results["seats"])
-        lines.append(f"The row plays {row}, and the column {column}.")
-        lines.append(f"Figures are means over seats, with {results['confidence']:.0%} intervals.")
-    elif results["uneven_teams"]:
-        lines.append("The teams are uneven, so both seatings of a start make one contest.")
-    if repeats:
-        lines.append(f"Dropped {repeats:,} of {games + repeats:,} {unit} as repeats of others.")
-    if early:
-        lines.append(f"Dropped {early:,} {unit} that ended within the opening.")
-    if cut_off and not (results["cooperative"] and cut_off == games):  # as in a game of one length
-        lines.append(
-            f"{cut_off:,} of {games:,} {unit} were cut off by the time limit "
-            f"({results['step_limit']:,} steps), and judged as they stood."
-        )
-    if any(pair["games"] < min(FEW_GAMES, pair.get("repeats", 0)) for pair in pairs):
-        lines.append("Some pairs have few distinct games. A longer --opening gives more.")
-    for player in results["players"]:
-        if player.get("trained_with"):
-            trained = _listed(player["trained_with"])
-            lines.append(f"{player['name']} was trained with {trained}, unlike this match.")
-    return lines
-
-
-def _setting(results: Results) -> str:
-    game = results["title"] + f" ({_listed(results['arguments'])})" * bool(results["arguments"])
-    starts, opening = _counted(results["starts"], "start"), results["opening"]
-    after = f", after {_counted(opening, 'random move')}" * bool(opening)
-    seatings = "for each pair" if results["cooperative"] else "in both seatings"
-    return f"{game}: {starts} {seatings}{after}"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def _listed(arguments: dict[str, Any]) -> str:
-    return ", ".join(f"{name}={_short(repr(value))}" for name, value in arguments.items())
-
-
-def _span(interval: list[float]) -> str:
-    return f"{round(interval[0])} to {round(interval[1])}"
-
-
-def _short(text: str) -> str:
-    """The end of a path says most."""
-    return text if len(text) <= _LONGEST_LABEL else "..." + text[3 - _LONGEST_LABEL :]
-
-
-# ---- The picture
 
 
 def save_picture(results: Results, path: str | os.PathLike[str]) -> None:
@@ -132,7 +30,7 @@ def save_picture(results: Results, path: str | os.PathLike[str]) -> None:
 
 
 def _picture(results: Results) -> Any:
-    labels = [_short(player["name"]) for player in results["players"]]
+    labels = [short(player["name"]) for player in results["players"]]
     count = len(labels)
     widths, height = [1.2 * max(count, 3), 3.2], 0.65 * max(count, 3)
     picture = require("matplotlib.figure", "train").Figure(figsize=(sum(widths), height))
@@ -149,7 +47,7 @@ def _picture(results: Results) -> Any:
     scale.grid(axis="x", color="0.9")
     scale.tick_params(axis="y", length=0)
     scale.spines[["left", "top", "right"]].set_visible(False)
-    picture.suptitle(_setting(results), y=1 + 0.45 / height, va="bottom")
+    picture.suptitle(heading(results), y=1 + 0.45 / height, va="bottom")
     return picture
 
 
@@ -177,7 +75,7 @@ def _draw_ratings(matrix: Any, scale: Any, results: Results) -> None:
         scale.plot(player["interval"], [row, row], color="0.55", linewidth=2)
         scale.plot(player["rating"], row, "o", color="black")
         scale.text(player["rating"], row - 0.14, str(round(player["rating"])), ha="center", size=9)
-    zero = "the mean" if results["anchor"] is None else _short(results["anchor"])
+    zero = "the mean" if results["anchor"] is None else short(results["anchor"])
     scale.set_title(f"rating, with its {results['confidence']:.0%} interval", size=10)
     scale.set_xlabel(f"Elo points above {zero}")
 
@@ -187,12 +85,12 @@ def _draw_cross_play(matrix: Any, scale: Any, results: Results) -> None:
     means = np.reshape([pair["mean"] for pair in results["pairs"]], (count, count))
     shades = (means - means.min()) / (np.ptp(means) or 1)
     for (row, column), pair in zip(np.ndindex(count, count), results["pairs"], strict=True):
-        mean, _, reach = _mean(pair).partition(" ")
+        mean, _, reach = mean_of(pair).partition(" ")
         _write_cell(matrix, row, column, mean, reach, shades[row, column] > 0.6)
     matrix.imshow(shades, cmap="Blues", vmin=-0.1, vmax=1.1, aspect="auto")
     matrix.set_title(f"{measure}, with self-play on the diagonal", size=10)
-    matrix.set_ylabel(_short(", ".join(results["seats"][0])))
-    matrix.set_xlabel(_short(", ".join(results["seats"][1])))
+    matrix.set_ylabel(short(", ".join(results["seats"][0])))
+    matrix.set_xlabel(short(", ".join(results["seats"][1])))
     for key, shift, color in (("self_play", -0.12, "black"), ("cross_play", 0.12, "tab:orange")):
         for row, player in enumerate(results["players"]):
             label = None if row else key.replace("_", "-")
@@ -201,3 +99,29 @@ def _draw_cross_play(matrix: Any, scale: Any, results: Results) -> None:
                 scale.plot(player[key]["interval"], [row + shift] * 2, color=color, alpha=0.5)
     scale.legend(fontsize=8)
     scale.set_title(f"{measure}, with its {results['confidence']:.0%} interval", size=10)
+
+
+def mean_of(estimate: Results) -> str:
+    interval = estimate["interval"]
+    return figure(estimate["mean"], interval and (interval[1] - interval[0]) / 2)
+
+
+def heading(results: Results) -> str:
+    game = results["title"] + f" ({listed(results['arguments'])})" * bool(results["arguments"])
+    starts, opening = _counted(results["starts"], "start"), results["opening"]
+    after = f", after {_counted(opening, 'random move')}" * bool(opening)
+    seatings = "for each pair" if results["cooperative"] else "in both seatings"
+    return f"{game}: {starts} {seatings}{after}"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def listed(arguments: dict[str, Any]) -> str:
+    return ", ".join(f"{name}={short(repr(value))}" for name, value in arguments.items())
+
+
+def short(text: str) -> str:
+    """The end of a path says most."""
+    return text if len(text) <= _LONGEST_LABEL else "..." + text[3 - _LONGEST_LABEL :]

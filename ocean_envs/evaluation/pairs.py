@@ -13,7 +13,7 @@ from ocean_envs.core.spaces import as_actions, check_values
 from ocean_envs.registry import Registration
 
 from .contestants import Arguments, fitted, open_worlds
-from .envs import MATCH_WORLDS, Episodes, scattered
+from .episodes import MATCH_WORLDS, Episodes, scattered
 from .players import attached, seeded
 
 STEP_LIMIT = 10_000  # for a game that has no time limit

@@ -98,6 +98,11 @@ def has_bot(envs: Any) -> bool:
     return getattr(envs.unwrapped, "has_bot", hasattr(envs.unwrapped, "bot_actions"))
 
 
+def baselines(envs: Any) -> dict[str, str]:
+    """The players that a policy is shown beside, by their titles."""
+    return {"random play": "random"} | ({"bot": "bot"} if has_bot(envs) else {})
+
+
 def _random_player(envs: Any, seed: int | None) -> PolicyFunction:
     """Picks uniformly among the legal actions."""
     space, rng = envs.single_action_space, np.random.default_rng(seed)

@@ -10,8 +10,9 @@ import numpy as np
 
 from ocean_envs.core.config import suggest, whole_number
 
-from .envs import EVALUATION_WORLDS, Episodes, evaluation_envs, full_id, game_of, ocean_game
-from .players import PolicyFunction, attached, has_bot, open_player, seeded
+from .envs import evaluation_envs, full_id, game_of, ocean_game
+from .episodes import EVALUATION_WORLDS, Episodes
+from .players import PolicyFunction, attached, open_player, seeded
 from .ratings import margin
 from .tasks import Task, checked_field
 
@@ -37,14 +38,14 @@ def evaluate(game: Any, policy: Any, **arguments: Any) -> Results:
     if "num_envs" in arguments and "eval_envs" in arguments:
         raise TypeError("num_envs is another name for eval_envs: give one")
     seed = whole_number("seed", arguments.pop("seed", getattr(game, "seed", 1)), 0, 2**63 - 1)
-    options = {"seats": arguments.pop("eval_seats", None), "seed": seed}
+    options = {"seats": arguments.pop("eval_seats", None)}
     options |= {name: getattr(game, name, None) for name in ("num_envs", "threads")}
     if "num_envs" in arguments:
         arguments["eval_envs"] = arguments.pop("num_envs")
     named = arguments.keys() & {"eval_envs", "eval_steps", "eval_limit"}
     task = replace(task, **{name: arguments.pop(name) for name in named})
     task = task.with_arguments(eval_args=arguments)
-    return with_further_measures(task, play_fresh_worlds(task, policy, **options))
+    return play_fresh_worlds(task, policy, seed, **options)
 
 
 def with_further_measures(task: Any, results: Results) -> Results:
@@ -63,24 +64,23 @@ def with_further_measures(task: Any, results: Results) -> Results:
 def play_fresh_worlds(
     task: Any,
     policy: Any,
-    deadline: float = math.inf,
+    seed: int,
     *,
+    num_envs: int | None = None,
+    threads: int | None = None,
     seats: Any = None,
     margins: bool = False,
-    **given: Any,
+    deadline: float = math.inf,
 ) -> Results:
     """:func:`evaluate`'s loop, for a :class:`Task` or a run's config.
 
-    ``seed``, ``num_envs`` and ``threads`` are the config's, unless they are ``given``. ``margins``
-    adds half the width of each mean's 95% interval. It raises ``TimeoutError`` when
+    ``margins`` adds half the width of each mean's 95% interval. It raises ``TimeoutError`` when
     ``time.monotonic()`` passes ``deadline``.
     """
-    usual: dict[str, Any] = {"seed": 1, "num_envs": None, "threads": None}
-    seed, rows, threads = (given.get(name, getattr(task, name, usual[name])) for name in usual)
     player = open_player(policy)
 
     def play(steps: int, limit: int) -> Results:
-        with closing(evaluation_envs(task, rows)) as envs, seeded(seed, threads):
+        with closing(evaluation_envs(task, num_envs)) as envs, seeded(seed, threads):
             episodes = Episodes(envs, (seed, EVALUATION_WORLDS))
             function, own = _seated(player, envs, seed, seats)
             returns, finished = _play(episodes, function, own, steps, limit, deadline)
@@ -97,12 +97,12 @@ def play_fresh_worlds(
     if not ((steps := task.eval_steps) | (limit := task.eval_limit)):
         raise ValueError("eval_steps and eval_limit are both 0, which leaves nothing to evaluate")
     if not 0 < limit < steps:
-        return play(steps, max(steps, limit))
+        return with_further_measures(task, play(steps, max(steps, limit)))
     # Cutting episodes off would change the return of the steps that follow.
     results, whole = play(0, limit), play(steps, steps)
     if margins:
         results["margins"]["return"] = whole["margins"]["return"]
-    return results | {"return": whole["return"]}
+    return with_further_measures(task, results | {"return": whole["return"]})
 
 
 def _play(
@@ -156,9 +156,3 @@ def _seated(player: Any, envs: Any, seed: int, seats: Any) -> tuple[PolicyFuncti
         return actions
 
     return play, own
-
-
-def baselines(task: Any) -> dict[str, str]:
-    """The players that a policy is shown beside, by their titles."""
-    with closing(evaluation_envs(task)) as envs:
-        return {"random play": "random"} | ({"bot": "bot"} if has_bot(envs) else {})

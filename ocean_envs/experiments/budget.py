@@ -14,15 +14,8 @@ from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 
 from ocean_envs.core.config import describe, suggest, whole_number
 from ocean_envs.core.limits import MAX_SEATS
-from ocean_envs.evaluation.envs import (
-    TRAINING_WORLDS,
-    find_spec,
-    make_envs,
-    parameters_of,
-    scattered,
-    seats,
-    whole_worlds,
-)
+from ocean_envs.evaluation.envs import find_spec, make_envs, parameters_of, seats, whole_worlds
+from ocean_envs.evaluation.episodes import TRAINING_WORLDS, scattered
 from ocean_envs.evaluation.tasks import Task
 from ocean_envs.training.runs.monitor import CLOCKS
 

@@ -17,7 +17,7 @@ from ocean_envs.core.config import suggest
 from ocean_envs.core.series import Data
 from ocean_envs.evaluation.envs import evaluation_envs, find_spec, ocean_game, whole_worlds
 from ocean_envs.evaluation.players import has_bot
-from ocean_envs.evaluation.scores import play_fresh_worlds, with_further_measures
+from ocean_envs.evaluation.scores import play_fresh_worlds
 from ocean_envs.evaluation.tasks import game_arguments
 from ocean_envs.training import Config, Task, make_config
 from ocean_envs.training.runs.data import with_data_from, with_data_read, write_data
@@ -85,7 +85,6 @@ class ScoredTask:
         """The measure, as the policy reaches it."""
         task = self.evaluated(rows)
         result = play_fresh_worlds(task, policy, seed=EVALUATION_SEED, threads=threads)
-        result = with_further_measures(task, result)
         value = result.get(self.measure)
         if not isinstance(value, float):
             offered = ", ".join(name for name in result if isinstance(result[name], float))

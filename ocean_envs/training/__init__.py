@@ -18,13 +18,12 @@ from .ppo.algorithm import PPO
 from .runs.onnx_export import export
 from .runs.players import TrainedPolicy, load_policy
 from .runs.run import Run, load
-from .runs.scores import compare
 from .settings.config import Config, Task
 from .settings.files import make_config, override
 from .trainer import train
 
 __all__ = [
-    "PPO", "Config", "Encoder", "Policy", "Run", "Task", "TrainedPolicy", "compare", "cross_table",
+    "PPO", "Config", "Encoder", "Policy", "Run", "Task", "TrainedPolicy", "cross_table",
     "evaluate", "export", "load", "load_policy", "make_config", "matches", "override", "ratings",
     "train",
 ]  # fmt: skip

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from ocean_envs.evaluation.envs import TRAINING_WORLDS, Episodes, game_of, make_envs
+from ocean_envs.evaluation.envs import game_of, make_envs
+from ocean_envs.evaluation.episodes import TRAINING_WORLDS, Episodes
 
 from .ppo.curriculum import Curriculum
 from .ppo.groups import Group

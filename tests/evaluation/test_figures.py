@@ -17,9 +17,10 @@ from ocean_envs.core.batch import Batch
 from ocean_envs.core.config import Config, arg
 from ocean_envs.core.game import Game
 from ocean_envs.evaluation import evaluate
-from ocean_envs.evaluation.envs import Episodes, episode_means, make_envs, scattered
+from ocean_envs.evaluation.envs import make_envs
+from ocean_envs.evaluation.episodes import Episodes, episode_means, scattered
+from ocean_envs.training.runs.baselines import training_baselines
 from ocean_envs.training.runs.curve import draw_curve
-from ocean_envs.training.runs.scores import training_baselines
 from tests.command_line import ocean
 
 pytestmark = pytest.mark.usefixtures("surroundings")

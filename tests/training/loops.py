@@ -3,7 +3,8 @@
 import torch
 
 from ocean_envs import training
-from ocean_envs.evaluation.envs import Episodes, make_envs
+from ocean_envs.evaluation.envs import make_envs
+from ocean_envs.evaluation.episodes import Episodes
 from ocean_envs.training.ppo.parallel import Ranks, ThreadPool
 from ocean_envs.training.trainer import make_loop
 

@@ -14,7 +14,8 @@ import torch
 from PIL import Image
 
 from ocean_envs import play, training
-from ocean_envs.evaluation.envs import Episodes, evaluation_envs, ocean_game
+from ocean_envs.evaluation.envs import evaluation_envs, ocean_game
+from ocean_envs.evaluation.episodes import Episodes
 from ocean_envs.training.networks.observations import leaves
 from ocean_envs.training.selfplay.seating import learners
 from ocean_envs.training.settings.files import shipped
@@ -163,6 +164,11 @@ def test_a_mistake_is_one_clear_line(line, message, capsys):
     assert ocean(line) == 2
     (error,) = capsys.readouterr().err.splitlines()
     assert message in error
+
+
+def test_a_lineup_for_another_packages_environment_is_refused_in_words(capsys):
+    assert ocean("train CartPole-v1 --lineup prey=bot --total-steps 1") != 0
+    assert "lineup needs a game built on Ocean" in capsys.readouterr().err
 
 
 def test_piped_progress_is_plain_lines_with_the_baselines(capsys):

@@ -9,9 +9,10 @@ import pytest
 from ocean_envs import registry
 from ocean_envs.commands.train import parse_flags
 from ocean_envs.evaluation.tasks import for_the_game
-from ocean_envs.training import compare, load, make_config, train
+from ocean_envs.training import load, make_config, train
 from ocean_envs.training.runs import anchors, folders
 from ocean_envs.training.runs.checkpoints import read_checkpoint
+from ocean_envs.training.runs.scores import compare
 from ocean_envs.training.settings.config import SETTINGS
 from ocean_envs.training.settings.flags import SOURCES, manual
 
@@ -219,5 +220,5 @@ def test_each_mode_works_on_each_game_that_has_what_it_needs(name, mode):
             train(name, **values)
         return
     run = train(name, **values)
-    judged = [title for title in compare(run) if title.endswith("trained policy")]
-    assert run.steps and len(judged) == (len(run.learners) if len(set(teams)) > 1 else 1)
+    scored = [title for title in compare(run) if title.endswith("trained policy")]
+    assert run.steps and len(scored) == (len(run.learners) if len(set(teams)) > 1 else 1)

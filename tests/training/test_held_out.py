@@ -10,9 +10,9 @@ import pytest
 from benchmarks import sites
 from benchmarks.made_up_sites import site
 from ocean_envs import cli, registry, training
+from ocean_envs.commands.periods import periods
 from ocean_envs.evaluation.bounds import bound
 from ocean_envs.games.microgrid.profiles import generated
-from ocean_envs.training.runs.scores import periods
 
 YEAR = site("office", 60, 0)["data"]  # from 1 January to 29 December 2024
 SALES = np.arange(100) % 7

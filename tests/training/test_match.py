@@ -15,6 +15,7 @@ from PIL import Image
 import ocean_envs
 from ocean_envs import registry, training
 from ocean_envs.adapters.rows import Rows
+from ocean_envs.commands import match_text
 from ocean_envs.core.batch import Batch
 from ocean_envs.core.config import Config, arg
 from ocean_envs.core.game import Game
@@ -150,7 +151,7 @@ def test_a_game_with_no_end_is_cut_off_and_says_so(monkeypatch):
     results = match(AUCTION, [bidding(5, 5), bidding(3, 3)], starts=1, endless=True)
     assert (results["pairs"][0]["wins"], results["pairs"][0]["cut_off"]) == (2, 2)
     assert "2 of 2 games were cut off by the time limit (20 steps)" in str(
-        cross_table.notes(results)
+        match_text.notes(results)
     )
 
 
@@ -245,7 +246,7 @@ def test_deterministic_players_give_two_games_and_no_verdict():
     (pair,), (best, _) = results["pairs"], results["players"]
     assert (pair["wins"], pair["losses"], pair["repeats"]) == (1, 1, 998)
     assert best["lead_interval"][0] < -200 and best["lead_interval"][1] > 200
-    assert "Dropped 998 of 1,000 games" in str(cross_table.notes(results))
+    assert "Dropped 998 of 1,000 games" in str(match_text.notes(results))
 
 
 def test_what_a_waiting_row_says_makes_no_new_game():
@@ -307,7 +308,7 @@ def test_a_run_brings_its_board_but_not_its_rules_or_its_bot():
     assert (results["arguments"], results["anchor"]) == ({"board_size": 5}, "chance")
     players = {player["name"]: player for player in results["players"]}
     assert players["chance"]["rating"] == 0 and players["mine"]["greedy"] is True
-    assert "mine was trained with komi=0.5, unlike this match." in cross_table.notes(results)
+    assert "mine was trained with komi=0.5, unlike this match." in match_text.notes(results)
 
 
 @pytest.mark.parametrize(

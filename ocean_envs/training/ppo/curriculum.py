@@ -4,7 +4,8 @@ import math
 from typing import Any
 
 from ocean_envs.core.config import Argument, arguments
-from ocean_envs.evaluation.envs import Episodes, episode_means, game_of
+from ocean_envs.evaluation.envs import game_of
+from ocean_envs.evaluation.episodes import Episodes, episode_means
 from ocean_envs.training.settings.config import Config
 
 from .parallel import Ranks

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from ocean_envs.core.spaces import random_actions
-from ocean_envs.evaluation.envs import Episodes, final_observations, game_of
+from ocean_envs.evaluation.envs import game_of
+from ocean_envs.evaluation.episodes import Episodes, final_observations
 from ocean_envs.training.networks.observations import take
 
 

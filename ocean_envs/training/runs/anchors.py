@@ -6,7 +6,7 @@ from typing import Any
 
 from ocean_envs.evaluation import ratings
 from ocean_envs.evaluation.matches import play_pair
-from ocean_envs.evaluation.players import has_bot
+from ocean_envs.evaluation.players import baselines
 from ocean_envs.training.selfplay.seating import SCRIPTED, learners
 
 from .players import frozen_run, load_policy
@@ -34,7 +34,7 @@ class Anchors:
     def __init__(self, run: Run, envs: Any) -> None:
         self.run, config = run, run.config
         opposed = len(set(envs.unwrapped.game.seat_teams())) > 1
-        self.names = [*dict.fromkeys(config.anchors)] or ["random", "bot"][: 1 + has_bot(envs)]
+        self.names = [*dict.fromkeys(config.anchors)] or [*baselines(envs).values()]
         self.players = {
             name: name if name in SCRIPTED else load_policy(frozen_run(run, name))
             for name in self.names

@@ -10,8 +10,8 @@ from ocean_envs.evaluation.envs import ocean_game
 from ocean_envs.evaluation.scores import with_further_measures
 from ocean_envs.files import replacing
 
+from .baselines import training_baselines
 from .run import Run
-from .scores import training_baselines
 
 _FIRST = (
     "rating",

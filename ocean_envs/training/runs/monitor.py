@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ocean_envs.evaluation.envs import episode_means
+from ocean_envs.evaluation.episodes import episode_means
 from ocean_envs.signals import Stop, deferred_signals
 from ocean_envs.training.ppo.loop import Loop
 from ocean_envs.training.settings.config import plain

@@ -1,14 +1,12 @@
 """A run as a function that plays: one policy for every row, or a player for each seat."""
 
 from collections.abc import Collection
-from contextlib import closing
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ocean_envs.core.series import stood_in
 from ocean_envs.core.spaces import random_actions
-from ocean_envs.evaluation.envs import find_spec, game_of, make_envs, seats
+from ocean_envs.evaluation.envs import find_spec, game_of, one_world
 from ocean_envs.training.networks.observations import take
 from ocean_envs.training.networks.padding import Padding
 from ocean_envs.training.networks.player import Player
@@ -113,8 +111,7 @@ class Lineup(TrainedPolicy):
 
     def __call__(self, obs: Any, info: dict[str, Any], first: np.ndarray) -> np.ndarray:
         if not self._parts:
-            arguments = stood_in(self.config.env_args)
-            with closing(make_envs(self.config.env_id, seats(arguments), arguments)) as envs:
+            with one_world(self.config) as envs:
                 self._seat(envs)
         first, agents = np.asarray(first, bool), self._game.num_agents
         if first.ndim != 1 or len(first) % agents:

@@ -1,15 +1,13 @@
 """A run: its learners and counts, saved and restored."""
 
 import copy
-from contextlib import closing
 from dataclasses import asdict
 from typing import Any
 
 import gymnasium as gym
 import torch
 
-from ocean_envs.core.series import stood_in
-from ocean_envs.evaluation.envs import game_of, make_envs, seats
+from ocean_envs.evaluation.envs import game_of, one_world
 from ocean_envs.training.networks.padding import spaces_for
 from ocean_envs.training.networks.policy import Policy
 from ocean_envs.training.ppo.layout import choose_device
@@ -134,10 +132,5 @@ def load(path: PathLike, **overrides: Any) -> Run:
 
 def from_checkpoint(saved: dict[str, Any], **overrides: Any) -> Run:
     config = override(saved["config"], **{"device": "auto", **overrides})
-    one_world = make_envs(config.env_id, _rows_for_spaces(config), stood_in(config.env_args))
-    with closing(one_world) as envs, torch.random.fork_rng(devices=[]):
+    with one_world(config) as envs, torch.random.fork_rng(devices=[]):
         return restore(Run(config, envs), saved)
-
-
-def _rows_for_spaces(config: Config) -> int:
-    return config.num_envs if config.env_args.get("num_agents") == "all" else seats(config.env_args)

@@ -9,6 +9,7 @@ import numpy as np
 
 from ocean_envs.core.config import suggest
 from ocean_envs.core.game import Game
+from ocean_envs.evaluation.envs import role_of
 from ocean_envs.training.settings.config import Config
 
 SCRIPTED = ("bot", "random")
@@ -22,11 +23,6 @@ def is_path(player: str) -> bool:
 
 def learns(player: str) -> bool:
     return player not in SCRIPTED and not is_path(player)
-
-
-def role_of(agent: str) -> str:
-    """``predator`` for ``predator_2``."""
-    return re.sub(r"_\d+$", "", agent)
 
 
 def players(config: Config, game: Game[Any]) -> dict[str, list[int]]:

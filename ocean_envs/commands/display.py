@@ -11,10 +11,9 @@ from typing import Any
 from ocean_envs.core.extras import require
 from ocean_envs.evaluation.scores import Results, with_further_measures
 from ocean_envs.evaluation.tables import percent
+from ocean_envs.training.runs.baselines import training_baselines
+from ocean_envs.training.runs.run import Run
 from ocean_envs.training.settings.config import Config
-
-from .run import Run
-from .scores import training_baselines
 
 BARS, HISTORY_WIDTH = "▁▂▃▄▅▆▇█", 32
 _lost_reader = threading.Event()

@@ -1,0 +1,25 @@
+"""Says which rows of a user's data train, and which evaluate."""
+
+from typing import Any
+
+from ocean_envs.core.periods import Period
+from ocean_envs.core.series import Data
+from ocean_envs.evaluation.tasks import for_the_game, known_game
+from ocean_envs.registry import make_game
+from ocean_envs.training.settings.config import Config
+
+
+def periods(config: Config) -> str:
+    """It is empty with no data."""
+
+    def period(arguments: dict[str, Any]) -> Period | None:
+        has_data = any(isinstance(value, Data) for value in arguments.values())
+        entry = known_game(config.env_id) if has_data else None
+        return make_game(entry, for_the_game(arguments), natural=False).period if entry else None
+
+    trained, evaluated = period(config.env_args), period(config.env_args | config.eval_args)
+    if not (trained and evaluated):
+        return f"Evaluation is on {evaluated}." if evaluated else ""
+    shared = evaluated.shared_rows(trained)
+    verdict = f"of which training has {shared:,} rows too" if shared else "which is held out"
+    return f"Training is on {trained}.\nEvaluation is on {evaluated}, {verdict}."
