@@ -64,10 +64,10 @@ class Gradient:
         self.first_memory.copy_(torch.from_numpy(self.buffer.first_memory))
         self._note(1)  # what `rewards` logged
         try:
-            self.policy.train(self.policy.config.encoder is not None)
+            self.policy.encoder.train()
             yield
         finally:
-            self.policy.eval()
+            self.policy.encoder.eval()
             del self.rollout
         for name, each in self.algorithm.named_parameters():
             if each.requires_grad and each not in self.grads:
@@ -194,10 +194,7 @@ class MixedGradient(Gradient):
 
         def forward(at: int) -> None:
             span, memory = spans[at], parts[at][1]
-            begins = None if memory is None else first
-            self.networks[at].forward(
-                inputs, order[span], begins, memory, out[span], features[span]
-            )
+            self.networks[at].forward(inputs, order[span], first, memory, out[span], features[span])
 
         self.pool.map(forward, range(len(parts)))
         ours = [torch.from_numpy(each).requires_grad_() for each in (features, out)]
@@ -233,11 +230,8 @@ class CompiledGradient(MixedGradient):
 
         def sum_up(at: int) -> None:
             (samples, memory), loss = parts[at], self.losses[at]
-            loss.imitating, first = (
-                self.buffer.imitating,
-                None if memory is None else arrays["first"],
-            )
-            self.networks[at].gradient(arrays["prepared"], samples, first, memory, loss)
+            loss.imitating = self.buffer.imitating
+            self.networks[at].gradient(arrays["prepared"], samples, arrays["first"], memory, loss)
 
         self.pool.map(sum_up, range(len(parts)))
         sums[:] = 0
