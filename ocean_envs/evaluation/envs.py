@@ -24,10 +24,10 @@ def full_id(name: str) -> str:
         module, _, bare = name.rpartition(":")
         return name if "-v" in bare else f"{module}:{find_spec(name).id}"
     games = {short: entry.id for short, entry in registry.short_names().items()}
+    if name.lower() in games:  # ahead of Gymnasium's CartPole, as in every other command
+        return games[name.lower()]
     if (latest := registry.with_version(name)) != name:
         return latest
-    if name.lower() in games:
-        return games[name.lower()]
     if name not in gym.registry and "-v" not in name:
         listed = [entry.listed_name for entry in registry.games()]
         hint = suggest(name, [*games, *gym.registry], [*listed, "or any Gymnasium id"])

@@ -119,7 +119,8 @@ def test_every_game_ships_settings_with_no_table_written_by_hand():
         ("--lineup prey=bot --lineup predator=a tag", {"lineup": {"prey": "bot", "predator": "a"}}),
         ("Ocean/Pong", {"env_id": "Ocean/Pong-v0", "hidden": (48, 48)}),
         ("ocean_envs:Ocean/Pong", {"env_id": "ocean_envs:Ocean/Pong-v0"}),
-        ("CartPole", {"env_id": "CartPole-v1"}),
+        ("CartPole", {"env_id": "Ocean/CartPole-v0"}),
+        ("Taxi", {"env_id": "Taxi-v4"}),
     ],
 )
 def test_flags_as_people_type_them(line, wanted):

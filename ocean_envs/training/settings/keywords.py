@@ -15,7 +15,7 @@ from .classes import BASES, find_class, own_settings
 from .config import SETTINGS
 
 #: What ``train`` and its command take beside the settings.
-_NOT_SETTINGS = ("settings", "resume", "progress", "help", "traceback")
+_NOT_SETTINGS = ("settings", "resume", "progress", "host", "help", "traceback")
 
 
 class Keyword(NamedTuple):
