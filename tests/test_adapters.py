@@ -2,6 +2,7 @@
 
 import ast
 import importlib
+import inspect
 import subprocess
 import sys
 from collections import defaultdict
@@ -78,6 +79,8 @@ def test_gymnasium_counts_the_same_episodes(mode):
     envs = gym.make_vec(SNAKE, 8, num_agents=2, autoreset_mode=mode, **SMALL)
     assert envs.metadata["autoreset_mode"] is envs.autoreset_mode is mode
     envs = wrappers.RecordEpisodeStatistics(envs)
+    if mode is AutoresetMode.SAME_STEP and "SAME_STEP" not in inspect.getsource(type(envs)):
+        pytest.skip("this Gymnasium's wrapper counts as under NEXT_STEP, for any environment")
     envs.reset(seed=0)
     episodes = 0
     for _ in range(100):
