@@ -28,12 +28,12 @@ LEAST_SHARES = {"loss": 0.7, "reward": 0.7, "encoder": 0.9, "central critic": 0.
 class OwnLoss(training.PPO):
     """Small, so that the figure is the cost of the hook and not that of a second network."""
 
-    def loss(self, batch: Any, outputs: Any) -> Tensor:
+    def loss(self, batch: training.Batch, outputs: training.Outputs) -> Tensor:
         return super().loss(batch, outputs) + 1e-4 * outputs.features.square().mean()
 
 
 class OwnReward(training.PPO):
-    def rewards(self, rollout: Any) -> Tensor:
+    def rewards(self, rollout: training.Rollout) -> Tensor:
         return rollout.rewards + 1e-4 * rollout.log_probs.neg()
 
 

@@ -8,8 +8,6 @@ encoder will read the next observation. So the network has something to learn in
 where rewards are rare.
 """
 
-from typing import Any
-
 import torch
 from gymnasium.spaces import Discrete
 from torch import Tensor, nn
@@ -27,7 +25,7 @@ class Predictive(training.PPO):
         width = self.config.hidden[0]
         self.head = nn.Sequential(nn.Linear(inputs, width), nn.ReLU(), nn.Linear(width, width + 1))
 
-    def loss(self, batch: Any, outputs: Any) -> Tensor:
+    def loss(self, batch: training.Batch, outputs: training.Outputs) -> Tensor:
         actions = functional.one_hot(batch.actions, self.choices) if self.choices else batch.actions
         predicted = self.head(torch.cat([outputs.features, actions.float()], 1))
         with torch.no_grad():  # or the encoder would learn to give the same for everything

@@ -12,7 +12,6 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.utils._pytree import tree_map
 
 from ocean_envs import training
 
@@ -29,12 +28,12 @@ class Curious(training.PPO):
     def error(self, obs: Any) -> Tensor:
         return (self.predictor(obs) - self.target(obs).tanh()).square().mean(1)
 
-    def rewards(self, rollout: Any) -> Tensor:
-        errors = self.error(tree_map(lambda part: part.flatten(0, 1), rollout.next_obs))
+    def rewards(self, rollout: training.Rollout) -> Tensor:
+        errors = self.error(rollout.flatten().next_obs)
         errors = errors.sqrt().view_as(rollout.rewards)
         spread, mean = torch.std_mean(errors[rollout.valid], correction=0)
         self.log(surprise=mean)
         return rollout.rewards + self.bonus * (errors - mean) / (spread + 1e-8)
 
-    def loss(self, batch: Any, outputs: Any) -> Tensor:
+    def loss(self, batch: training.Batch, outputs: training.Outputs) -> Tensor:
         return super().loss(batch, outputs) + self.error(batch.next_obs).mean()

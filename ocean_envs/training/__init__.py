@@ -13,8 +13,9 @@ check_compiled(__name__, f"{__name__}.kernels", f"{__name__}.ppo")
 from ocean_envs.evaluation import cross_table, evaluate, matches, ratings
 
 from .networks.encoder import Encoder
-from .networks.policy import Policy
+from .networks.policy import Outputs, Policy
 from .ppo.algorithm import PPO
+from .ppo.samples import Batch, Rollout
 from .runs.onnx_export import export
 from .runs.players import TrainedPolicy, load_policy
 from .runs.run import Run, load
@@ -23,7 +24,7 @@ from .settings.files import make_config, override
 from .trainer import train
 
 __all__ = [
-    "PPO", "Config", "Encoder", "Policy", "Run", "Task", "TrainedPolicy", "cross_table",
-    "evaluate", "export", "load", "load_policy", "make_config", "matches", "override", "ratings",
-    "train",
+    "PPO", "Batch", "Config", "Encoder", "Outputs", "Policy", "Rollout", "Run", "Task",
+    "TrainedPolicy", "cross_table", "evaluate", "export", "load", "load_policy", "make_config",
+    "matches", "override", "ratings", "train",
 ]  # fmt: skip

@@ -69,7 +69,7 @@ def test_an_algorithm_sees_each_transition_as_the_game_gave_it(mode, ending):
 
     class Watching(PPO):
         def rewards(self, rollout):
-            rollout.twice = 2 * rollout.obs
+            rollout.twice = 2 * rollout.flatten().obs.view(8, 16, 1)
             assert rollout.obs.shape == (8, 16, 1) and rollout.actions.shape == (8, 16)
             return rollout.rewards
 
@@ -210,6 +210,7 @@ def test_what_an_algorithm_holds_is_optimised_saved_and_resumed():
     held = [each.algorithm.state_dict() for each in (short, run, load("2560"))]
     assert all(torch.equal(held[1][key], value) for key, value in held[2].items())
     assert torch.equal(*(each["target.scalar_layer.weight"] for each in held[:2]))
+    assert run.algorithm.target.moments.mean == run.policy.encoder.moments.mean != 50
     more = train(resume="2560", total_steps=2560 + 128)
     assert more.algorithm.rollouts == 21
     assert more.optimizer.state[more.algorithm.guess.bias]["step"] > 21

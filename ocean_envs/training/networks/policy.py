@@ -98,9 +98,13 @@ class Policy(nn.Module):
         self.eval()  # but for its updates
 
     def new_encoder(self, width: int) -> Encoder:
-        """An encoder of the policy's kind, with fresh weights."""
-        make = users_encoder if self.config.encoder else make_encoder
-        return make(self.config, self.observation_space, width)
+        """An encoder of the policy's kind with fresh weights, and its running moments."""
+        if self.config.encoder:
+            return users_encoder(self.config, self.observation_space, width)
+        encoder = make_encoder(self.config, self.observation_space, width)
+        if hasattr(self, "encoder") and hasattr(encoder, "moments"):
+            encoder.moments = self.encoder.moments
+        return encoder
 
     @property
     def device(self) -> torch.device:

@@ -84,11 +84,13 @@ class _Compiled(torch.autograd.Function):
     def forward(ctx: Any, algorithm: PPO, batch: Batch, logits: Any, values: Any, _: Any) -> Tensor:
         count, config = len(values), algorithm.config
         columns = {"valid": np.ones(count, bool)}
-        for name, like in batch._columns("actions", "log_probs", "advantages", "targets").items():
+        for name in ("actions", "log_probs", "advantages", "targets"):
             column = getattr(batch, name)
-            if column.requires_grad or column.shape != (wanted := (count, *like.shape[1:])):
+            if column.requires_grad or len(column) != count:
                 raise ValueError(f"batch.{name} must keep one entry a sample, and have no gradient")
-            columns[name] = column.to(like.dtype).contiguous().view(wanted).numpy()
+            columns[name] = (
+                (column.float() if column.is_floating_point() else column).contiguous().numpy()
+            )
         out = np.empty((count, logits.shape[1] + 1), np.float32)
         out[:, :-1], out[:, -1] = logits.detach().numpy(), values.detach().numpy()
         loss, to_out = compiled_loss(algorithm, columns), np.empty_like(out)

@@ -30,6 +30,17 @@ class Rollout:
         setattr(self, name, column := self._read(name))
         return column
 
+    def flatten(self) -> "Rollout":
+        """The same columns as (steps * rows, ...), which is what an encoder takes."""
+        return Rollout(self._all_names(), lambda name: self._map(name, lambda x: x.flatten(0, 1)))
+
+    def _all_names(self) -> list[str]:
+        return [*dict.fromkeys([*self._names, *(name for name in vars(self) if name[0] != "_")])]
+
+    def _map(self, name: str, change: Callable[[Tensor], Tensor]) -> Any:
+        column = getattr(self, name)
+        return change(column) if isinstance(column, Tensor) else tree_map(change, column)
+
 
 class Batch(Rollout):
     """A minibatch of valid samples: the rollout's columns, ``advantages`` and value ``targets``.
@@ -38,21 +49,12 @@ class Batch(Rollout):
     """
 
     def __init__(self, rollout: Rollout, samples: Tensor, imitating: bool, weights: Any) -> None:
-        def read(name: str) -> Any:
-            column = getattr(rollout, name)
-            return tree_map(pick, column) if isinstance(column, dict | tuple) else pick(column)
-
         def pick(column: Tensor) -> Tensor:
             return column.flatten(0, 1).index_select(0, samples)
 
-        own = [name for name in vars(rollout) if name[0] != "_" and name not in rollout._names]
-        super().__init__([*rollout._names, *own], read)
-        self._rollout, self._weights, self.imitating = rollout, weights, imitating
+        super().__init__(rollout._all_names(), lambda name: rollout._map(name, pick))
+        self._weights, self.imitating = weights, imitating
 
     def mean(self, values: Tensor) -> Tensor:
         """A CUDA graph's shapes are fixed, so there samples that are not valid weigh nothing."""
         return values.mean() if self._weights is None else values @ self._weights
-
-    def _columns(self, *names: str) -> dict[str, Tensor]:
-        """Those of the whole rollout."""
-        return {name: getattr(self._rollout, name).flatten(0, 1) for name in names}
