@@ -63,8 +63,7 @@ class Display:
             self._results = {k[7:]: {"rating": v} for k, v in row.items() if k[:7] == "rating/"}
         elif keeps_score and not self._config.measure and self._measure != "rating":
             self._choose("score")
-        results = {"score": 0.0} | row if "episode_return" in row else row
-        results = with_further_measures(self._config, results | {"return": row["return_per_1000"]})
+        results = with_further_measures(self._config, row | {"return": row["return_per_1000"]})
         if self._measure in results:
             self._scores.append(results[self._measure])
         if self._live:

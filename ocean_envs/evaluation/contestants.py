@@ -13,15 +13,13 @@ from ocean_envs.registry import Registration, make_game
 
 from .envs import make_envs, ocean_game
 from .players import PolicyFunction, attached, config_of, name_of, open_players
-from .tasks import for_the_game, game_arguments
+from .tasks import Values, for_the_game, game_arguments
 
 _SEATS = ("num_agents", "num_bots")
 _OF_THE_BATCH = {"autoreset_mode": AutoresetMode.SAME_STEP, "copy": True, "final_state": False}
 
-Arguments = dict[str, Any]
 
-
-def seated_game(entry: Registration, arguments: Arguments, natural: bool = True) -> Game[Any]:
+def seated_game(entry: Registration, arguments: Values, natural: bool = True) -> Game[Any]:
     """The game with a row in each of its natural seats, unless ``num_agents`` is a number."""
     known = game_arguments(entry)
     return make_game(
@@ -29,7 +27,7 @@ def seated_game(entry: Registration, arguments: Arguments, natural: bool = True)
     )
 
 
-def open_worlds(entry: Registration, arguments: Arguments, worlds: int) -> Any:
+def open_worlds(entry: Registration, arguments: Values, worlds: int) -> Any:
     seats = seated_game(entry, arguments).num_agents
     return make_envs(entry.id, worlds * seats, arguments | _OF_THE_BATCH | {"num_agents": seats})
 
@@ -74,7 +72,7 @@ def fitted(name: str, player: Any, envs: Any, seed: int, rows: Any = None) -> Po
         raise ValueError(f"{name} does not fit this game of {title}: {error}") from None
 
 
-def arguments_for(entry: Registration, players: Iterable[Any], given: Arguments) -> Arguments:
+def arguments_for(entry: Registration, players: Iterable[Any], given: Values) -> Values:
     """``given``, and under it those of the runs' arguments on which their spaces depend.
 
     The rest keep the game's defaults, so that no run brings its own rules or a weakened bot.
@@ -90,10 +88,10 @@ def arguments_for(entry: Registration, players: Iterable[Any], given: Arguments)
     return arguments
 
 
-def with_same_view(entry: Registration, policy: Any, arguments: Arguments) -> Arguments:
+def with_same_view(entry: Registration, policy: Any, arguments: Values) -> Values:
     """Pins a default that follows the number of seats, if it would change a run's observations."""
 
-    def game(values: Arguments) -> Game[Any]:
+    def game(values: Values) -> Game[Any]:
         every = {"num_agents": policy.config.num_envs} if values.get("num_agents") == "all" else {}
         return seated_game(entry, values | every, natural=False)
 
@@ -107,7 +105,7 @@ def with_same_view(entry: Registration, policy: Any, arguments: Arguments) -> Ar
     return arguments
 
 
-def _shaping(entry: Registration, trained: Arguments) -> Arguments:
+def _shaping(entry: Registration, trained: Values) -> Values:
     """What is left of ``trained`` when all that leave the spaces as they are have been dropped."""
     own = {each.name for each in entry.arguments()} | {"flatten"}
     kept = {name: value for name, value in stood_in(trained).items() if name in own}
@@ -120,7 +118,7 @@ def _shaping(entry: Registration, trained: Arguments) -> Arguments:
     return {name: trained[name] for name in kept}
 
 
-def _shapes(entry: Registration, arguments: Arguments) -> Any:
+def _shapes(entry: Registration, arguments: Values) -> Any:
     try:
         with closing(open_worlds(entry, arguments, 1)) as envs:
             seen = envs.single_observation_space
@@ -129,7 +127,7 @@ def _shapes(entry: Registration, arguments: Arguments) -> Any:
         return None
 
 
-def trained_otherwise(player: Any, game: Game[Any]) -> Arguments:
+def trained_otherwise(player: Any, game: Game[Any]) -> Values:
     """The arguments of a run's evaluation that this game has otherwise, but for those of bots."""
     if (config := config_of(player)) is None:
         return {}

@@ -9,8 +9,7 @@ from ocean_envs.core.game import Game
 from .envs import role_of
 from .pairs import Games
 from .ratings import margin
-
-Results = dict[str, Any]
+from .scores import Results
 
 
 def sides(game: Game[Any]) -> np.ndarray:

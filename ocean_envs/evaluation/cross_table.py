@@ -9,12 +9,11 @@ import numpy as np
 from ocean_envs.core.extras import require
 from ocean_envs.files import check_writable, replacing
 
+from .scores import Results
 from .tables import figure, percent
 
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 _LONGEST_LABEL = 32
-
-Results = dict[str, Any]
 
 
 def save_picture(results: Results, path: str | os.PathLike[str]) -> None:

@@ -13,23 +13,21 @@ from ocean_envs.core.game import Game
 from ocean_envs.registry import Registration
 
 from . import contestants, cross_play, ratings
-from .contestants import Arguments
 from .envs import full_id, ocean_game
 from .pairs import STEP_LIMIT, Games, limit_steps, play_games
 from .players import config_of
 from .ratings import Pairing
-from .tasks import checked_field, plain
+from .scores import Results
+from .tasks import Values, checked_field, plain
 
 STARTS, OPENING = 100, 4
 MOST_STARTS = 1_000_000
 _LEVEL = 1e-9  # merits closer than this differ by rounding alone
 
-Results = dict[str, Any]
-
 
 def play_pair(
     env_id: str,
-    arguments: Arguments,
+    arguments: Values,
     one: Any,
     other: Any,
     *,
@@ -60,7 +58,7 @@ def match(
     seed: int = 0,
     opening: int | None = None,
     greedy: bool | None = None,
-    env_args: Arguments | None = None,
+    env_args: Values | None = None,
     on_pair: Callable[[Results], None] | None = None,
     **arguments: Any,
 ) -> Results:
@@ -193,5 +191,5 @@ def _rated(players: dict[str, Any], pairings: ratings.Pairings, seed: int) -> Re
     return {"anchor": anchor, "players": standings, "pairs": pairs}
 
 
-def _as_json(arguments: Arguments) -> Arguments:
+def _as_json(arguments: Values) -> Values:
     return {k: list(v) if isinstance(v, tuple) else v for k, v in plain(arguments).items()}

@@ -67,12 +67,8 @@ def fit(
     Each player is given about one imagined draw, spread over its opponents. That keeps a rating
     finite when every game was won. Pairs may be missing, if the rest still link all players.
     """
-    places = _places(names, pairings)
-    wins = _imagined_wins(len(names), places)
-    for (one, other), pairing in zip(places, pairings.values(), strict=True):
-        wins[one, other] += np.sum(pairing.outcomes)
-        wins[other, one] += np.sum(1 - pairing.outcomes)
-    return dict(zip(names, _solve(wins, names, anchor).tolist(), strict=True))
+    wins = _imagined_wins(names, pairings)
+    return dict(zip(names, _solve(wins, names, pairings, anchor).tolist(), strict=True))
 
 
 def resample(
@@ -87,18 +83,13 @@ def resample(
     Every start gets a random weight, the same in all pairs. So do the imagined results, as whole
     starts: a plain bootstrap would find no doubt in two games won out of two.
     """
-    places, rng = _places(names, pairings), np.random.default_rng(seed)
-    imagined = _imagined_wins(len(names), places)
+    imagined, rng = _imagined_wins(names, pairings), np.random.default_rng(seed)
     starts = 1 + max(int(np.max(pairing.starts)) for pairing in pairings.values())
     games_a_start = max(np.bincount(pairing.starts).max() for pairing in pairings.values())
     samples = []
     for _ in range(count):
         wins = games_a_start * np.maximum(rng.gamma(imagined), _LEAST_WEIGHT * imagined)
-        weights = rng.exponential(size=starts)
-        for (one, other), pairing in zip(places, pairings.values(), strict=True):
-            wins[one, other] += weights[pairing.starts] @ pairing.outcomes
-            wins[other, one] += weights[pairing.starts] @ (1 - pairing.outcomes)
-        samples.append(_solve(wins, names, anchor))
+        samples.append(_solve(wins, names, pairings, anchor, rng.exponential(size=starts)))
     return dict(zip(names, np.transpose(samples), strict=True))
 
 
@@ -115,35 +106,39 @@ def margin(values: np.ndarray) -> float | None:
     return float(quantile * values.std(ddof=1) / math.sqrt(len(values)))
 
 
-def _places(names: Sequence[str], pairings: Pairings) -> list[tuple[int, int]]:
-    """Each pair as places in ``names``."""
-    place = {name: number for number, name in enumerate(names)}
-    if len(place) != len(names) or len(names) < 2:
+def _imagined_wins(names: Sequence[str], pairings: Pairings) -> np.ndarray:
+    """How often each player is taken to have beaten each other. The games must link them all."""
+    if len(set(names)) != len(names) or len(names) < 2:
         raise ValueError(f"ratings need two or more names, all different, not {describe(names)}")
-    groups = {name: {name} for name in names}
+    met = np.zeros((len(names), len(names)), bool)
     for (one, other), pairing in pairings.items():
-        if one == other or one not in place or other not in place:
+        if one == other or one not in names or other not in names:
             raise ValueError(f"a pairing must be of two of the names, not of {one!r} and {other!r}")
         if not pairing.games:
             raise ValueError(f"the pairing of {one!r} and {other!r} has no games")
-        joined = groups[one] | groups[other]
-        groups |= dict.fromkeys(joined, joined)
-    if apart := [name for name in names if name not in groups[names[0]]]:
-        raise ValueError(f"no games link {apart[0]!r} to {names[0]!r}, so they cannot be compared")
-    return [(place[one], place[other]) for one, other in pairings]
-
-
-def _imagined_wins(players: int, places: list[tuple[int, int]]) -> np.ndarray:
-    met = np.zeros((players, players))
-    for one, other in places:
-        met[one, other] = met[other, one] = 1
+        met[names.index(one), names.index(other)] = True
+    met = met | met.T
+    linked = np.linalg.matrix_power(met | np.eye(len(names), dtype=bool), len(names))[0]
+    if not linked.all():
+        apart = names[int(linked.argmin())]
+        raise ValueError(f"no games link {apart!r} to {names[0]!r}, so they cannot be compared")
     shares = met / met.sum(1, keepdims=True)
     return (shares + shares.T) / 4
 
 
-def _solve(wins: np.ndarray, names: Sequence[str], anchor: str | None) -> np.ndarray:
-    """``wins[i, j]`` is how often ``i`` beat ``j``."""
-    choix = require("choix", "train")
-    strengths = choix.ilsr_pairwise_dense(wins, max_iter=10_000, tol=1e-5)
+def _solve(
+    wins: np.ndarray,
+    names: Sequence[str],
+    pairings: Pairings,
+    anchor: str | None,
+    weights: np.ndarray | None = None,
+) -> np.ndarray:
+    """Adds the games to the imagined ``wins``, each with its start's weight, and rates them."""
+    for pair, pairing in pairings.items():
+        one, other = map(names.index, pair)
+        counts = np.ones(pairing.games) if weights is None else weights[pairing.starts]
+        wins[one, other] += counts @ pairing.outcomes
+        wins[other, one] += counts @ (1 - pairing.outcomes)
+    strengths = require("choix", "train").ilsr_pairwise_dense(wins, max_iter=10_000, tol=1e-5)
     zero = strengths[names.index(anchor)] if anchor in names else strengths.mean()
     return ELO * (strengths - zero)

@@ -53,9 +53,10 @@ def with_further_measures(task: Any, results: Results) -> Results:
     if "episode_return" not in results:
         return results
     if entry := ocean_game(task.env_id):
-        results = results | entry.load().further_measures(results)
+        results = results | {"score": results.get("score", 0.0)}  # a run's history leaves 0 out
+        results |= entry.load().further_measures(results)
     numbers = [name for name, value in results.items() if isinstance(value, float)]
-    if task.measure not in (None, "return", "score" if entry else None, *numbers):
+    if task.measure not in (None, "return", *numbers):
         hint = suggest(str(task.measure), numbers)
         raise ValueError(f"{task.env_id} has no measure {task.measure!r}. {hint}")
     return results
@@ -82,9 +83,9 @@ def play_fresh_worlds(
     def play(steps: int, limit: int) -> Results:
         with closing(evaluation_envs(task, num_envs)) as envs, seeded(seed, threads):
             episodes = Episodes(envs, (seed, EVALUATION_WORLDS))
-            function, own = _seated(player, envs, seed, seats)
-            returns, finished = _play(episodes, function, own, steps, limit, deadline)
             agents = game.num_agents if (game := game_of(envs)) else 1
+            function, own = _seated(player, envs, seed, seats, agents)
+            returns, finished = _play(episodes, function, own, steps, limit, deadline)
         columns = {"return": returns} | (episodes.reports if finished.any() else {})
         results = {name: column[own].mean(0).tolist() for name, column in columns.items()}
         results |= {"finished": float(finished[own].mean()), "episodes": int(finished.sum())}
@@ -131,20 +132,17 @@ def _play(
 def _cut_off(envs: Any, steps: int) -> bool:
     """Makes one of our games truncate after ``steps``, for its reports, if it would not anyway."""
     game, batch = game_of(envs), envs.unwrapped
-    if game is None or any(
-        0 < own <= steps for own in (batch.max_episode_steps, game.time_limit or 0)
-    ):
+    if game is None or 0 < batch.max_episode_steps <= steps or 0 < (game.time_limit or 0) <= steps:
         return False
     batch.max_episode_steps = steps
     return True
 
 
-def _seated(player: Any, envs: Any, seed: int, seats: Any) -> tuple[PolicyFunction, np.ndarray]:
+def _seated(player: Any, envs: Any, seed: int, seats: Any, agents: int) -> tuple[Any, np.ndarray]:
     """The player in ``seats`` with the bot in the others, and the player's rows."""
     function = attached(player, envs, seed)
     if seats is None:
         return function, np.ones(envs.num_envs, bool)
-    agents = game.num_agents if (game := game_of(envs)) else 1
     chosen = [whole_number("each of eval_seats", seat, 0, agents - 1) for seat in np.ravel(seats)]
     if not chosen:
         raise ValueError("eval_seats needs at least one seat")

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -124,6 +125,15 @@ def test_the_picture_has_baselines_losses_and_whatever_is_logged():
         each.text.strip() for each in ElementTree.parse("curve.svg", parser).iter() if each.text
     }
     assert {"random play", "bot", "value loss", "entropy", "kl", "a $b", "prey"} <= texts
+
+
+def test_a_games_own_measure_may_use_a_score_that_is_still_0(monkeypatch):
+    doubled = classmethod(lambda _, means: {"doubled": 2 * means["score"]})
+    monkeypatch.setattr(Lottery, "further_measures", doubled)
+    settings = {"env_args": {"scored": False}, "total_steps": 256, "num_envs": 8, "threads": 1}
+    run = training.train(LOTTERY, run_dir="a", **settings)
+    assert "episode_return" in run.history[-1] and "score" not in run.history[-1]
+    assert Path("a/curve.png").exists()
 
 
 def test_a_run_samples_by_the_seed_and_leaves_global_randomness_alone():

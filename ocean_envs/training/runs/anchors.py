@@ -21,11 +21,7 @@ def is_rated(run: Run, game: Any) -> bool:
     teams = game.seat_teams()
     seats = itertools.chain(*learners(run.config, game).values())
     opposed = len({teams[seat] for seat in seats}) > 1
-    return bool(run.config.anchors) or (opposed and bool(run.config.league or not _crowd(teams)))
-
-
-def _crowd(teams: list[int]) -> bool:
-    return len(set(teams)) > 2
+    return bool(run.config.anchors) or (opposed and bool(run.config.league or len(set(teams)) == 2))
 
 
 class Anchors:
@@ -53,14 +49,9 @@ class Anchors:
         self.due = 0.0
 
     def _play(self, player: Any, anchor: str, starts: int = STARTS) -> Any:
-        config = self.run.config
+        config, rival = self.run.config, self.players[anchor]
         return play_pair(
-            config.env_id,
-            self.arguments,
-            player,
-            self.players[anchor],
-            starts=starts,
-            seed=config.seed,
+            config.env_id, self.arguments, player, rival, starts=starts, seed=config.seed
         )
 
     def rate(self, last: bool) -> dict[str, float]:

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch.torch_version import TorchVersion
 
-from ocean_envs.files import CHECKPOINT_NAME, replacing
+from ocean_envs.files import CHECKPOINT_NAME, write_whole
 from ocean_envs.training.settings.config import SETTINGS, Config
 
 from .data import with_data, without_data
@@ -31,8 +31,7 @@ def checkpoint_path(path: PathLike) -> Path:
 def write_checkpoint(state: dict[str, Any], path: PathLike) -> None:
     state, data = without_data(state | {"version": CHECKPOINT_VERSION}, Path(path)), io.BytesIO()
     torch.save(state, data)  # not to the file: it would hide the cause of a failed write
-    with replacing(Path(path)) as draft:
-        draft.write_bytes(data.getbuffer())
+    write_whole(Path(path), data.getvalue())
 
 
 def read_checkpoint(path: PathLike) -> dict[str, Any]:

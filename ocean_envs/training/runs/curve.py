@@ -13,16 +13,8 @@ from ocean_envs.files import replacing
 from .baselines import training_baselines
 from .run import Run
 
-_FIRST = (
-    "rating",
-    "score",
-    "episode_return",
-    "episode_length",
-    "policy_loss",
-    "value_loss",
-    "entropy",
-    "kl",
-)
+_SCORES = ("rating", "score", "episode_return", "episode_length")
+_FIRST = (*_SCORES, "policy_loss", "value_loss", "entropy", "kl")
 _LEFT_OUT = {"steps", "seconds", "steps_per_second", "simulation", "inference", "learning"}
 _LEFT_OUT |= {"episodes", "finished", "learning_rate"}
 _COLUMNS, _MOST_PANELS = 4, 24
@@ -32,16 +24,14 @@ def draw_curve(run: Run, path: Path) -> None:
     config, baselines = run.config, _baselines(run)
     rows = [with_further_measures(config, row) for row in run.history]
     measure = {"return": "return_per_1000"}.get(config.measure or "", config.measure)
-    if any("score" in row for row in rows):  # so the game keeps one, and it was 0 until then
-        rows = [{"score": 0.0} | row if "episode_return" in row else row for row in rows]
+    left_out = {name for results in baselines.values() for name in results} - {measure, *_FIRST}
+    if not any("score" in row for row in run.history):  # the game keeps none
+        left_out.add("score")
     if measure != "return_per_1000" and "episode_return" in rows[-1]:
-        rows = [row | {"return_per_1000": None} for row in rows]
+        left_out.add("return_per_1000")
     panels = _panels(rows)
-    names = [
-        name for name in dict.fromkeys([measure, *_FIRST, *reversed(panels)]) if name in panels
-    ]
-    extras = {name for results in baselines.values() for name in results} - {measure, *_FIRST}
-    names = [name for name in names if name not in extras][:_MOST_PANELS]
+    in_order = dict.fromkeys([measure, *_FIRST, *reversed(panels)])
+    names = [name for name in in_order if name in panels.keys() - left_out][:_MOST_PANELS]
 
     lines = math.ceil(len(names) / _COLUMNS)
     columns = math.ceil(len(names) / lines)
@@ -65,7 +55,7 @@ def draw_curve(run: Run, path: Path) -> None:
     height = figure.get_figheight()  # fixed margins, since fitting them takes longer than drawing
     figure.subplots_adjust(0.2 / columns, 0.6 / height, 0.98, 1 - 0.7 / height, 0.25, 0.35)
     with replacing(Path(path)) as draft:
-        figure.savefig(draft, format=Path(path).suffix[1:] or "png")
+        figure.savefig(draft, format=Path(path).suffix[1:])
 
 
 def _baselines(run: Run) -> dict[str, dict[str, Any]]:
@@ -87,7 +77,6 @@ def _panels(rows: list[dict[str, Any]]) -> dict[str, dict[str, list[tuple[float,
                 label, _, name = key.rpartition("/")
                 if key.startswith(("rating/", "against/")):
                     name, _, label = key.partition("/")
-                panels.setdefault(name, {}).setdefault(label, []).append(
-                    (row["steps"] / 1e6, value)
-                )
+                points = panels.setdefault(name, {}).setdefault(label, [])
+                points.append((row["steps"] / 1e6, value))
     return panels

@@ -4,9 +4,9 @@ Settings are stored with labels in place of data. Each series is a file ``data-D
 """
 
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import closing
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,14 +21,14 @@ from ocean_envs.core.series import (
     series_file,
     stored_series,
 )
-from ocean_envs.evaluation.envs import make_envs, ocean_game, seats
-from ocean_envs.evaluation.tasks import read_both
+from ocean_envs.evaluation.envs import ocean_game
+from ocean_envs.evaluation.tasks import Values, for_the_game, read_both
 from ocean_envs.files import replacing
+from ocean_envs.registry import make_game
 
-_GROUPS = ("env_args", "eval_args")
+GROUPS = ("env_args", "eval_args")
 #: A dataclass with ``env_id``, ``env_args`` and ``eval_args``: a ``Config`` or a ``Task``.
 _Settings = TypeVar("_Settings", bound=Any)
-_Values = dict[str, Any]
 
 
 def with_data_read(config: _Settings) -> _Settings:
@@ -38,42 +38,37 @@ def with_data_read(config: _Settings) -> _Settings:
 
 def write_data(config: _Settings, folder: Path) -> _Settings:
     """Writes the config's data into ``folder``, and gives the config with labels in its place."""
-    settings = vars(config) | _read(vars(config))
-    for data in _values(settings, Data):
-        _write(data.series, folder)
-    return replace(config, **_labelled(settings))
+    return replace(config, **_mapped(_written(vars(config), folder), _label))
 
 
 def with_data_from(config: _Settings, folder: Path) -> _Settings:
     """The reverse of :func:`write_data`. A label whose data is not in ``folder`` stays a label."""
-    return replace(config, **_filled(vars(config), [folder], {}))
+    return replace(config, **_mapped(vars(config), partial(_found, [folder], {})))
 
 
-def labelled(settings: _Values) -> _Values:
+def labelled(settings: Values) -> Values:
     """Settings in built-in types, with a label for each series."""
-    return settings | _labelled(settings)
+    return settings | _mapped(settings, _label)
 
 
-def without_data(state: _Values, path: Path) -> _Values:
+def without_data(state: Values, path: Path) -> Values:
     """A checkpoint as it is stored at ``path``. Its data and its frozen runs' go beside it."""
-    settings = state["config"] | _read(state["config"])
+    settings = _written(state["config"], path.resolve().parent)
     outlines = {str(label): label.outline for label in _values(settings, Lacking)}
-    for data in _values(settings, Data):
-        _write(data.series, path.resolve().parent)
-        outlines[str(data)] = outline_of(data.series)
+    outlines |= {str(data): outline_of(data.series) for data in _values(settings, Data)}
     frozen = {name: without_data(each, path) for name, each in state.get("frozen", {}).items()}
     return state | {"config": labelled(settings), "outlines": outlines, "frozen": frozen}
 
 
-def with_data(state: _Values, path: Path) -> _Values:
+def with_data(state: Values, path: Path) -> Values:
     """The reverse of :func:`without_data`. Up to format 3, the checkpoint itself held the data."""
     state, settings = dict(state), state["config"]
-    known: _Values = {}
+    known: Values = {}
     for label, outline in state.pop("outlines", {}).items():
         known[label] = Lacking(label)
         known[label].outline = outline
     known |= {label: Data(Series.unpack(each)) for label, each in state.pop("series", {}).items()}
-    filled = _filled(settings, [path.parent, path.resolve().parent], known)
+    filled = _mapped(settings, partial(_found, [path.parent, path.resolve().parent], known))
     frozen = {name: with_data(each, path) for name, each in state.get("frozen", {}).items()}
     return state | {"config": settings | filled, "frozen": frozen}
 
@@ -89,65 +84,59 @@ def refuse_other_data(saved: Any, config: Any) -> None:
             )
 
 
-def _groups(settings: Mapping[str, Any]) -> dict[str, _Values]:
-    return {group: settings[group] for group in _GROUPS if group in settings}
+def _mapped(settings: Values, change: Callable[[Any], Any]) -> dict[str, Values]:
+    """The groups of a game's arguments, with each value changed."""
+    return {g: {k: change(v) for k, v in settings.get(g, {}).items()} for g in GROUPS}
 
 
-def _values(settings: _Values, kind: type) -> Iterator[Any]:
-    for given in _groups(settings).values():
-        yield from (value for value in given.values() if isinstance(value, kind))
+def _values(settings: Values, kind: type) -> list[Any]:
+    return [v for group in GROUPS for v in settings.get(group, {}).values() if isinstance(v, kind)]
 
 
-def _read(settings: _Values) -> dict[str, _Values]:
+def _label(value: Any) -> Any:
+    return str(value) if digest_in(value) else value
+
+
+def _found(folders: list[Path], known: Values, value: Any) -> Any:
+    if type(value) is not str or not (digest := digest_in(value)):
+        return value
+    for file in dict.fromkeys(series_file(folder.absolute(), digest) for folder in folders):
+        if series := stored_series(file, digest):
+            return Data(series)
+        if file.exists():
+            warnings.warn(f"{file} is damaged, so the data {value} is missing", stacklevel=1)
+    return known.get(value, value)
+
+
+def _read(settings: Values) -> Values:
     """The groups of arguments with their data read, or nothing if they have none."""
-    groups = _groups(settings)
-    entry = ocean_game(settings["env_id"]) if any(groups.values()) else None
-    if entry and not any(_values(groups, Lacking)):
-        both = read_both(entry, groups["env_args"], groups.get("eval_args", {}))
-        groups = dict(zip(_GROUPS, both, strict=True))
-    if not any(_values(groups, Data)):
+    groups = {group: settings.get(group, {}) for group in GROUPS}
+    if not any(groups.values()) or not (entry := ocean_game(settings["env_id"])):
+        return {}
+    if not _values(groups, Lacking):
+        groups = dict(zip(GROUPS, read_both(entry, *groups.values()), strict=True))
+    if not _values(groups, Data):
         return {}
     if not any(isinstance(each, Lacking) for each in groups["env_args"].values()):
-        groups["env_args"] |= _sizes(settings["env_id"], groups["env_args"])
+        # Defaults that follow the data, such as the largest order: a policy needs them on any data.
+        game = make_game(entry, for_the_game(groups["env_args"]), natural=False)
+        found = {k: getattr(game, k, None) for k, v in vars(game.config).items() if v is None}
+        groups["env_args"] = groups["env_args"] | {k: v for k, v in found.items() if type(v) is int}
     return groups
 
 
-def _sizes(env_id: str, arguments: _Values) -> dict[str, int]:
-    """Defaults that follow the data, such as the largest order: a policy needs them on any data."""
-    with closing(make_envs(env_id, seats(arguments), arguments)) as envs:
-        game = envs.unwrapped.game
-    found = {name: getattr(game, name, None) for name, v in vars(game.config).items() if v is None}
-    return {name: value for name, value in found.items() if type(value) is int}
-
-
-def _labelled(settings: _Values) -> dict[str, _Values]:
-    return {
-        group: {name: str(value) if digest_in(value) else value for name, value in given.items()}
-        for group, given in _groups(settings).items()
-    }
-
-
-def _filled(settings: _Values, folders: list[Path], known: _Values) -> dict[str, _Values]:
-    def filled(value: Any) -> Any:
-        if type(value) is not str or not (digest := digest_in(value)):
-            return value
-        for file in dict.fromkeys(series_file(folder.absolute(), digest) for folder in folders):
-            if series := stored_series(file, digest):
-                return Data(series)
-            if file.exists():
-                warnings.warn(f"{file} is damaged, so the data {value} is missing", stacklevel=1)
-        return known.get(value, value)
-
-    return {
-        group: {name: filled(value) for name, value in given.items()}
-        for group, given in _groups(settings).items()
-    }
+def _written(settings: Values, folder: Path) -> Values:
+    """The settings with their data read, which is now in ``folder`` too."""
+    settings = settings | _read(settings)
+    for data in _values(settings, Data):
+        _write(data.series, folder)
+    return settings
 
 
 def _write(series: Series, folder: Path) -> None:
     if stored_series(file := series_file(folder, series.digest), series.digest):
         return
-    arrays: _Values = {"names": list(series.columns), "values": list(series.columns.values())}
+    arrays: Values = {"names": list(series.columns), "values": list(series.columns.values())}
     arrays |= {"source": series.source, "step": series.step or 0}
     arrays |= {} if series.time is None else {"time": series.time}
     with replacing(file) as draft, draft.open("wb") as opened:

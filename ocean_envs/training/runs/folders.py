@@ -31,11 +31,8 @@ def new_folder(env_id: str) -> str:
 def holds_another(folder: PathLike, resume: PathLike | None) -> bool:
     """Whether saving there would replace a checkpoint other than the one that is resumed."""
     there = Path(folder, CHECKPOINT_NAME).expanduser()
-    if not there.exists():
-        return False
-    return not (
-        resume and checkpoint_path(resume).exists() and there.samefile(checkpoint_path(resume))
-    )
+    own = checkpoint_path(resume) if resume else None
+    return there.exists() and not (own and own.exists() and there.samefile(own))
 
 
 def folder_to_resume_in(resume: PathLike, env_id: str) -> str:

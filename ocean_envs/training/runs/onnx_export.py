@@ -3,7 +3,6 @@
 import copy
 import logging
 import warnings
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,9 +14,8 @@ from torch import Tensor, nn
 
 from ocean_envs.core.config import describe
 from ocean_envs.core.extras import require
-from ocean_envs.core.series import stood_in
-from ocean_envs.evaluation.envs import evaluation_envs
-from ocean_envs.files import check_writable, replacing
+from ocean_envs.evaluation.envs import one_world
+from ocean_envs.files import check_writable, write_whole
 from ocean_envs.training.networks.observations import leaves, nested
 from ocean_envs.training.networks.padding import Padding
 from ocean_envs.training.networks.policy import Policy
@@ -79,18 +77,16 @@ def export(run: PathLike | Run, path: PathLike, policy: str | None = None) -> Pa
     if (policy is None and len(run.learners) > 1) or policy not in (None, *run.learners):
         raise ValueError(f"policy must be one of {', '.join(run.learners)}, not {describe(policy)}")
     name = policy or next(iter(run.learners))
-    return _export(run, run.learners[name].policy, name, path)
+    write_whole(path, _model(run, run.learners[name].policy, name).SerializeToString())
+    return path
 
 
 def _example(run: Run, policy: Policy, name: str) -> tuple[Any, dict[str, Any]]:
     """Some observations and their ``info``, in the spaces of the policy's own seats."""
     config = run.config
-    config = replace(
-        config, env_args=stood_in(config.env_args), eval_args=stood_in(config.eval_args)
-    )
-    with closing(
-        evaluation_envs(replace(config, eval_args={}) if config.by_seat else config)
-    ) as envs:
+    if not config.by_seat:  # it takes a mask only if the game that it is evaluated on gives one
+        config = replace(config, env_args=config.env_args | config.eval_args)
+    with one_world(config) as envs:
         obs, info = envs.reset(seed=0)
         if not config.by_seat:
             return obs, info
@@ -102,7 +98,7 @@ def _example(run: Run, policy: Policy, name: str) -> tuple[Any, dict[str, Any]]:
     return padding.cut_observations(obs), info
 
 
-def _export(run: Run, policy: Policy, name: str, path: Path) -> Path:
+def _model(run: Run, policy: Policy, name: str) -> Any:
     space, (obs, info) = policy.observation_space, _example(run, policy, name)
     parts = [part for _, part in leaves(space, obs)]
     examples = dict(zip(_names(space), parts, strict=True))
@@ -145,6 +141,4 @@ def _export(run: Run, policy: Policy, name: str, path: Path) -> Path:
     for node in model.graph.node:
         del node.metadata_props[:]  # stack traces, with the paths of this machine
     model.metadata_props.add(key="env_id", value=run.config.env_id)
-    with replacing(path) as draft:
-        draft.write_bytes(model.SerializeToString())
-    return path
+    return model
