@@ -35,6 +35,7 @@ CASES = {
     "controls": game("Drone", optimizer="muon", hidden=(48, 48, 48), residual=True),
     "masks": game("2048", optimizer="muon", hidden=(130, 130, 40), residual=True),
     "learned table": game("Snake", tile_features=2, optimizer="muon", hidden=(16, 16)),
+    "fixed tables": game("Maze", tile_tables=[[0, 1, -1, 2, 0, 1, 3], [1, 0, 0, 1, 2, 0, 0]]),
     "pairs": game("2048", tile_pairs=4, tile_features=3, optimizer="muon"),
     "bits": game("Survival", sparse=True, optimizer="muon", hidden=(24, 24), weight_decay=0.5),
     "tiles and scalars": game("Survival", env_args={"obs_type": "codes"}, num_tiles=70),

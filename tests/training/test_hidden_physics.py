@@ -39,7 +39,7 @@ class Bare(Relay):
 # ---- Imitation
 
 
-@pytest.mark.parametrize("width", [16, 520])  # the second is too wide for the kernels
+@pytest.mark.parametrize("width", [16, 1030])  # the second is too wide for the kernels
 @pytest.mark.parametrize("actions", ["one", "parts", "controls"])
 def test_the_bot_alone_teaches_a_game_that_pays_nothing(actions, width):
     settings = QUICK | {"hidden": (width,), "policies": "role", "total_steps": 4000}

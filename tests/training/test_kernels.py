@@ -1,6 +1,7 @@
 """The compiled passes, sampling, loss and optimiser, each against PyTorch."""
 
 import copy
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from ocean_envs.training import Config, kernels
 from ocean_envs.training.kernels import cpu
 from ocean_envs.training.networks import compiled
 from ocean_envs.training.networks.optimizer import Optimizer
+from ocean_envs.training.networks.player import Player
 from ocean_envs.training.networks.policy import Policy
 from ocean_envs.training.ppo.clipped_loss import ClippedLoss
 
@@ -34,7 +36,8 @@ NETWORKS = {
     "mixed floats": (Box(0, 4, (70,)), 0.3, {"num_tiles": 50, "tile_features": 2}),
     "memory": (TILES, 0.3, {"recurrent": "mingru", "hidden": (40, 40), "residual": True}),
     "memory at the head": (SCALARS, 1, {"recurrent": "mingru", "hidden": (22,)}),
-    "unknown encoder": (TILES, 0.3, {"tile_tables": ((0, 1, 2, 1, 0),), "recurrent": "mingru"}),
+    "fixed tables": (TILES, 0.3, {"tile_tables": ((0, 1, 2, 1, 0), (-1, 0, 0, 1, 3, 9))}),
+    "unknown encoder": (Discrete(300), 1, {"recurrent": "mingru"}),
 }
 ACTIONS = {"one part": Discrete(5), "parts": MultiDiscrete([3, 1, 4]), "controls": Box(-1, 1, (3,))}
 
@@ -42,8 +45,9 @@ ACTIONS = {"one part": Discrete(5), "parts": MultiDiscrete([3, 1, 4]), "controls
 class Case:
     """A policy, samples for it, and a batch of them."""
 
-    def __init__(self, name, actions=ACTIONS["one part"], **settings):
-        space, unusual, own = NETWORKS[name]
+    def __init__(self, name, actions=ACTIONS["one part"], space=None, **settings):
+        own_space, unusual, own = NETWORKS[name]
+        space = space or own_space
         usual = {"hidden": (24, 17), "activation": "tanh", "precision": "float32"}
         torch.manual_seed(0)
         self.policy = policy = Policy(Config(**usual | own | settings), space, actions)
@@ -52,10 +56,14 @@ class Case:
             parameter.data += 0.1 * torch.randn_like(parameter)
         if policy.encoder.scalars:
             policy.encoder.moments.variance[::3] = 0.01  # so that some are clamped
+        if isinstance(space, Discrete):
+            space = Box(0, space.n - 1, (1,), np.int64)
         values = rng.uniform(space.low, space.high + 0.9, (SIZE + 1, *space.shape))
         values = np.where(rng.random(values.shape) < unusual, values, values[0])[1:]
         self.obs = policy.encoder._prepare(np.minimum(values, space.high).astype(space.dtype))
         self.inputs = self.obs
+        if policy.encoder.scalars:
+            self.inputs = self.obs.astype(np.float32)
         if not compiled.knows_encoder(policy):
             self.inputs = self.encoded(self.obs).detach().numpy()
         self.samples, self.first = rng.permutation(SIZE)[: STEPS * ROWS], rng.random(SIZE) < 0.2
@@ -66,7 +74,7 @@ class Case:
         self.out = np.empty((len(self.samples), policy.head.out_features), np.float32)
 
     def encoded(self, obs):
-        return self.policy.encoder._encode(torch.tensor(obs), torch.float32, False)
+        return self.policy.encoder._encode(torch.tensor(obs), torch.float32)
 
     def in_torch(self, count=None):
         """The first layer's outputs, the features, the outputs and the last memory."""
@@ -77,7 +85,7 @@ class Case:
             inputs = x
             if policy.min_gru and place == policy.memory_place:
                 first = torch.tensor(self.first[samples])
-                memory = policy.min_gru(x, torch.tensor(self.memory), first, False)
+                memory = policy.min_gru(x, torch.tensor(self.memory), first)
                 inputs = torch.cat([x, memory], 1)
             if layer is not policy.head:
                 y = policy.activation(layer(inputs))
@@ -127,6 +135,13 @@ def test_both_passes_equal_autograd(name, with_features):
     check_both_passes(Case(name), with_features)
 
 
+@pytest.mark.parametrize("name", ["tiles", "sparse"])
+@pytest.mark.parametrize("width", [1, 9, 235])
+@pytest.mark.parametrize("places", [1, 15, 16, 17, 63, 64, 65, 80, 121, 200])
+def test_skipping_usual_bytes_equals_the_full_product(places, width, name):
+    check_both_passes(Case(name, space=Box(0, 2, (places,), np.uint8), hidden=(width,)), False)
+
+
 @pytest.mark.parametrize("routine", compiled.ROUTINES)
 @pytest.mark.parametrize("name", ["tiles", "memory"])
 def test_each_routine_of_this_processor_does(name, routine, monkeypatch):
@@ -149,6 +164,44 @@ def test_acting_is_one_step_with_the_latest_weights(name):
     assert_close(out, expected)
     if memory is not None:
         assert_close(case.memory, memory)
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_a_player_is_alike_with_the_kernels_and_without_as_its_weights_change(name):
+    case = Case(name, ACTIONS["controls"], precision="auto")
+    policy, obs = case.policy, case.obs.reshape(SIZE, *case.policy.observation_space.shape)
+    ours, plain = Player(policy, greedy=True), Player(policy, greedy=True)
+    for change in (
+        lambda: None,
+        lambda: policy.head.bias.data.mul_(2),
+        lambda: policy.double().float(),
+    ):
+        change()
+        policy.layers.apply(lambda layer: [each.data.mul_(0.9) for each in layer.parameters()])
+        policy.use_kernels = False
+        expected = torch.tensor(plain(obs, {}, case.first))
+        policy.use_kernels = True
+        assert_close(ours(obs, {}, case.first), expected)
+        assert torch.allclose(ours.memory, plain.memory, atol=1e-4)
+    assert copy.deepcopy(ours).greedy
+
+
+def test_threads_may_share_a_player_that_has_no_memory():
+    case = Case("tiles", ACTIONS["controls"])
+    player, sizes = Player(case.policy, greedy=True), [*range(40, SIZE, 10)] * 4
+    with ThreadPoolExecutor(4) as pool:
+        played = list(pool.map(lambda n: player(case.obs[:n], {}, case.first[:n]), sizes))
+    expected = player(case.obs, {}, case.first)
+    assert all(np.allclose(each, expected[: len(each)], atol=1e-4) for each in played)
+
+
+@pytest.mark.parametrize("rows", [1, SIZE])
+@pytest.mark.parametrize("name", ["tiles", "learned table", "fixed tables", "mixed bytes"])
+def test_a_player_refuses_a_code_with_no_row(name, rows):
+    case = Case(name)
+    case.obs[:, 1] = 5
+    with pytest.raises(ValueError, match="outside its space"):
+        Player(case.policy)(case.obs[:rows], {}, case.first[:rows])
 
 
 def distribution(policy):
@@ -226,9 +279,9 @@ def test_the_clipped_loss_equals_autograd(name, actions, masked, imitating):
     assert ours.take_sums() == pytest.approx(sums.tolist(), rel=1e-3)
     ours.slopes(case.samples, out.detach().numpy(), case.out)
     assert_close(case.out, torch.autograd.grad(loss, out, retain_graph=True)[0])
-    assert ours.take_sums() == pytest.approx(sums.tolist(), rel=1e-3)
     if actions == "controls":
         assert_close(ours.to_log_std, torch.autograd.grad(loss, case.policy.log_std)[0].ravel())
+    assert ours.take_sums() == pytest.approx(sums.tolist(), rel=1e-3)
     assert ours.take_sums() == (0, 0, 0, 0, 0)
 
 
@@ -313,6 +366,14 @@ def test_descents_take_any_parameter_as_the_optimiser_does(muon):
             descent.step(0.1, 0.5)
     for one, other in zip(ours.parameters(), theirs.parameters(), strict=True):
         assert torch.allclose(one, other, atol=1e-4)
+
+
+@pytest.mark.parametrize("dtype", [torch.float64, torch.bfloat16])
+def test_a_parameter_of_another_type_is_refused_unless_it_is_frozen(dtype):
+    policy, theirs = Case("scalars").policy, nn.Linear(2, 2, dtype=dtype)
+    with pytest.raises(ValueError, match="weight must be float32"):
+        Optimizer(policy, theirs)
+    assert len(Optimizer(policy, theirs.requires_grad_(False)).parameters) == 6
 
 
 @pytest.mark.parametrize("shape", [(0, 3), (50, 1), (33, 401)])

@@ -1,15 +1,15 @@
-"""Each kernel against the plain PyTorch that it stands for."""
+"""Layers, encoders and the optimiser, each against its plain formula."""
 
 import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, Discrete
 
 from ocean_envs.training import Config, Run
 from ocean_envs.training.networks import layers
 from ocean_envs.training.networks.encoders import make_encoder
-from ocean_envs.training.networks.layers import Moments, SumOfRows
+from ocean_envs.training.networks.layers import Moments
 from ocean_envs.training.networks.optimizer import orthogonalised
 
 
@@ -20,35 +20,7 @@ def assert_alike(ours, plain, inputs):
     assert all(torch.allclose(*pair, atol=2e-3) for pair in pairs)
 
 
-@pytest.mark.parametrize("coded", [False, True])
-@pytest.mark.parametrize("width", [1, 9, 235])
-@pytest.mark.parametrize("places", [1, 15, 16, 17, 63, 64, 65, 80, 121, 200])
-def test_skipping_usual_bytes_equals_the_full_product(places, width, coded):
-    torch.manual_seed(places)
-    usual, others = torch.randint(3, (places,)), torch.randint(3, (37, places))
-    samples = torch.where(torch.rand(37, places) < 0.3, others, usual).byte()
-    matrix = torch.randn(places * (3 if coded else 1), width, requires_grad=True)
-    bias, starts = torch.randn(width, requires_grad=True), torch.arange(0, 3 * places, 3).int()
-    if coded:
-        plain = matrix[samples.long() + starts].sum(1) + bias
-    else:
-        plain = 0.5 * samples.float() @ matrix + bias
-    ours = layers.SparseLinear.apply(samples, starts if coded else None, matrix, bias, 0.5)
-    assert_alike(ours, plain, [matrix, bias])
-
-
-@pytest.mark.parametrize("bad_rows", [slice(1), slice(None)])
-def test_a_code_with_no_row_is_refused(bad_rows):
-    samples = torch.zeros(30, 2, dtype=torch.uint8)
-    samples[bad_rows, 1] = 200
-    with pytest.raises(ValueError, match="outside its space"):
-        layers.SparseLinear.apply(
-            samples, torch.tensor([0, 3]).int(), torch.ones(6, 4), torch.ones(4), 1
-        )
-
-
-@pytest.mark.parametrize("compiled", [True, False])
-def test_the_scan_is_the_papers_recurrence(compiled):
+def test_the_scan_is_the_papers_recurrence():
     torch.manual_seed(0)
     cell, first = layers.MinGRU(6, 5), torch.rand(28) < 0.2
     x, memory = torch.randn(28, 6, requires_grad=True), torch.randn(4, 5, requires_grad=True)
@@ -57,16 +29,7 @@ def test_the_scan_is_the_papers_recurrence(compiled):
         gate, candidate = cell.layer(inputs).chunk(2, 1)
         h = (1 - gate.sigmoid()) * h * ~begins[:, None] + gate.sigmoid() * candidate
         states.append(h)
-    assert_alike(
-        cell(x, memory, first, compiled), torch.cat(states), [x, memory, *cell.parameters()]
-    )
-
-
-@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
-def test_one_dnn_is_a_linear_layer():
-    layer, x = torch.nn.Linear(130, 140), torch.randn(9, 130, requires_grad=True)
-    ours = layers._OneDnnLinear.apply(x, layer.weight, layer.bias)
-    assert_alike(ours, layer(x), [x, *layer.parameters()])
+    assert_alike(cell(x, memory, first), torch.cat(states), [x, memory, *cell.parameters()])
 
 
 @pytest.mark.parametrize("shape", [(2, 11, 14), (11, 14, 3)])
@@ -109,25 +72,20 @@ def test_pairs_are_of_neighbours_along_lines_and_then_down_columns():
     assert pairs.tolist() == [[0x12, 0x23, 0x0F, 0xFF, 0x10, 0x2F, 0x3F]]
 
 
-@pytest.mark.parametrize("rows", [3, 2000])
-def test_pairs_give_the_same_in_acting_as_in_learning(rows):
-    encoder = make_encoder(Config(tile_pairs=4, tile_features=4), Box(0, 17, (16,), np.uint8), 64)
-    boards = np.random.default_rng(0).integers(18, size=(rows, 16), dtype=np.uint8)
-    pairs = torch.from_numpy(encoder._prepare(boards))
-    learning = encoder._encode(pairs, torch.float32, True)
-    with torch.no_grad():
-        assert torch.allclose(encoder._encode(pairs, torch.float32, True), learning, atol=1e-4)
-
-
 @pytest.mark.parametrize("codes", [5, 300, 70_000])
-def test_summing_rows_equals_a_linear_layer_on_one_hot_codes(codes):
-    torch.manual_seed(0)
-    picks, grad = torch.randint(codes - 1, (20, 3), dtype=torch.int32), torch.randn(20, 4)
-    weight = torch.randn(codes, 4, requires_grad=True)
-    ours, plain = SumOfRows.apply(picks, weight), weight[picks].sum(1)
-    assert torch.allclose(ours, plain, atol=1e-5)
-    gradients = [torch.autograd.grad(out, weight, grad)[0] for out in (ours, plain)]
-    assert torch.allclose(*gradients, atol=1e-5)
+def test_a_choice_picks_its_row_of_the_first_layer(codes):
+    encoder, picks = make_encoder(Config(), Discrete(codes), 4), torch.randint(codes, (20,))
+    assert_alike(encoder(picks), encoder.one_hot_weight[picks], [encoder.one_hot_weight])
+
+
+@pytest.mark.parametrize("codes", [5, 200])
+def test_fixed_tables_are_channels_of_a_linear_layer(codes):
+    tables = torch.randint(-3, 4, (2, codes + 1))
+    config, space = Config(tile_tables=tables.tolist()), Box(0, codes - 1, (6,), np.uint8)
+    encoder, obs = make_encoder(config, space, 4), torch.randint(codes, (20, 6))
+    assert list(encoder.state_dict()) == ["tile_layer.weight", "tile_layer.bias"]
+    plain = encoder.tile_layer(torch.cat([table[obs] for table in tables], 1).float())
+    assert_alike(encoder(obs), plain, [*encoder.parameters()])
 
 
 def test_moments_match_those_of_all_the_batches():

@@ -11,7 +11,7 @@ from libc.math cimport INFINITY, M_PI, expf, isfinite, logf, pow, sqrt, sqrtf
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from ocean_envs.training.kernels.arrays cimport FLOAT32, INT64, UINT8, data_of
+from ocean_envs.training.kernels.arrays cimport FLOAT32, INT64, UINT8, Dtype, data_of
 from ocean_envs.training.kernels.loops cimport *
 
 include "arena.pxi"
@@ -24,4 +24,4 @@ include "mingru.pxi"
 include "network.pxi"
 include "sampling.pxi"
 include "descent.pxi"
-include "layers.pxi"
+include "observations.pxi"

@@ -1,7 +1,8 @@
 @cython.final
-cdef class ParameterDescent(Arena):
+cdef class Descent(Arena):
     """:class:`Optimizer`'s step for one parameter, on its own arrays, which must not move."""
 
+    cdef public Descent following  # None, or a step to take in the same call
     cdef float[:, ::1] weight, grad, mean, square
     cdef float[::1] steps
     cdef float beta1, beta2, epsilon, decay, momentum, size, a, b, c
@@ -30,13 +31,20 @@ cdef class ParameterDescent(Arena):
         self.ahead, self.x, self.other = self.floats(size), self.floats(size), self.floats(size)
         self.gram, self.factor = self.floats(self.width ** 2), self.floats(self.width ** 2)
 
-    cdef void step(self, float rate, float shrink) noexcept nogil:
+    def step(self, float rate, float shrink):
+        """``shrink`` scales the gradient first."""
+        with nogil:
+            self._step(rate, shrink)
+
+    cdef void _step(self, float rate, float shrink) noexcept nogil:
         if self.decay:
             self._scale(1 - rate * self.decay)
         if self.iterations:
             self._muon(rate, shrink)
         else:
             self._adam(rate, shrink)
+        if self.following is not None:
+            self.following._step(rate, shrink)
 
     cdef void _scale(self, float factor) noexcept nogil:
         cdef float* weight = &self.weight[0, 0]
@@ -108,26 +116,6 @@ cdef class ParameterDescent(Arena):
         self.x, self.other = self.other, self.x
 
 
-@cython.final
-cdef class Descent(Arena):
-    """The steps of several parameters in one call."""
-
-    cdef list parameters
-    cdef void** each
-
-    def __init__(self, parameters):
-        self.parameters, self.each = list(parameters), <void**> self.take(2 * len(parameters))
-        for place, parameter in enumerate(self.parameters):
-            self.each[place] = <void*> <ParameterDescent?> parameter
-
-    def step(self, float rate, float shrink):
-        """``shrink`` scales the gradient first."""
-        cdef Py_ssize_t place, count = len(self.parameters)
-        with nogil:
-            for place in range(count):
-                (<ParameterDescent> self.each[place]).step(rate, shrink)
-
-
 cdef double length_of(const float* values, Py_ssize_t size) noexcept nogil:
     """In lanes, since a compiler may not reorder one long sum."""
     cdef float lanes[16]
@@ -144,10 +132,5 @@ cdef double length_of(const float* values, Py_ssize_t size) noexcept nogil:
     return sqrt(total)
 
 
-def length(values):
-    cdef Py_ssize_t size = len(values)
-    cdef const float* data = <float*> data_of(values, "values", FLOAT32, size, 1)
-    cdef double result
-    with nogil:
-        result = length_of(data, size)
-    return result
+def length(const float[::1] values not None):
+    return length_of(&values[0], len(values)) if len(values) else 0.0

@@ -10,13 +10,13 @@ cdef class FirstLayer(Arena):
     cdef int width, stride, columns, split
     cdef const uint8_t* inputs
     cdef size_t input_bytes  # in a row
-    cdef bint are_bytes
+    cdef bint bad_code
     cdef float* bias  # the sum of those of the two kinds of input
     cdef float* to_bias
 
     cdef SparseLayer sparse
     cdef float[:, ::1] matrix, to_matrix
-    cdef uint8_t* codes  # one sample's, where they arrive as floats
+    cdef uint8_t* codes  # one sample's, where they arrive as floats, beside scalars
 
     cdef Linear dense
     cdef float[::1] mean, variance, scalar_bias, to_scalar_bias, byte_bias, to_byte_bias
@@ -31,28 +31,31 @@ cdef class FirstLayer(Arena):
     cdef float* usual
     cdef uint8_t* flags
 
-    def __init__(self, parts, str routine, int block):
-        self.width = self.columns = parts.width
-        self.stride = padded(self.width, 16)
+    def __init__(
+        self, int width, str routine, int block,
+        bytes=None, starts=None, float scale=1, scalars=None, moments=None,
+    ):
+        """``bytes`` and ``scalars`` are each a weight, a bias, and where their gradients go."""
+        self.width, self.columns, self.stride = width, width, padded(width, 16)
         self.bias, self.to_bias = self.floats(self.stride), self.floats(self.stride)
-        self.has_bytes, self.has_scalars = parts.bytes is not None, parts.scalars is not None
+        self.has_bytes, self.has_scalars = bytes is not None, scalars is not None
         if self.has_bytes:
-            self.matrix, self.byte_bias, self.to_matrix, self.to_byte_bias = parts.bytes
-            self.sparse = SparseLayer(parts.starts, len(self.matrix), self.width, parts.scale)
+            self.matrix, self.byte_bias, self.to_matrix, self.to_byte_bias = bytes
+            self.sparse = SparseLayer(starts, len(self.matrix), width, scale)
             self.split = self.columns = self.sparse.places
             self.codes = <uint8_t*> self.take(self.split)
         if self.has_scalars:
-            weight, self.scalar_bias, to_weight, self.to_scalar_bias = parts.scalars
+            weight, self.scalar_bias, to_weight, self.to_scalar_bias = scalars
             self.dense = Linear((weight, None, to_weight, None), routine, False, block)
             self.dense.start, self.columns = self.bias, self.split + self.dense.inputs
             self.unusual = SparseLayer(None, self.dense.inputs, self.stride, 1)
             size = self.dense.input_stride
             self.centre, self.scale = self.floats(size), self.floats(size)
             self.usual, self.flags = self.floats(size), <uint8_t*> self.take(size)
-            self.normalises = parts.moments is not None
+            self.normalises = moments is not None
             self.most = 10 if self.normalises else INFINITY
             if self.normalises:
-                self.mean, self.variance = parts.moments
+                self.mean, self.variance = moments
 
     cdef reserve(self, Arena tape, size_t slots):
         if self.has_bytes:
@@ -62,17 +65,19 @@ cdef class FirstLayer(Arena):
             self.scalars = tape.floats(slots * self.dense.input_stride)
 
     cdef point_at(self, inputs):
-        self.are_bytes = self.has_bytes and (not self.has_scalars or inputs.itemsize == 1)
-        self.input_bytes = self.columns * (1 if self.are_bytes else 4)
-        self.inputs = <uint8_t*> data_of(
-            inputs, "inputs", UINT8 if self.are_bytes else FLOAT32, len(inputs), self.columns
-        )
+        cdef Dtype dtype = UINT8 if self.has_bytes and not self.has_scalars else FLOAT32
+        self.inputs = <uint8_t*> data_of(inputs, "inputs", dtype, len(inputs), self.columns)
+        self.input_bytes, self.bad_code = self.columns * inputs.itemsize, False
+
+    cdef check_codes(self):
+        if self.bad_code:
+            raise ValueError("an observation holds a tile code that is outside its space")
 
     cdef inline const float* _floats(self, int64_t sample) noexcept nogil:
         return <const float*> (self.inputs + sample * self.input_bytes)
 
     cdef const uint8_t* _bytes(self, int64_t sample) noexcept nogil:
-        if self.are_bytes:
+        if not self.has_scalars:
             return self.inputs + sample * self.input_bytes
         cdef const float* values = self._floats(sample)
         cdef uint8_t* codes = self.codes
@@ -80,7 +85,7 @@ cdef class FirstLayer(Arena):
         for place in range(count):
             inside = (values[place] >= 0) & (values[place] < 256)
             codes[place], outside = <int> (values[place] if inside else 0), outside | (not inside)
-        self.sparse.bad_code |= outside
+        self.bad_code |= outside
         return codes
 
     cdef inline void _prefetch(self, Block* block, int slot) noexcept nogil:
@@ -103,7 +108,7 @@ cdef class FirstLayer(Arena):
             for number in range(VOTERS * (count > 0)):
                 vote(
                     self.sparse.usual, self.sparse.lead,
-                    self._bytes(samples[voter(number, count)]), self.split, number == 0,
+                    self._bytes(samples[count * number // VOTERS]), self.split, number == 0,
                 )
             self.sparse.load(&self.matrix[0, 0], self.bias)
         if self.has_scalars:
@@ -130,10 +135,10 @@ cdef class FirstLayer(Arena):
         for number in range(VOTERS):
             vote(
                 self.usual, self.unusual.lead,
-                self._floats(samples[voter(number, count)]), self.columns, number == 0,
+                self._floats(samples[count * number // VOTERS]), self.columns, number == 0,
             )
         for number in range(VOTERS):
-            unusual += self._list_unusual(samples[voter(number, count)], self.unusual.rows)
+            unusual += self._list_unusual(samples[count * number // VOTERS], self.unusual.rows)
         return UNUSUAL_COST * unusual < VOTERS * (self.columns - LISTING_COST)
 
     cdef inline int _list_unusual(self, int64_t sample, int* places) noexcept nogil:
@@ -156,30 +161,24 @@ cdef class FirstLayer(Arena):
         self.unusual.ends[slot + 1] = begin + count
 
     cdef void _read_scalars(self, Block* block, float* scalars) noexcept nogil:
-        cdef int slot, j, size = self.dense.inputs, stride = self.dense.input_stride
-        cdef const uint8_t* values
-        cdef float* row
+        cdef int slot, size = self.dense.inputs, stride = self.dense.input_stride
         for slot in range(block.count):
-            row = scalars + slot * stride
             self._prefetch(block, slot)
-            if self.are_bytes:
-                values = self._bytes(block.samples[slot]) + self.split
-                for j in range(size):
-                    row[j] = values[j]
-            else:
-                memcpy(row, self._floats(block.samples[slot]) + self.split, 4 * size)
+            values = self._floats(block.samples[slot]) + self.split
+            memcpy(scalars + slot * stride, values, 4 * size)
         if self.normalises:
             standardise(scalars, self.centre, self.scale, self.most, block.count, stride)
         clear_padding(scalars, block.count, stride)
 
     cdef void forward(self, Block* block, float* out) noexcept nogil:
         cdef int slot, count = block.count
-        cdef size_t at = block.at
+        cdef const uint8_t* codes
         cdef float* scalars
         clear_padding(out, count, self.stride)
         if self.has_bytes:
             for slot in range(count):
-                self.sparse.read(block.listed + slot, self._bytes(block.samples[slot]))
+                codes = self._bytes(block.samples[slot])
+                self.bad_code |= self.sparse.read(block.listed + slot, codes)
             for slot in range(count):
                 self._prefetch(block, slot)
                 self.sparse.forward(block.listed + slot, out + slot * self.stride)
@@ -190,7 +189,7 @@ cdef class FirstLayer(Arena):
                 self._prefetch(block, slot)
                 self.unusual.forward(block.listed + slot, out + slot * self.stride)
         elif self.has_scalars:
-            scalars = self.scalars + at * self.dense.input_stride
+            scalars = self.scalars + block.at * self.dense.input_stride
             self._read_scalars(block, scalars)
             self.dense.forward(scalars, out, padded(count, 8), self.has_bytes)
         elif not self.has_bytes:

@@ -34,13 +34,14 @@ cdef struct Layer:
     float* slope  # and that before the activation
 
 
-@cython.final
 cdef class Network(Arena):
-    """:class:`Policy`'s forward and backward pass, for one thread. See :class:`CompiledNetwork`.
+    """A policy's forward and backward pass, for one thread. It reads the policy's own arrays.
 
-    ``parts`` holds the policy's own arrays, which must not move.
+    ``inputs`` are prepared observations, or the output of an encoder that the kernels do not run.
+    ``out`` has a row for each sample, with its value last.
     """
 
+    cdef object table  # None, or what works out the first layer's matrix from other weights
     cdef FirstLayer encoder
     cdef MinGRU mingru
     cdef list linears
@@ -55,38 +56,43 @@ cdef class Network(Arena):
     # The batch at hand.
     cdef Py_ssize_t rows, blocks
     cdef int steps, block_rows
+    cdef bint taping  # whether each block has a place of its own on the tape, for `backward`
     cdef int64_t[::1] order  # its samples, block after block
     cdef const uint8_t* first
     cdef float* memory
 
-    def __init__(self, parts, str routine, bint bfloat16, int steps):
+    def __init__(
+        self, dict first_layer, table, list layers, memory, bint tanh, bint residual,
+        str routine, bint bfloat16, int steps,
+    ):
+        """``memory`` is None, or the layer that a minGRU reads and the arrays of its two """
         cdef int place
         cdef Layer* layer
         cdef Linear linear
-        self.depth = len(parts.layers) + 1
+        self.table, self.depth, width = table, len(layers) + 1, layers[0][0].shape[1]
         if not 2 <= self.depth <= MOST_LAYERS:
             raise ValueError(f"a network has 2 to {MOST_LAYERS} layers, not {self.depth}")
-        size = self.block_size = padded(max(BLOCK, steps if parts.memory else 0), 8)
-        self.activation, self.head = TANH if parts.tanh else RELU, &self.layers[self.depth - 1]
-        self.encoder = FirstLayer(parts, routine, size)
+        size = self.block_size = padded(max(BLOCK, steps if memory else 0), 8)
+        self.activation, self.head = TANH if tanh else RELU, &self.layers[self.depth - 1]
+        self.encoder = FirstLayer(width, routine, size, **first_layer)
         self.encodes = self.encoder.has_bytes or self.encoder.has_scalars
-        self.linears = [Linear(arrays, routine, bfloat16, size) for arrays in parts.layers]
+        self.linears = [Linear(arrays, routine, bfloat16, size) for arrays in layers]
         for place in range(self.depth - 1, -1, -1):
             layer = &self.layers[place]
-            layer.width = parts.width
+            layer.width = width
             if place:
                 linear = self.linears[place - 1]
                 layer.linear, layer.width = <void*> linear, linear.outputs
                 square = linear.inputs == linear.outputs
-                layer.residual = parts.residual and square and layer != self.head
+                layer.residual = residual and square and layer != self.head
             layer.stride = padded(layer.width, 16)
             layer.slope = self.floats(size * layer.stride)
             shared = layer != self.head and layer[1].residual
             layer.to_out = layer[1].to_out if shared else self.floats(size * layer.stride)
         self.memory_place, self.features = -1, self.layers[self.depth - 2].width
-        if parts.memory:
-            self.memory_place = parts.memory[0]
-            self.linears += [Linear(each, routine, bfloat16, size) for each in parts.memory[1:]]
+        if memory:
+            self.memory_place = memory[0]
+            self.linears += [Linear(each, routine, bfloat16, size) for each in memory[1:]]
             self.mingru = MinGRU(*self.linears[self.depth - 1 :], size)
             self.memory_size = self.state.width = self.mingru.size
             self.state.stride = self.mingru.stride
@@ -94,37 +100,35 @@ cdef class Network(Arena):
         self.order = np.zeros(1, np.int64)
 
     def act(self, inputs, first, memory, out, bint reload):
-        cdef Py_ssize_t number, rows = len(inputs)
-        cdef float* outputs = <float*> data_of(out, "out", FLOAT32, rows, self.head.width, True)
-        cdef Block block
+        """One step, which updates ``memory``. ``reload`` says that the weights have changed."""
         self._begin(inputs, None, first, memory, False)
-        with nogil:
-            if reload or not self.loaded:
-                self._load()
-            for number in range(self.blocks):
-                block = self._block(number, False)
-                block.ahead = 0  # the processor foresees reads in order
-                self._forward(&block)
-                self._write(&block, outputs, self.head.width, self.head.active, self.head)
-                if self.memory_size:
-                    self._write(
-                        &block, self.memory, self.memory_size, self.mingru.states, &self.state
-                    )
-        self._check_codes()
+        self._run(out, None, reload or not self.loaded)
 
-    def forward(self, inputs, samples, first, first_memory, out, features):
-        cdef Py_ssize_t number, count = len(samples)
+    def forward(self, inputs, samples not None, first, first_memory, out, features):
+        """``samples`` index ``inputs`` and ``first``: with a memory, its rows step after step.
+
+        ``features`` is None, or gets what the head reads.
+        """
+        self._begin(inputs, samples, first, first_memory, True)
+        self._run(out, features, True)
+        self.awaits_backward = True
+
+    cdef _run(self, out, features, bint reload):
+        cdef Py_ssize_t number, count = self.rows * self.steps
         cdef float* outputs = <float*> data_of(out, "out", FLOAT32, count, self.head.width, True)
         cdef float* read = NULL
         cdef Layer* last = self.head - 1
         cdef Block block
         if features is not None:
             read = <float*> data_of(features, "features", FLOAT32, count, self.features, True)
-        self._begin(inputs, samples, first, first_memory, True)
+        if reload and self.table:
+            self.table.forward()
         with nogil:
-            self._load()
+            if reload:
+                self._load()
             for number in range(self.blocks):
-                block = self._block(number, True)
+                block = self._block(number)
+                block.ahead *= self.taping  # in acting, the processor foresees reads in order
                 self._forward(&block)
                 self._write(&block, outputs, self.head.width, self.head.active, self.head)
                 if read:
@@ -133,10 +137,14 @@ cdef class Network(Arena):
                     self._write(
                         &block, read + last.width, self.features, self.mingru.states, &self.state
                     )
-        self._check_codes()
-        self.awaits_backward = True
+                if self.memory_size and not self.taping:
+                    self._write(
+                        &block, self.memory, self.memory_size, self.mingru.states, &self.state
+                    )
+        self.encoder.check_codes()
 
     def backward(self, to_out, to_features, to_inputs):
+        """Writes the last ``forward``'s gradient, and for an unknown encoder ``to_inputs``."""
         if not self.awaits_backward:
             raise ValueError("backward must follow forward")
         cdef Py_ssize_t number, count = self.rows * self.steps
@@ -155,7 +163,7 @@ cdef class Network(Arena):
         with nogil:
             self.encoder.begin_gradient()
             for number in range(self.blocks - 1, -1, -1):  # the last are still in the cache
-                block = self._block(number, True)
+                block = self._block(number)
                 self._read(&block, slopes, self.head.width, self.head.slope, self.head)
                 if to_read:
                     self._read(&block, to_read, self.features, last.to_out, last)
@@ -169,8 +177,11 @@ cdef class Network(Arena):
                     block.at = 0
                     self._write(&block, to_first, first.width, first.slope, first)
             self._store_gradient()
+        if self.table:
+            self.table.backward()
 
-    def gradient(self, inputs, samples, first, first_memory, Loss loss not None):
+    def gradient(self, inputs, samples not None, first, first_memory, Loss loss not None):
+        """Both passes around a compiled loss, for each block while it is in the cache."""
         cdef Py_ssize_t number
         cdef Layer* head = self.head
         cdef Block block
@@ -182,18 +193,22 @@ cdef class Network(Arena):
                 f"and the network {len(inputs)} of {head.width - 1}"
             )
         self._begin(inputs, samples, first, first_memory, False)
+        if self.table:
+            self.table.forward()
         with nogil:
             self._load()
             self.encoder.begin_gradient()
             for number in range(self.blocks):
-                block = self._block(number, False)
+                block = self._block(number)
                 self._forward(&block)
                 loss.block_slopes(
                     block.samples, block.count, block.ahead, head.active, head.slope, head.stride
                 )
                 self._backward(&block, False)
             self._store_gradient()
-        self._check_codes()
+        self.encoder.check_codes()
+        if self.table:
+            self.table.backward()
 
     # ---- A batch, and its blocks
 
@@ -204,7 +219,7 @@ cdef class Network(Arena):
         cdef Py_ssize_t rows = count, steps = 1, done = 0, start, row, step
         if samples is not None:
             given = checked_samples(samples, size)
-        self.awaits_backward = False
+        self.awaits_backward, self.taping = False, taping
         self.encoder.point_at(inputs)
         if self.memory_size:
             rows = count if samples is None or memory is None else len(memory)
@@ -244,13 +259,13 @@ cdef class Network(Arena):
             self.mingru.reserve(self.tape, slots)
         self.slots = slots
 
-    cdef inline Block _block(self, Py_ssize_t number, bint taping) noexcept nogil:
+    cdef inline Block _block(self, Py_ssize_t number) noexcept nogil:
         cdef Py_ssize_t row = number * self.block_rows, done = row * self.steps
         cdef int rows = min(self.rows - row, self.block_rows), count = rows * self.steps
         cdef int ahead = min(self.rows * self.steps - done - count, count)
         return Block(
             row, rows, self.steps, count, &self.order[done], ahead,
-            number * self.block_size * taping, done * taping,
+            number * self.block_size * self.taping, done * self.taping,
         )
 
     cdef void _write(
@@ -276,10 +291,6 @@ cdef class Network(Arena):
                 grad + step * block.rows * layer.stride, layer.stride,
                 batch + (step * self.rows + block.row) * columns, columns, block.rows, layer.width,
             )
-
-    cdef _check_codes(self):
-        if self.encoder.has_bytes:
-            self.encoder.sparse.check_codes()
 
     # ---- The passes
 

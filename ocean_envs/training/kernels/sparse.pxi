@@ -5,8 +5,6 @@ ctypedef fused Value:
     uint8_t
     float
 
-BAD_CODE = "an observation holds a tile code that is outside its space"
-
 
 @cython.final
 cdef class SparseLayer(Arena):
@@ -18,7 +16,7 @@ cdef class SparseLayer(Arena):
     """
 
     cdef int places, height, width
-    cdef bint coded, bad_code
+    cdef bint coded
     cdef float scale
     cdef uint8_t* usual  # bytes,
     cdef float* usual_inputs  # and as they multiply the matrix, which is 1 for a code
@@ -78,8 +76,8 @@ cdef class SparseLayer(Arena):
             self.base, bias, matrix, self.width, self.usual_rows, self.usual_inputs, self.places
         )
 
-    cdef void read(self, size_t slot, const uint8_t* sample) noexcept nogil:
-        """Lists a sample's differences, after those of the slot before."""
+    cdef bint read(self, size_t slot, const uint8_t* sample) noexcept nogil:
+        """Lists a sample's differences after the last slot's. True if a code has no row."""
         cdef int* rows = self.rows + self.ends[slot]
         cdef float* scales = self._scales(slot)
         cdef const int* starts = self.starts
@@ -94,8 +92,8 @@ cdef class SparseLayer(Arena):
         else:
             for k in range(count):
                 scales[k] = scale * (sample[rows[k]] - usual[rows[k]])
-        self.bad_code |= outside
         self.ends[slot + 1] = self.ends[slot] + (0 if outside else count)
+        return outside
 
     cdef inline float* _scales(self, size_t slot) noexcept nogil:
         return self.usual_inputs if self.coded else self.scales + self.ends[slot]
@@ -125,15 +123,6 @@ cdef class SparseLayer(Arena):
                 if other != usual:
                     for j in range(width):
                         usual[j] -= other[j]
-
-    cdef check_codes(self):
-        if self.bad_code:
-            self.bad_code = False
-            raise ValueError(BAD_CODE)
-
-
-cdef inline Py_ssize_t voter(int number, Py_ssize_t count) noexcept nogil:
-    return count * number // VOTERS
 
 
 cdef inline void vote(

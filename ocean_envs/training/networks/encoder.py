@@ -43,7 +43,7 @@ class Encoder(nn.Module, Extensible):
         """A batch from the game as a rollout stores it."""
         return self._packing.pack(obs)
 
-    def _encode(self, prepared: Tensor, dtype: torch.dtype, compiled: bool) -> Tensor:
+    def _encode(self, prepared: Tensor, dtype: torch.dtype) -> Tensor:
         # A copy, because `obs /= 255` would change the rollout.
         return self(self._packing.unpack(prepared.clone())).to(dtype)
 

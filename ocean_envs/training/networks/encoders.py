@@ -6,7 +6,6 @@
 
 import math
 from dataclasses import replace
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -20,12 +19,12 @@ from ocean_envs.training.settings.config import Config
 from ocean_envs.training.settings.needs import MOST_TILE_CODES, is_image
 
 from .encoder import Encoder
-from .layers import Moments, SparseLinear, SumOfRows, linear
+from .layers import Moments, linear
 from .observations import leaves
 
 MOST_PAIRED_CODES = 16  # so that a pair fits a byte. In pairs, higher codes count as the last
 MOST_WEIGHTS = 2**28  # in a first layer
-FLOAT = torch.float32
+BAD_CODE = "an observation holds a tile code that is outside its space"
 
 
 def make_encoder(config: Config, space: Space, width: int) -> Encoder:
@@ -64,7 +63,7 @@ class _BuiltIn(Encoder):
     scalars: str | None = None
 
     def forward(self, obs: Any) -> Tensor:
-        return self._encode(self._traced(obs), FLOAT, False)
+        return self._encode(self._traced(obs), torch.float32)
 
     def _traced(self, obs: Any) -> Tensor:
         raise NotImplementedError
@@ -87,107 +86,98 @@ class FlatEncoder(_BuiltIn):
         if tiles > low.size or not all(low[:tiles] >= 0) or not all(high[:tiles] <= most_code):
             raise ValueError(f"{box} does not begin with {tiles} tile codes from 0 to 255")
         codes = high[:tiles].astype(np.int64) + 1
-        self.codes, self.features = int(codes.max(initial=0)), config.tile_features
+        self.codes, tables = int(codes.max(initial=0)), config.tile_tables
+        self.features = len(tables) or config.tile_features
         _check_size(tiles * max(self.codes, self.features) + low.size, width)
-        if any(len(table) < self.codes for table in config.tile_tables):
+        if any(len(table) < self.codes for table in tables):
             raise ValueError(f"each of tile_tables needs whole numbers for all {self.codes} codes")
-        self.tables = [np.array(t, np.int8).tobytes().ljust(256) for t in config.tile_tables]
-        self.split = tiles * max(len(self.tables), 1)
-        if tiles and self.tables:
-            self.tile_layer = nn.Linear(self.split, width)
-        elif tiles:
-            self._learn_tiles(codes, width)
+        if tiles:
+            self._add_tiles(np.full(tiles, self.codes) if self.features else codes, tables)
         centre, reach = (part[tiles:] for part in centre_and_reach(box))
         self.scalars = config.scalars if centre.size else None
         if self.scalars:
             self.moments = Moments(centre, reach**2)
             self.scalar_layer = nn.Linear(centre.size, width)
         as_it_is = box.dtype == (np.float32 if self.scalars else np.uint8)
-        self._keeps_observations = box is space and as_it_is and not self.tables
+        self._keeps_observations = box is space and as_it_is
 
-    def forward(self, obs: Any) -> Tensor:
-        prepared = self._traced(obs)  # an export cannot trace the kernels
-        return self._encode(prepared, FLOAT, prepared.is_cpu and not torch.compiler.is_compiling())
-
-    def _learn_tiles(self, codes: np.ndarray, width: int) -> None:
-        if self.features:
-            codes = np.full(self.tiles, self.codes)
-            inputs = self.tiles * self.features
+    def _add_tiles(self, codes: np.ndarray, tables: Any) -> None:
+        """``codes`` has the number of codes at each place."""
+        inputs, width, self.fixed = self.tiles * self.features, self.width, bool(tables)
+        if tables:
+            table = torch.tensor([each[: self.codes] for each in tables], dtype=torch.float32).T
+            self.tile_table = nn.Buffer(table, persistent=False)
+            self.tile_layer = nn.Linear(inputs, width)
+        elif self.features:
             table = nn.init.orthogonal_(torch.empty(self.codes, self.features))
-            self.tile_table = nn.Parameter(table)
+            self.tile_table = nn.Parameter(table)  # type: ignore[assignment]
             self.place_weight = nn.Parameter(torch.randn(inputs, width) / math.sqrt(self.tiles))
             self.tile_bias = nn.Parameter(torch.zeros(width))
         else:
             weight = torch.randn(int(codes.sum()), width) / math.sqrt(self.tiles)
             self.one_hot_weight = nn.Parameter(weight)
             self.tile_bias = nn.Buffer(torch.zeros(width), persistent=False)  # type: ignore
-        self.first_code = nn.Buffer(torch.tensor(codes.cumsum() - codes, dtype=torch.int32))
-        self.even = bool((codes == self.codes).all())
+        starts = torch.tensor(codes.cumsum() - codes, dtype=torch.int32)
+        self.first_code = nn.Buffer(starts.clone(), persistent=not tables)
         # A checkpoint's copy of these would be trusted as indices.
-        self.starts = nn.Buffer(self.first_code.clone(), persistent=False)
+        self.starts = nn.Buffer(starts, persistent=False)
+        self.highest_codes, self.even = torch.tensor(codes - 1), bool((codes == self.codes).all())
+
+    def tile_weights(self) -> tuple[Tensor, Tensor]:
+        """The tiles' weight and bias. Without features, the weight has a row for each code."""
+        if self.fixed:
+            return self.tile_layer.weight, self.tile_layer.bias
+        return self.place_weight if self.features else self.one_hot_weight, self.tile_bias
+
+    def by_place(self, weight: Tensor) -> Tensor:
+        """That weight or its gradient, viewed as (tiles, features, width)."""
+        if self.fixed:
+            return weight.view(-1, self.features, self.tiles).permute(2, 1, 0)
+        return weight.view(self.tiles, self.features, -1)
 
     def _prepare(self, obs: np.ndarray) -> np.ndarray:
-        obs = (obs - self.start if self.start else obs).reshape(len(obs), -1)
+        obs = self._flat(obs)
         if self.tiles and obs.dtype != np.uint8:
             codes = obs[:, : self.tiles]
             if not (codes.min() >= 0 and codes.max() < self.codes):
-                raise ValueError("an observation holds a tile code that is outside its space")
+                raise ValueError(BAD_CODE)
             if not self.scalars:
                 obs = obs.astype(np.uint8 if self.codes <= 256 else np.int32)
-        if not self.tables:
-            return obs if obs.dtype in (np.uint8, np.int32, np.float32) else obs.astype(np.float32)
-        # translate() looks bytes up several times faster than indexing in NumPy or PyTorch.
-        text = bytearray(np.ascontiguousarray(obs[:, : self.tiles], np.uint8).data)
-        parts = [np.frombuffer(text.translate(table), np.int8) for table in self.tables]
-        parts = [part.reshape(len(obs), self.tiles) for part in parts]
-        parts += [obs[:, self.tiles :].astype(np.float32)] if self.scalars else []
-        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+        return obs if obs.dtype in (np.uint8, np.int32, np.float32) else obs.astype(np.float32)
 
-    def _traced(self, obs: Tensor) -> Tensor:
-        obs = (obs - self.start if self.start else obs).reshape(obs.shape[0], -1)
-        if not self.tables:
-            return obs
-        codes = obs[:, : self.tiles].long()
-        tables = [
-            torch.tensor(np.frombuffer(t, np.int8).tolist(), dtype=FLOAT) for t in self.tables
-        ]
-        parts = [table[codes] for table in tables]
-        return torch.cat([*parts, obs[:, self.tiles :].float()] if self.scalars else parts, 1)
+    def _flat(self, obs: Any) -> Any:
+        return (obs - self.start if self.start else obs).reshape(obs.shape[0], -1)
 
-    def _encode(self, obs: Tensor, dtype: torch.dtype, compiled: bool) -> Tensor:
+    _traced = _flat
+
+    def _encode(self, obs: Tensor, dtype: torch.dtype) -> Tensor:
         if self.tiles:
-            out = self._of_tiles(obs[:, : self.split] if self.scalars else obs, dtype, compiled)
+            out = self._of_tiles(obs[:, : self.tiles].long(), dtype)
         if not self.scalars:
             return out
-        scalars = (obs[:, self.split :] if self.split else obs).float()
+        scalars = obs[:, self.tiles :].float()
         if self.scalars == "normalize":
             scale = (self.moments.variance + 1e-8).rsqrt()
             scalars = (scalars - self.moments.mean).mul_(scale).clamp_(-10, 10)
-        of_scalars = linear(self.scalar_layer, scalars.to(dtype), compiled)
+        of_scalars = linear(self.scalar_layer, scalars.to(dtype))
         return out + of_scalars if self.tiles else of_scalars
 
-    def _of_tiles(self, codes: Tensor, dtype: torch.dtype, compiled: bool) -> Tensor:
-        if self.tables:
-            return linear(self.tile_layer, codes.to(dtype), compiled)
-        if self.features and self.codes > MOST_TILE_CODES and not compiled:
-            inputs = functional.embedding(codes.long(), self.tile_table).flatten(1).to(dtype)
-            return _aligned(inputs, self.place_weight, self.tile_bias)
+    def _of_tiles(self, codes: Tensor, dtype: torch.dtype) -> Tensor:
+        # A GPU would have to wait for the answer, and an export cannot branch on it.
+        checks = codes.is_cpu and not torch.compiler.is_compiling()
+        if checks and ((codes < 0) | (codes > self.highest_codes)).any():
+            raise ValueError(BAD_CODE)
+        matrix, bias = self.tile_weights()
+        if self.features and self.codes > MOST_TILE_CODES:
+            inputs = functional.embedding(codes, self.tile_table).flatten(1).to(dtype)
+            return _aligned(inputs, self.by_place(matrix).flatten(0, 1), bias)
         if self.features:  # a place's weight for a code is its weights for that code's features
-            by_place = self.place_weight.view(self.tiles, self.features, -1)
-            matrix = (self.tile_table @ by_place).flatten(0, 1)
-        else:
-            matrix = self.one_hot_weight
-        if compiled and self.codes <= 256:
-            codes = codes.to(torch.uint8)
-            return SparseLinear.apply(codes, self.starts, matrix, self.tile_bias, 1).to(dtype)
+            matrix = (self.tile_table @ self.by_place(matrix)).flatten(0, 1)
         if self.even and self.codes <= MOST_TILE_CODES:  # matrix units beat look-ups at this size
             matrix = functional.pad(matrix.to(dtype), (0, 0, 0, -len(matrix) % 8))
             one_hot = matrix.new_zeros(codes.shape[0], len(matrix))
-            one_hot.scatter_(1, codes.long() + self.starts, 1)
-            return torch.addmm(self.tile_bias.to(dtype), one_hot, matrix)
-        picks = codes.int() + self.starts
-        out = SumOfRows.apply(picks, matrix) if compiled else matrix[picks.long()].sum(1)
-        return (out + self.tile_bias).to(dtype)
+            return torch.addmm(bias.to(dtype), one_hot.scatter_(1, codes + self.starts, 1), matrix)
+        return (functional.embedding(codes + self.starts, matrix).sum(1) + bias).to(dtype)
 
 
 class PairsEncoder(FlatEncoder):
@@ -210,7 +200,7 @@ class PairsEncoder(FlatEncoder):
 
     def _prepare(self, obs: np.ndarray) -> np.ndarray:
         if not (obs.min() >= 0 and obs.max() <= self.highest):
-            raise ValueError("an observation holds a tile code that is outside its space")
+            raise ValueError(BAD_CODE)
         cells = np.minimum(obs.reshape(len(obs), -1).T, self.kinds - 1, order="C").astype(np.uint8)
         return (cells[self.ones] * self.kinds + cells[self.others]).T
 
@@ -218,24 +208,13 @@ class PairsEncoder(FlatEncoder):
         cells = obs.reshape(obs.shape[0], -1).long().clamp(max=self.kinds - 1)
         return cells[:, torch.tensor(self.ones)] * self.kinds + cells[:, torch.tensor(self.others)]
 
-    def _of_tiles(self, codes: Tensor, dtype: torch.dtype, compiled: bool) -> Tensor:
-        # The kernel first needs weights for every code in every place: too much for a few rows.
-        if compiled and self.features and not torch.is_grad_enabled():
-            compiled = len(codes) > 4 * self.codes
-        return super()._of_tiles(codes, dtype, compiled)
-
 
 class PartsEncoder(FlatEncoder):
     """For tuples, dicts and lists of choices: boxes stay numbers, and choices become one-hot."""
 
     def __init__(self, space: Space, width: int, config: Config) -> None:
-        if (
-            config.sparse
-            or config.tile_features
-            or config.tile_tables
-            or config.tile_pairs
-            or config.num_tiles
-        ):
+        for_tiles = config.tile_features, config.tile_tables, config.tile_pairs, config.num_tiles
+        if config.sparse or any(for_tiles):
             raise ValueError(f"sparse and the settings for tiles need a Box, not {space}")
         super().__init__(space, width, replace(config, num_tiles=0), spaces.flatten_space(space))
 
@@ -285,7 +264,7 @@ class _Pooling(_BuiltIn):
         if not self.image:
             return obs
         if obs.dtype != np.uint8:
-            return self._pooled(obs.transpose(self.axes).astype(np.float32), np.maximum)
+            return self._traced(torch.from_numpy(obs.astype(np.float32))).numpy()
         if self.pool == 1:
             return obs.transpose(self.axes)
         out = np.zeros((len(obs), math.prod(self.pooled)), np.uint8)
@@ -294,13 +273,9 @@ class _Pooling(_BuiltIn):
         return out.reshape(len(obs), *self.pooled)
 
     def _traced(self, obs: Tensor) -> Tensor:
-        return self._pooled(obs.permute(self.axes).float(), torch.maximum) if self.image else obs
-
-    def _pooled(self, obs: Any, maximum: Any) -> Any:
-        pool = self.pool
-        height, width = (size - size % pool for size in obs.shape[2:])
-        obs = reduce(maximum, (obs[:, :, start:height:pool] for start in range(pool)))
-        return reduce(maximum, (obs[..., start:width:pool] for start in range(pool)))
+        return (
+            functional.max_pool2d(obs.permute(self.axes).float(), self.pool) if self.image else obs
+        )
 
 
 class PixelEncoder(_Pooling):
@@ -319,14 +294,14 @@ class PixelEncoder(_Pooling):
         _check_size(blank.numel(), width)
         self.layers.extend([nn.Flatten(), nn.Linear(blank.numel(), width)])
 
-    def _encode(self, obs: Tensor, dtype: torch.dtype, compiled: bool) -> Tensor:
+    def _encode(self, obs: Tensor, dtype: torch.dtype) -> Tensor:
         x = obs.to(dtype) * (1 / 255)
         layers: Any = list(self.layers)
         for conv in layers[:-2:2]:
             x = functional.conv2d(
                 x, conv.weight.to(dtype), conv.bias.to(dtype), conv.stride
             ).relu_()
-        return linear(layers[-1], x.flatten(1), compiled)
+        return linear(layers[-1], x.flatten(1))
 
 
 class SparseEncoder(_Pooling):
@@ -344,8 +319,5 @@ class SparseEncoder(_Pooling):
         self.weight = nn.Parameter(torch.randn(inputs, width) * math.sqrt(2 / inputs))
         self.bias = nn.Parameter(torch.zeros(width))
 
-    def _encode(self, obs: Tensor, dtype: torch.dtype, compiled: bool) -> Tensor:
-        obs = obs.flatten(1)
-        if not compiled:
-            return _aligned(obs.to(dtype), self.weight * self.scale, self.bias)
-        return SparseLinear.apply(obs, None, self.weight, self.bias, self.scale).to(dtype)
+    def _encode(self, obs: Tensor, dtype: torch.dtype) -> Tensor:
+        return _aligned(obs.flatten(1).to(dtype), self.weight * self.scale, self.bias)

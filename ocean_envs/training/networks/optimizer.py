@@ -45,6 +45,9 @@ class Optimizer(torch.optim.Adam):
     def __init__(self, policy: Policy, algorithm: nn.Module) -> None:
         config, both = policy.config, nn.ModuleList([policy, algorithm])
         self.parameters = [each for each in both.parameters() if each.requires_grad]
+        for name, each in (*policy.named_parameters(), *algorithm.named_parameters()):
+            if each.requires_grad and each.dtype != torch.float32:
+                raise ValueError(f"{name} must be float32 to be trained, not {each.dtype}")
         super().__init__(self.parameters, eps=1e-5, fused=True)
         tables = {policy.head.weight, getattr(policy, "log_std", None)}
         for module in both.modules():

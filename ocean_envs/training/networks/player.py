@@ -1,12 +1,20 @@
 """A network as a function that plays."""
 
+import threading
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
+from torch import Tensor
 
+from .compiled import CompiledNetwork, can_compile, knows_encoder
+from .distributions import masked
 from .observations import leaves
 from .policy import Policy
+
+FEWEST_COMPILED = 32  # rows, to repay the kernels' reading of all the weights at each call
+_threads = threading.local()  # a compiled network serves one thread
 
 
 class Player:
@@ -40,11 +48,10 @@ class Player:
                     "mark them all as first"
                 )
             memory = memory.new_zeros(len(first), policy.memory_size)
-        prepared, begins = policy.tensor(policy.encoder._prepare(obs)), policy.tensor(first)
-        outputs: Any = policy.replay(prepared, mask, memory, begins)
-        self.memory, logits, distribution = outputs.memory, outputs.logits, policy.distribution
+        logits, self.memory = _step(policy, policy.encoder._prepare(obs), memory, first)
+        logits, distribution = masked(logits, mask), policy.distribution
         if self.skips_waiting and policy.memory_size and "acting" in info:
-            acting = policy.tensor(np.asarray(info["acting"], bool))
+            acting, begins = policy.tensor(np.asarray(info["acting"], bool)), policy.tensor(first)
             self.memory = torch.where(acting[:, None], self.memory, memory * ~begins[:, None])
         if self.greedy:
             return distribution.to_game(distribution.mode(logits).cpu().numpy())
@@ -59,3 +66,21 @@ class Player:
             if np.shape(part) != (wanted := (len(first), *leaf.shape)):
                 raise ValueError(f"observations must have the shape {wanted}, not {np.shape(part)}")
         return obs if space.shape is None else np.asarray(obs)
+
+
+def _step(policy: Policy, prepared: np.ndarray, memory: Tensor, first: np.ndarray) -> Any:
+    """The logits and the new memory, in float32 and by the weights as they are now."""
+    encoder, compiles = policy.encoder, can_compile(policy) and knows_encoder(policy)
+    # With features, the kernels first work out the weights of every code in every place.
+    codes = encoder.codes if compiles and getattr(encoder, "features", 0) else 0
+    if not compiles or len(first) < max(FEWEST_COMPILED, 4 * codes):
+        outputs = policy.replay(policy.tensor(prepared), None, memory, policy.tensor(first))
+        return outputs.logits, outputs.memory
+    networks = vars(_threads).setdefault("networks", WeakKeyDictionary())
+    places = [each.data_ptr() for each in policy.state_dict(keep_vars=True).values()]
+    if policy not in networks or networks[policy][0] != places:  # as after a move to a GPU and back
+        networks[policy] = places, CompiledNetwork(policy, exact=True)
+    inputs = np.ascontiguousarray(prepared, np.float32 if encoder.scalars else np.uint8)
+    out, memory = torch.empty(len(first), policy.head.out_features), memory.clone()
+    networks[policy][1].act(inputs, np.ascontiguousarray(first), memory.numpy(), out.numpy(), True)
+    return out[:, :-1], memory

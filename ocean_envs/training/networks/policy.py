@@ -146,18 +146,18 @@ class Policy(nn.Module):
         dtype: torch.dtype = torch.float32,
     ) -> Outputs:
         """One or more steps of the rows of ``memory``, in turn, as a rollout stores them."""
-        x = self.encoder._encode(prepared, dtype, self.compiled)
+        x = self.encoder._encode(prepared, dtype)
         return self._trunk(x, mask, memory, first)
 
     def _trunk(self, x: Tensor, mask: Tensor | None, memory: Tensor, first: Tensor) -> Outputs:
-        compiled, rows, x = self.compiled, memory.shape[0], self.activation(x)
+        rows, x = memory.shape[0], self.activation(x)
         for place, layer in enumerate([*self.layers, None]):
             inputs = x
             if self.min_gru and place == self.memory_place:
-                states = self.min_gru(x, memory, first, compiled)
+                states = self.min_gru(x, memory, first)
                 inputs, memory = torch.cat([x, states.to(x.dtype)], 1), states[-rows:]
             if layer is not None:
-                y = self.activation(linear(layer, inputs, compiled))
+                y = self.activation(linear(layer, inputs))
                 x = x + y if self.config.residual and x.shape[1] == y.shape[1] else y
         x = inputs.float()
         if self.cell:

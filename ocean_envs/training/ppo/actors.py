@@ -96,7 +96,7 @@ class CompiledActor(Actor):
 def encoded(policy: Policy, prepared: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
     """The encoder's output, as the kernels take it."""
     dtype = torch.float32 if policy.config.encoder else dtype
-    return policy.encoder._encode(prepared, dtype, True).float().contiguous()
+    return policy.encoder._encode(prepared, dtype).float().contiguous()
 
 
 class TorchActor(Actor):

@@ -31,7 +31,7 @@ cdef class ClippedLoss(Loss):
     #: Whether the actions are a teacher's, to be copied whatever their advantages.
     cdef public bint imitating
     cdef public float clip, value_coef, entropy_coef
-    #: The gradient at ``log_std``, over the same samples as :meth:`take_sums`.
+    #: The gradient at ``log_std``, until :meth:`take_sums` clears it.
     cdef readonly object to_log_std
     cdef dict columns
     cdef const int[::1] choices
@@ -46,7 +46,7 @@ cdef class ClippedLoss(Loss):
     cdef const uint8_t* valid
     cdef const uint8_t* masks
     cdef int parts
-    cdef bint discrete, taken, bad_action
+    cdef bint discrete, bad_action
     cdef Sums sums
     # For the samples at hand, side by side.
     cdef float new_log_probs[LANES]
@@ -77,34 +77,22 @@ cdef class ClippedLoss(Loss):
 
     def slopes(self, samples, out, to_out):
         """Fills ``to_out`` with the gradient at ``out``, whose rows are those of ``samples``."""
-        cdef Py_ssize_t done = 0, total = len(samples)
-        cdef int count, width = self.outputs + 1
+        cdef int total = len(samples), width = self.outputs + 1
         cdef const int64_t* numbers = checked_samples(samples, self.size)
         cdef const float* given = <float*> data_of(out, "out", FLOAT32, total, width)
         cdef float* slopes = <float*> data_of(to_out, "to_out", FLOAT32, total, width, True)
         with nogil:
-            while done < total:
-                count = min(total - done, LANES)
-                self.block_slopes(
-                    numbers + done, count, min(total - done - count, count),
-                    given + done * width, slopes + done * width, width,
-                )
-                done += count
+            self.block_slopes(numbers, total, 0, given, slopes, width)
 
     def take_sums(self):
         """Since the last call: valid samples, and their policy loss, value loss, entropy, KL."""
-        self._begin()
-        cdef Sums sums = self.sums
-        self.taken = True
-        if self.bad_action:
+        sums, bad_action = self.sums, self.bad_action
+        self.sums, self.bad_action = Sums(0, 0, 0, 0, 0), False
+        if not self.discrete:
+            self.log_std_slopes[:] = 0
+        if bad_action:
             raise ValueError("a sample holds an action that is outside its space")
         return sums.count, sums.policy_loss, sums.value_loss, sums.entropy, sums.kl
-
-    cdef inline void _begin(self) noexcept nogil:
-        if self.taken:
-            self.sums, self.taken, self.bad_action = Sums(0, 0, 0, 0, 0), False, False
-            if not self.discrete:
-                memset(&self.log_std_slopes[0], 0, 4 * self.outputs)
 
     cdef void block_slopes(
         self, const int64_t* samples, int count, int ahead,
@@ -112,7 +100,6 @@ cdef class ClippedLoss(Loss):
     ) noexcept nogil:
         cdef const int64_t* coming = samples + count
         cdef int i, lanes
-        self._begin()
         while count:
             lanes = min(count, LANES)
             for i in range(min(lanes, ahead)):

@@ -94,7 +94,7 @@ class Update:
         prepared, moments = tensors["prepared"], encoder.moments
         apart = -(-prepared.numel() // MOST_SCALARS) if prepared.is_cpu else 1
         steps = torch.randperm(len(prepared))[::apart] if apart > 1 else slice(None)
-        scalars = prepared[steps][..., encoder.split :].flatten(0, 1)
+        scalars = prepared[steps][..., encoder.tiles :].flatten(0, 1)
         if self.buffer.turns:
             scalars = scalars[tensors["valid"][steps].view(-1)]
         if self.policy.compiled:
