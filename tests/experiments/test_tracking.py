@@ -38,6 +38,7 @@ def logged(folder):
         for each in records
         if each.HasField("history")
     ]
+    assert not any(each.HasField("stats") for each in records)  # they name the machine
     return next(each.run for each in records if each.HasField("run")), rows
 
 
@@ -48,6 +49,21 @@ def test_a_run_logs_its_reports_there_and_to_tensorboard():
     assert run.project == "mine" and [row["steps"] for row in rows] == [32, 64]
     assert {item.key: item.value_json for item in run.config.update}["num_envs"] == "4"
     assert list(Path("a").glob("**/events.out.tfevents.*"))
+
+
+def test_no_path_command_line_or_machine_name_is_sent(monkeypatch):
+    monkeypatch.delenv("WANDB_CONSOLE")
+    monkeypatch.setattr("socket.gethostname", lambda: "secret-machine")
+    Path("secret").mkdir()
+    Path("secret/sales.csv").write_text("secret_heading\n" + "3\n4\n" * 150)
+    line = "train supplychain --data secret/sales.csv --rename secret_heading=demand --wandb mine"
+    line += " --total-steps 32 --num-envs 2 --rollout-steps 16 --eval-envs 2 --run-dir a"
+    monkeypatch.setattr("sys.argv", ["ocean", *line.split()])
+    assert ocean(line) == 0
+    wandb.teardown()
+    (sent,) = Path("a").glob("wandb/offline-run-*/*.wandb")
+    assert b"<sales.csv: 300 rows" in sent.read_bytes() and b"secret" not in sent.read_bytes()
+    assert not list(sent.parent.glob("files/*"))
 
 
 def test_a_suite_logs_each_runs_curve(tmp_path, monkeypatch):

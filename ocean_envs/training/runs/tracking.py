@@ -7,6 +7,18 @@ from typing import Any
 
 from ocean_envs.core.extras import require
 
+#: Left to itself, wandb also sends the command line with its paths, the machine's name, the git
+#: remote, the installed packages and all that is printed.
+_PRIVATE = {
+    "x_disable_meta": True,
+    "x_disable_stats": True,  # they carry the machine's name
+    "x_save_requirements": False,
+    "disable_git": True,
+    "save_code": False,
+    "console": "off",
+    "host": "ocean",
+}
+
 
 @contextmanager
 def tracked(
@@ -16,7 +28,8 @@ def tracked(
     wandb = require("wandb", "wandb")
     home = Path(folder).expanduser() if folder else None
     try:
-        run = wandb.init(project=project, dir=home, config=settings, reinit="create_new", **naming)
+        private = wandb.Settings(reinit="create_new", **_PRIVATE)
+        run = wandb.init(project=project, dir=home, config=settings, settings=private, **naming)
     except wandb.Error as error:
         raise ValueError(f"Weights & Biases: {error}") from None
     run.define_metric("*", step_metric=axis)
