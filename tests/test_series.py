@@ -3,6 +3,7 @@
 import copy
 import json
 import pickle
+import re
 import subprocess
 import sys
 
@@ -71,6 +72,8 @@ SAVED = {
     "start-end": dated("%Y-%m-%d %H:%M-%H:59"),
     "start/end": dated("%Y-%m-%dT%H:%MZ/%Y-%m-%dT%H:59Z"),
     "midnight as 24:00": FILE.replace("2024-01-13 00:00", "2024-01-12 24:00"),
+    "midnight as a bare date": dated("%m/%d/%Y %H:%M").replace(" 00:00", ""),
+    "an hour with no minutes": dated("%d %B %Y %I %p"),
     "latin-1": FILE.replace("price", "price (£/kWh)").encode("latin-1"),
 }
 
@@ -94,7 +97,7 @@ REFUSED = {
     "no column 'price', only time, load, cost": FILE.replace("price", "cost"),
     "two columns called 'load'": FILE.replace("\n", ",load\n"),
     "line 3 is empty": "load,price\n1,1\n\n1,1",
-    "line 3 has more cells": FILE.replace(",2,", ",2,5,"),
+    "3 fields in line 3, saw 4": FILE.replace(",2,", ",2,5,"),
     "time 4 follows 2": "week,load,price\n1,1,1\n2,1,1\n4,1,1",
     "line 3: load is '<5'": FILE.replace(",2,", ",<5,"),
     "line 2: 1.234 may have decimals": "load\tprice\n1.234\t1\n980\t1",
@@ -106,6 +109,11 @@ REFUSED = {
     "line 6: 'Total' is not a date": FILE + "Total,1,1",
     "line 3: .* lacks the others' UTC offset": FILE.replace("22:00", "22:00Z"),
     "'3. März 2024' is not a date": "Datum,load,price\n3. März 2024,1,1",
+    "line 2: '2024-01-12 22:00 EST' is not a date": dated("%Y-%m-%d %H:%M EST"),
+    "line 2: 'Jan-24' is not a date.*'Month' is not": "Month,load,price\nJan-24,1,1\nMar-24,1,1",
+    "line 3: '01/14/2024' is not a date": "date,load,price\n13/01/2024,1,1\n01/14/2024,1,1",
+    "line 3: load is '1_0'": FILE.replace(",2,", ",1_0,"),
+    "line 3: load is '12,34'": FILE.replace(",2,", ',"12,34",'),
     "no rows": "time,load,price\n",
     "not a table": "",
     "encoding": FILE.encode("utf-16"),
@@ -343,10 +351,12 @@ def test_an_argument_is_a_label_in_json_and_whole_in_a_pickle():
 def test_arrays_need_no_pandas_and_a_file_names_the_extra():
     code = f"""
 import sys
-sys.modules["pandas"] = None
+sys.modules["pandas"] = sys.modules["dateutil"] = None
 from ocean_envs.core.series import read_series
+read_series({{"at": ["2024-01-01T01:00+01:00", "2024-01-01T01:00Z"], "load": ["1", "2,5"]}})
+read_series({{"date": ["2024-01", "2024-02"], "note": ["a", "b"], "load": [1, 2]}}, "load")
 read_series({{"time": ["2024-01-01", "2024-01-02"], "load": [1, 2]}}).split("2024-01-02")
 read_series({__file__!r})
 """
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert 'pip install ".[data]"' in result.stderr.splitlines()[-1]
+    assert re.search(r'needs pandas.*pip install ".\[data]"', result.stderr.splitlines()[-1])

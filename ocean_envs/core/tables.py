@@ -6,7 +6,8 @@ import csv
 import io
 import re
 import reprlib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,8 +18,9 @@ from ocean_envs.core.extras import require
 
 LARGEST = 1e12
 _MISSING = ("", "nan", "na", "n/a", "#n/a", "<na>", "null", "none", "-")
-_NEGATIVE = re.compile(r"\((.+)\)|(.+)-|-([$€£¥].+)")
-_PLAIN = str.maketrans("\u2212\u00a0\u202f\u2019", "-  '")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([, ']\d{3})+(\.\d*)?")
+_PLAIN = str.maketrans("\u2212\u00a0\u202f\u2019$€£¥_", "-  '    ?")  # float() would skip a _
+_SWAP = str.maketrans(",.", ".,")
 
 
 class Table(NamedTuple):
@@ -68,32 +70,26 @@ def from_text(source: str, text: str, known: Collection[str]) -> Table:
     decimal commas. DuckDB's also takes a row with a cell too many for the header.
     """
 
-    def split(line: int, mark: str) -> list[str]:
-        return next(csv.reader([lines[line][:100_000]], delimiter=mark, skipinitialspace=True))
-
     def fit(choice: tuple[int, str]) -> tuple[int, int]:
-        words = [name for name in map(name_of, split(*choice)) if re.match(r"[^\W\d]", name)]
+        cells = next(csv.reader([lines[choice[0]][:100_000]], delimiter=choice[1]))
+        words = [name_of(cell.strip(' "')) for cell in cells if re.match(r'[ "]*[^\W\d]', cell)]
         return sum(name in known or stem(name) in known for name in words), len(words)
 
     pandas, lines = require("pandas", "data"), text.split("\n")
     above, mark = max(((n, mark) for n in range(min(len(lines), 50)) for mark in ";,\t|"), key=fit)
-    headings, body = [cell.strip() for cell in split(above, mark)], lines[above:]
-    width = max(line.count(mark) for line in body) + 1
+    # Some programs end each row with a separator. The title's lines stay, empty, to be counted.
+    rows = [line.rstrip(f"{mark} ") for line in lines[above + 1 :]]
+    file = io.StringIO("\n".join([*[mark] * above, lines[above], *rows]))
     options = {"na_filter": False, "skip_blank_lines": False, "skipinitialspace": True}
     try:
-        if not any(headings) or width * len(body) > 100 * len(text):
-            raise ValueError("it has no line of headings that fits its rows")
-        file = io.StringIO("\n".join(body))
-        frame = pandas.read_csv(file, sep=mark, names=range(width), dtype=object, **options)
+        frame = pandas.read_csv(file, sep=mark, header=None, skiprows=above, dtype=str, **options)
     except ValueError as error:
-        raise ValueError(f"{source} is not a table split by {mark!r}: {error}") from None
-    rows = np.frompyfunc(str.strip, 1, 1)(frame.fillna("").to_numpy()[1:])
-    filled = np.flatnonzero((rows != "").any(axis=1))
-    cells = list(rows[filled].T[: len(headings)])
-    table = Table(source, headings, cells, 0, above + 2 + filled, mark)
-    for row in np.flatnonzero((rows[filled, len(headings) :] != "").any(axis=1)):
-        raise ValueError(f"{table.at(row)} has more cells than the {len(headings)} headings")
-    return table
+        reason = str(error).rpartition("error: ")[2].strip()
+        raise ValueError(f"{source} is not a table split by {mark!r}: {reason}. Mend it") from None
+    cells = np.frompyfunc(str.strip, 1, 1)(frame.fillna("").to_numpy())
+    filled = np.flatnonzero((cells != "").any(axis=1))
+    filled = filled[filled > 0]
+    return Table(source, list(cells[0]), list(cells[filled].T), 0, above + 1 + filled, mark)
 
 
 def from_memory(data: Any, wanted: Sequence[str]) -> Table:
@@ -111,10 +107,9 @@ def from_memory(data: Any, wanted: Sequence[str]) -> Table:
     elif isinstance(data, np.ndarray | list | tuple) and len(wanted) <= 1:
         pairs = [(lone, data)]
     else:
-        having = f" with {', '.join(wanted)}" if wanted else ""
         raise TypeError(
-            f"expected a CSV file's path, a DataFrame or a dict of arrays{having}, "
-            f"not this {type(data).__name__}"
+            f"expected a CSV file's path, a DataFrame or a dict of arrays with "
+            f"{', '.join(wanted) or 'numbers'}, not this {type(data).__name__}"
         )
     cells = []
     for name, values in pairs:
@@ -126,67 +121,59 @@ def from_memory(data: Any, wanted: Sequence[str]) -> Table:
     return Table(source, [str(name) for name, _ in pairs], cells, len(levels))
 
 
+def read_alike(
+    texts: Sequence[str], parse: Callable[[str, Any], Any], ways: Sequence[Any]
+) -> tuple[dict[str, Any], list[str]]:
+    """Parses all texts in one way, the one that gets furthest, up to the first that it cannot.
+
+    Also gives the ambiguous texts: those to which an equally good way gives another value.
+    """
+    readings: list[dict[str, Any]] = [{} for _ in ways]
+    for reading, way in zip(readings, ways, strict=True):
+        with suppress(ValueError, ArithmeticError):
+            for text in dict.fromkeys(texts):
+                reading[text] = parse(text, way)
+    best = max(readings, key=len)
+    rivals = [each for each in readings if each is not best and len(each) == len(best)]
+    return best, [text for each in rivals for text in best if each[text] != best[text]]
+
+
+def _number(cell: str, decimal: str) -> float:
+    """pandas would skip a thousands mark wherever it stands, and read a stray 2.5 as 25."""
+    text = cell.translate(_PLAIN).strip()
+    if text.startswith(("-", "(")) or text.endswith("-"):  # accountants write (5) and 5-
+        inner = text[1:-1] if text[0] + text[-1] == "()" else text.replace("-", "", 1)
+        text = "-" + inner.strip()
+    text = text.translate(_SWAP) if decimal == "," else text
+    return float(re.sub("[, ']", "", text) if _THOUSANDS.fullmatch(text) else text)
+
+
 def numbers(
     table: Table, columns: Mapping[str, NDArray[Any]], decimal: str | None
 ) -> dict[str, NDArray[np.float64]]:
-    """The columns as finite floats."""
-    texts = {
-        name: {str(cell): None for cell in cells if not isinstance(cell, float)}
-        for name, cells in columns.items()
-        if cells.dtype.kind in "OU"
-    }
-    bare = {text: _bare(text) for column in texts.values() for text in column}
-    mark = decimal or _decimal_mark(table, list(bare.values()))
-    group = "." if mark == "," else ","
-    point, groups = re.escape(mark), rf"[1-9]\d{{0,2}}(?:[{group} ']\d{{3}})+"
-    number = re.compile(rf"[+-]?(?:(?:\d+|{groups})(?:{point}\d*)?|{point}\d+)(?:e[+-]?\d+)?")
-    plain = str.maketrans(mark, ".", group + " '")
-    read = {k: float(v.translate(plain)) for k, v in bare.items() if number.fullmatch(v)}
+    """The columns as finite floats, with one decimal mark for all."""
+    written = {name: cells.tolist() for name, cells in columns.items() if cells.dtype.kind in "OU"}
+    texts = [str(c) for cells in written.values() for c in cells if not isinstance(c, float)]
+    read, unsure = read_alike(texts, _number, decimal or ".,")
     result = {}
     for name, cells in columns.items():
-        if name in texts:
-            values = np.array(
-                [c if isinstance(c, float) else read.get(str(c)) for c in cells], float
-            )
-        elif cells.dtype.kind in "iuf":
-            values = cells.astype(np.float64)
-        else:
+        if cells.dtype.kind not in "iufOU":
             raise TypeError(f"{name} must hold numbers, not {cells.dtype}")
-        if len(wrong := np.flatnonzero(~(np.abs(values) <= LARGEST))):
-            cell, value = str(cells[wrong[0]]), values[wrong[0]]
-            problem = f"is {reprlib.repr(cell)}, not a number with {mark!r} before its decimals"
-            problem = problem if np.isnan(value) else f"is {value}, beyond {LARGEST:g}"
-            problem = "has no value" if _bare(cell) in _MISSING else problem
-            raise ValueError(
-                f"{table.at(wrong[0])}: {name} {problem} ({len(wrong):,} of {len(values):,} rows). "
-                "Nothing is filled in for you: mend or delete those rows"
-            )
-        result[name] = values
-    return result
-
-
-def _bare(cell: str) -> str:
-    """Without a currency sign, and with plain spaces and signs. Accountants write (5) or 5-."""
-    cell = (cell if cell.isascii() else cell.translate(_PLAIN)).lower().strip(" $€£¥")
-    negative = _NEGATIVE.fullmatch(cell)
-    return "-" + negative[negative.lastindex or 0].strip(" $€£¥") if negative else cell
-
-
-def _decimal_mark(table: Table, cells: list[str]) -> str:
-    """The first number that can be read in only one way decides for the whole table."""
-    unsure = []
-    for cell in cells:
-        if re.fullmatch(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", cell):
-            unsure.append(cell)
-        elif (marks := re.findall("[.,]", cell)) and re.fullmatch(r"[\d\s'.,e+-]*\d", cell):
-            repeated = marks.count(marks[-1]) > 1
-            return {".": ",", ",": "."}[marks[-1]] if repeated else marks[-1]
+        parsed = [c if isinstance(c, float) else read.get(str(c)) for c in written.get(name, ())]
+        result[name] = np.array(parsed or cells, float)
+        for row in np.flatnonzero(~(np.abs(result[name]) <= LARGEST)):
+            cell = str(cells[row]) if name in written else cells[row].item()
+            problem = f"is {reprlib.repr(cell)}, not a number like the others, up to {LARGEST:g}"
+            problem = "has no value" if str(cell).lower() in _MISSING else problem
+            way = "(nothing is filled in for you). Mend or delete such rows"
+            raise ValueError(f"{table.at(row)}: {name} {problem} {way}")
     # Commas between cells speak for decimal points, as does a lone column with three places in all.
-    points = table.separator == "," or (len(table.cells) == 1 and len(unsure) == len(cells))
-    for cell in (cell for cell in unsure if "," in cell or not points):
-        row = min(n for each in table.cells for n, it in enumerate(each) if _bare(str(it)) == cell)
+    if table.separator == "," or (len(table.cells) == 1 and len(unsure) == len(read)):
+        unsure = [text for text in unsure if "," in text]
+    for text in unsure:
+        at = min(n for cells in written.values() for n, c in enumerate(cells) if str(c) == text)
         raise ValueError(
-            f"{table.at(row)}: {cell} may have decimals or thousands. Say which mark is the "
+            f"{table.at(at)}: {text} may have decimals or thousands. Say which mark is the "
             'decimal one, with decimal="," or decimal="."'
         )
-    return "."
+    return result
