@@ -9,12 +9,12 @@ from ocean_envs import training
 from ocean_envs.cli import COMMANDS, Parser, tidy
 from ocean_envs.commands.flags import json_file
 from ocean_envs.commands.periods import periods
+from ocean_envs.commands.train_flags import game_flags
 from ocean_envs.core.config import Argument
 from ocean_envs.evaluation.bounds import bound
 from ocean_envs.evaluation.tables import figure, percent, table
 from ocean_envs.files import write_whole
 from ocean_envs.training.runs.scores import compare
-from ocean_envs.training.settings.flags import game_flags
 
 _SETTINGS = {
     "seed": "seed",

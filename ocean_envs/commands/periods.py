@@ -4,8 +4,8 @@ from typing import Any
 
 from ocean_envs.core.periods import Period
 from ocean_envs.core.series import Data
-from ocean_envs.evaluation.tasks import for_the_game, known_game
-from ocean_envs.registry import make_game
+from ocean_envs.evaluation.arguments import game_for
+from ocean_envs.evaluation.envs import known_game
 from ocean_envs.training.settings.config import Config
 
 
@@ -15,7 +15,7 @@ def periods(config: Config) -> str:
     def period(arguments: dict[str, Any]) -> Period | None:
         has_data = any(isinstance(value, Data) for value in arguments.values())
         entry = known_game(config.env_id) if has_data else None
-        return make_game(entry, for_the_game(arguments), natural=False).period if entry else None
+        return game_for(entry, arguments).period if entry else None
 
     trained, evaluated = period(config.env_args), period(config.env_args | config.eval_args)
     if not (trained and evaluated):

@@ -9,6 +9,7 @@ from typing import Any
 
 from ocean_envs.commands.display import Display, say
 from ocean_envs.commands.periods import periods
+from ocean_envs.commands.train_flags import grouped, manual, read_flags, take_sources
 from ocean_envs.core.config import describe
 from ocean_envs.evaluation.envs import full_id
 from ocean_envs.files import as_typed
@@ -17,7 +18,6 @@ from ocean_envs.training.resuming import starting_config
 from ocean_envs.training.runs.checkpoints import CHECKPOINT_NAME, read_checkpoint
 from ocean_envs.training.runs.folders import new_folder, refuse_to_overwrite
 from ocean_envs.training.settings.files import sources
-from ocean_envs.training.settings.flags import grouped, manual, read_flags, take_sources
 
 _HELP = ("-h", "--help")
 

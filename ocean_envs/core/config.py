@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import codecs
 import dataclasses
 import difflib
@@ -241,6 +242,14 @@ def _read(field: dataclasses.Field[Any], hint: Any) -> Argument:
 def whole_number(name: str, value: Any, low: int, high: int) -> int:
     """``value`` as an ``int``, or an exception that names it."""
     return Argument(name, int, low=low, high=high).clean(value)
+
+
+def literal(text: str) -> Any:
+    """A typed word as the Python value that it spells, or else as it is."""
+    try:
+        return ast.literal_eval({"true": "True", "false": "False", "none": "None"}.get(text, text))
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return text
 
 
 def describe(value: Any) -> str:

@@ -9,11 +9,11 @@ from gymnasium.vector import AutoresetMode
 from ocean_envs.core.config import describe
 from ocean_envs.core.game import Game
 from ocean_envs.core.series import stood_in
-from ocean_envs.registry import Registration, make_game
+from ocean_envs.registry import Registration
 
-from .envs import make_envs, ocean_game
+from .arguments import Values, game_arguments, game_for
+from .envs import make_envs, ocean_game, spaces_to_fit
 from .players import PolicyFunction, attached, config_of, name_of, open_players
-from .tasks import Values, for_the_game, game_arguments
 
 _SEATS = ("num_agents", "num_bots")
 _OF_THE_BATCH = {"autoreset_mode": AutoresetMode.SAME_STEP, "copy": True, "final_state": False}
@@ -22,9 +22,7 @@ _OF_THE_BATCH = {"autoreset_mode": AutoresetMode.SAME_STEP, "copy": True, "final
 def seated_game(entry: Registration, arguments: Values, natural: bool = True) -> Game[Any]:
     """The game with a row in each of its natural seats, unless ``num_agents`` is a number."""
     known = game_arguments(entry)
-    return make_game(
-        entry, {k: v for k, v in for_the_game(arguments).items() if k in known}, natural
-    )
+    return game_for(entry, {k: v for k, v in arguments.items() if k in known}, natural)
 
 
 def open_worlds(entry: Registration, arguments: Values, worlds: int) -> Any:
@@ -121,8 +119,7 @@ def _shaping(entry: Registration, trained: Values) -> Values:
 def _shapes(entry: Registration, arguments: Values) -> Any:
     try:
         with closing(open_worlds(entry, arguments, 1)) as envs:
-            seen = envs.single_observation_space
-            return seen.shape or seen, envs.single_action_space
+            return spaces_to_fit(envs)
     except ValueError:  # these arguments do not go together
         return None
 

@@ -50,6 +50,14 @@ def ocean_game(env_id: str) -> registry.Registration | None:
     return entry if isinstance(entry, registry.Registration) else None
 
 
+def known_game(env_id: str) -> registry.Registration | None:
+    """:func:`ocean_game`, or None where the id cannot be found."""
+    try:
+        return ocean_game(env_id)
+    except (gym.error.Error, ImportError):  # making the game will say so
+        return None
+
+
 def game_of(envs: Any) -> Game[Any] | None:
     """The game that a vector environment plays, if it is built on Ocean."""
     game = getattr(envs.unwrapped, "game", None)
@@ -97,6 +105,12 @@ def one_world(config: Any) -> AbstractContextManager[Any]:
     arguments = stood_in(config.env_args)
     rows = config.num_envs if arguments.get("num_agents") == "all" else seats(arguments)
     return closing(make_envs(config.env_id, rows, arguments))
+
+
+def spaces_to_fit(envs: Any) -> tuple[Any, Any]:
+    """What a policy's weights depend on: the spaces, but not the limits of an observed Box."""
+    seen = envs.single_observation_space
+    return seen.shape if isinstance(seen, gym.spaces.Box) else seen, envs.single_action_space
 
 
 def role_of(agent: str) -> str:

@@ -13,12 +13,13 @@ from ocean_envs.core.game import Game
 from ocean_envs.registry import Registration
 
 from . import contestants, cross_play, ratings
+from .arguments import Values
 from .envs import full_id, ocean_game
 from .pairs import STEP_LIMIT, Games, limit_steps, play_games
 from .players import config_of
 from .ratings import Pairing
 from .scores import Results
-from .tasks import Values, checked_field, plain
+from .tasks import checked_field, plain
 
 STARTS, OPENING = 100, 4
 MOST_STARTS = 1_000_000

@@ -12,10 +12,10 @@ from ocean_envs.core.config import describe
 from ocean_envs.core.spaces import as_actions, check_values
 from ocean_envs.registry import Registration
 
+from .arguments import Values
 from .contestants import fitted, open_worlds
 from .episodes import MATCH_WORLDS, Episodes, scattered
 from .players import attached, seeded
-from .tasks import Values
 
 STEP_LIMIT = 10_000  # for a game that has no time limit
 _STEPS_AT_ONCE = 64  # hashing takes a call for each world

@@ -7,12 +7,12 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
+from ocean_envs.core.config import literal
 from ocean_envs.core.extras import require
 from ocean_envs.core.limits import MAX_THREADS
 from ocean_envs.training import make_config
 from ocean_envs.training.runs.monitor import CLOCKS
 from ocean_envs.training.settings.files import read_json
-from ocean_envs.training.settings.flags import literal
 
 from .budget import PATIENCE
 from .tasks import as_json, trainer_settings

@@ -11,8 +11,8 @@ from ocean_envs.evaluation.envs import ocean_game, whole_worlds
 from ocean_envs.files import CHECKPOINT_NAME
 from ocean_envs.training import Config, Run, load_policy, make_config, override
 from ocean_envs.training.runs.run import save
-from ocean_envs.training.settings.files import seated_override
 from ocean_envs.training.settings.needs import unused
+from ocean_envs.training.settings.overrides import seated_override
 
 from .budget import GRACE, Budget, EnvMaker
 from .tasks import THE_SUITES, ScoredTask, as_json, trainer_settings

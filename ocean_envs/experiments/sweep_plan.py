@@ -12,7 +12,8 @@ from ocean_envs.evaluation.envs import whole_worlds
 from ocean_envs.training import Config, Task
 from ocean_envs.training.runs.migrations import with_earlier_defaults
 from ocean_envs.training.settings.config import SETTINGS, checked
-from ocean_envs.training.settings.files import read_json, seated_override, shipped
+from ocean_envs.training.settings.files import read_json, shipped
+from ocean_envs.training.settings.overrides import seated_override
 
 from . import tasks
 from .budget import Allowance

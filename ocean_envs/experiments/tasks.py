@@ -15,10 +15,10 @@ from gymnasium.envs.registration import load_env_creator
 from ocean_envs import registry
 from ocean_envs.core.config import suggest
 from ocean_envs.core.series import Data
+from ocean_envs.evaluation.arguments import game_arguments
 from ocean_envs.evaluation.envs import evaluation_envs, find_spec, ocean_game, whole_worlds
 from ocean_envs.evaluation.players import has_bot
 from ocean_envs.evaluation.scores import play_fresh_worlds
-from ocean_envs.evaluation.tasks import game_arguments
 from ocean_envs.training import Config, Task, make_config
 from ocean_envs.training.runs.data import with_data_from, with_data_read, write_data
 from ocean_envs.training.settings.files import shipped

@@ -20,7 +20,8 @@ from .runs.onnx_export import export
 from .runs.players import TrainedPolicy, load_policy
 from .runs.run import Run, load
 from .settings.config import Config, Task
-from .settings.files import make_config, override
+from .settings.files import make_config
+from .settings.overrides import override
 from .trainer import train
 
 __all__ = [

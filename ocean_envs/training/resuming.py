@@ -1,23 +1,22 @@
 """The settings with which a run starts, and what may change when it goes on."""
 
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from gymnasium.spaces import Box
-
 from ocean_envs.core.config import describe
 from ocean_envs.core.series import digest_in
-from ocean_envs.evaluation.envs import find_spec, full_id, make_envs, seats
+from ocean_envs.evaluation.arguments import GROUPS
+from ocean_envs.evaluation.envs import find_spec, full_id, one_world, spaces_to_fit
 
 from .runs.checkpoints import checkpoint_path, read_checkpoint
-from .runs.data import refuse_other_data, with_data_read
+from .runs.data import with_data_read
 from .runs.folders import folder_to_resume_in, new_folder
 from .settings.config import SETTINGS, Config
-from .settings.files import make_config, seated_override
+from .settings.files import make_config
 from .settings.keywords import same_name
 from .settings.needs import FIRST_LAYER
+from .settings.overrides import seated_override
 
 #: With another value, the saved weights would mean something else. ``log_std`` is only their start.
 FIXED = (
@@ -63,7 +62,7 @@ def starting_config(
 def _branching(state: dict[str, Any], config: Config) -> list[str]:
     """The changes that make it another run. Those that it cannot go on with are refused."""
     saved = with_data_read(state["config"])  # an older run lacks the sizes that follow its data
-    refuse_other_data(saved, config)
+    _refuse_other_data(saved, config)
     changed = [name for name in SETTINGS if _differs(name, saved, config)]
     if fixed := [name for name in changed if name in FIXED]:
         theirs, ours = (
@@ -99,7 +98,7 @@ def _differs(name: str, saved: Config, config: Config) -> bool:
         return not same_name(theirs, ours)
     if name in ("encoder_args", "algorithm_args"):  # a class may have gained keywords
         return any(ours.get(key) != value for key, value in theirs.items())
-    if name in ("env_args", "eval_args"):
+    if name in GROUPS:
         names = theirs.keys() | ours.keys()
         if config.multi_agent != saved.multi_agent:
             names -= {"num_agents"}  # these take the bots' seats
@@ -109,13 +108,9 @@ def _differs(name: str, saved: Config, config: Config) -> bool:
 
 
 def _refuse_other_spaces(saved: Config, config: Config) -> None:
-    def spaces(each: Config) -> tuple[Any, Any]:
-        with closing(make_envs(each.env_id, seats(each.env_args), each.env_args)) as envs:
-            seen = envs.single_observation_space
-            return seen.shape if isinstance(seen, Box) else seen, envs.single_action_space
-
     try:
-        theirs, ours = spaces(saved), spaces(config)
+        with one_world(saved) as earlier, one_world(config) as envs:
+            theirs, ours = spaces_to_fit(earlier), spaces_to_fit(envs)
     except TypeError as error:
         raise ValueError(f"the run on {saved.env_id} cannot go on: {error}") from None
     if theirs != ours:
@@ -123,3 +118,14 @@ def _refuse_other_spaces(saved: Config, config: Config) -> None:
             f"the run's weights do not fit: they are for observations and actions {theirs}, and "
             f"{config.env_id} with these arguments has {ours}. Start a new run"
         )
+
+
+def _refuse_other_data(saved: Config, config: Config) -> None:
+    """A run goes on with the data that it began with. Evaluation may use any."""
+    for name in saved.env_args.keys() | config.env_args.keys():
+        theirs, ours = saved.env_args.get(name), config.env_args.get(name)
+        if digest_in(theirs) != digest_in(ours):
+            raise ValueError(
+                f"the run was trained with {name}={theirs}, and cannot go on with {name}={ours}. "
+                f"Leave {name} out to use the run's own, or start a new run"
+            )

@@ -8,13 +8,13 @@ import pytest
 
 from ocean_envs import registry
 from ocean_envs.commands.train import parse_flags
-from ocean_envs.evaluation.tasks import for_the_game
+from ocean_envs.commands.train_flags import SOURCES, manual
+from ocean_envs.evaluation.arguments import for_the_game
 from ocean_envs.training import load, make_config, train
 from ocean_envs.training.runs import anchors, folders
 from ocean_envs.training.runs.checkpoints import read_checkpoint
 from ocean_envs.training.runs.scores import compare
 from ocean_envs.training.settings.config import SETTINGS
-from ocean_envs.training.settings.flags import SOURCES, manual
 
 TINY = {"num_envs": 12, "rollout_steps": 2, "total_steps": 1, "threads": 1, "hidden": (8, 8)}
 PIXELS = {"env_args": {"obs_type": "pixels"}}

@@ -3,7 +3,6 @@
 Settings are stored with labels in place of data. Each series is a file ``data-DIGEST.npz``.
 """
 
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -21,12 +20,11 @@ from ocean_envs.core.series import (
     series_file,
     stored_series,
 )
+from ocean_envs.evaluation.arguments import GROUPS, Values, game_for, read_both
 from ocean_envs.evaluation.envs import ocean_game
-from ocean_envs.evaluation.tasks import Values, for_the_game, read_both
 from ocean_envs.files import replacing
-from ocean_envs.registry import make_game
+from ocean_envs.training.settings.for_data import stored_data
 
-GROUPS = ("env_args", "eval_args")
 #: A dataclass with ``env_id``, ``env_args`` and ``eval_args``: a ``Config`` or a ``Task``.
 _Settings = TypeVar("_Settings", bound=Any)
 
@@ -43,7 +41,7 @@ def write_data(config: _Settings, folder: Path) -> _Settings:
 
 def with_data_from(config: _Settings, folder: Path) -> _Settings:
     """The reverse of :func:`write_data`. A label whose data is not in ``folder`` stays a label."""
-    return replace(config, **_mapped(vars(config), partial(_found, [folder], {})))
+    return replace(config, **_mapped(vars(config), partial(stored_data, [folder], {})))
 
 
 def labelled(settings: Values) -> Values:
@@ -68,20 +66,9 @@ def with_data(state: Values, path: Path) -> Values:
         known[label] = Lacking(label)
         known[label].outline = outline
     known |= {label: Data(Series.unpack(each)) for label, each in state.pop("series", {}).items()}
-    filled = _mapped(settings, partial(_found, [path.parent, path.resolve().parent], known))
+    filled = _mapped(settings, partial(stored_data, [path.parent, path.resolve().parent], known))
     frozen = {name: with_data(each, path) for name, each in state.get("frozen", {}).items()}
     return state | {"config": settings | filled, "frozen": frozen}
-
-
-def refuse_other_data(saved: Any, config: Any) -> None:
-    """A run goes on with the data that it began with. Evaluation may use any."""
-    for name in saved.env_args.keys() | config.env_args.keys():
-        theirs, ours = saved.env_args.get(name), config.env_args.get(name)
-        if digest_in(theirs) != digest_in(ours):
-            raise ValueError(
-                f"the run was trained with {name}={theirs}, and cannot go on with {name}={ours}. "
-                f"Leave {name} out to use the run's own, or start a new run"
-            )
 
 
 def _mapped(settings: Values, change: Callable[[Any], Any]) -> dict[str, Values]:
@@ -97,17 +84,6 @@ def _label(value: Any) -> Any:
     return str(value) if digest_in(value) else value
 
 
-def _found(folders: list[Path], known: Values, value: Any) -> Any:
-    if type(value) is not str or not (digest := digest_in(value)):
-        return value
-    for file in dict.fromkeys(series_file(folder.absolute(), digest) for folder in folders):
-        if series := stored_series(file, digest):
-            return Data(series)
-        if file.exists():
-            warnings.warn(f"{file} is damaged, so the data {value} is missing", stacklevel=1)
-    return known.get(value, value)
-
-
 def _read(settings: Values) -> Values:
     """The groups of arguments with their data read, or nothing if they have none."""
     groups = {group: settings.get(group, {}) for group in GROUPS}
@@ -119,7 +95,7 @@ def _read(settings: Values) -> Values:
         return {}
     if not any(isinstance(each, Lacking) for each in groups["env_args"].values()):
         # Defaults that follow the data, such as the largest order: a policy needs them on any data.
-        game = make_game(entry, for_the_game(groups["env_args"]), natural=False)
+        game = game_for(entry, groups["env_args"])
         found = {k: getattr(game, k, None) for k, v in vars(game.config).items() if v is None}
         groups["env_args"] = groups["env_args"] | {k: v for k, v in found.items() if type(v) is int}
     return groups

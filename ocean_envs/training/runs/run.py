@@ -16,8 +16,8 @@ from ocean_envs.training.selfplay.critics import make_critic
 from ocean_envs.training.selfplay.league import League
 from ocean_envs.training.selfplay.seating import SHARED, learners
 from ocean_envs.training.settings.config import Config, plain
-from ocean_envs.training.settings.files import override
 from ocean_envs.training.settings.keywords import same_name
+from ocean_envs.training.settings.overrides import override
 
 from .checkpoints import PathLike, read_checkpoint, write_checkpoint
 from .data import with_data_read

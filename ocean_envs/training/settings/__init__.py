@@ -1,1 +1,1 @@
-"""A run's settings: their types, their files and their flags."""
+"""A run's settings: their types, their files and their overrides."""

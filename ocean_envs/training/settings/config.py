@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 
 from ocean_envs.core.config import describe
 from ocean_envs.core.limits import MAX_SEATS, MAX_THREADS
+from ocean_envs.evaluation.arguments import Values
 from ocean_envs.evaluation.tasks import Task, checked_field, plain
 
 from .classes import BASES, NAME, as_name
@@ -39,11 +40,6 @@ Switch = Annotated[bool, "true or false"]
 Text = Annotated[str, Field(min_length=1), "text"]
 Device = Annotated[
     str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$"), "auto, cpu, mps, cuda or cuda:N"
-]
-Arguments = Annotated[
-    dict[str, Any],
-    BeforeValidator(lambda value: {} if value is None else value),
-    'names with values, such as {"size": 9}',
 ]
 Lineup = Annotated[
     dict[Text, Text],
@@ -83,7 +79,7 @@ class Config:
     """A task and the trainer's settings for it. ``"false"`` counts as false, and 1e6 as whole."""
 
     env_id: Text = _setting("Ocean/Snake-v0", 'any Gymnasium id; "module:Id" imports the module')
-    env_args: Arguments = _setting({}, "the game's arguments")
+    env_args: Values = _setting({}, "the game's arguments")
     _: KW_ONLY
     num_envs: Rows = _setting(256, "rows in the batch")
     total_steps: Count | None = _setting(None, "stop after this many steps")
@@ -124,7 +120,7 @@ class Config:
     pixel_pool: Count = _setting(1, "shrink images by this factor, keeping the brightest pixels")
     log_std: Logarithm = _setting(-0.5, "initial noise of continuous actions, from -1 to 1 wide")
 
-    eval_args: Arguments = _setting({}, "the game's arguments in evaluation only")
+    eval_args: Values = _setting({}, "the game's arguments in evaluation only")
     eval_envs: Rows | None = _setting(None, "rows in evaluation; by default num_envs")
     eval_steps: Whole = _setting(Task.eval_steps, "evaluation sums rewards over this many steps")
     eval_limit: Whole = _setting(Task.eval_limit, "and up to here, for each row to end an episode")
@@ -151,9 +147,9 @@ class Config:
     widen_at: Score | None = _setting(None, "ranges begin narrow, and widen at this mean score")
 
     encoder: ClassName | None = _setting(None, "your own first layers: a training.Encoder")
-    encoder_args: Arguments = _setting({}, "the encoder's own settings")
+    encoder_args: Values = _setting({}, "the encoder's own settings")
     algorithm: ClassName | None = _setting(None, "your own loss or reward: a training.PPO")
-    algorithm_args: Arguments = _setting({}, "the algorithm's own settings")
+    algorithm_args: Values = _setting({}, "the algorithm's own settings")
 
     def __post_init__(self) -> None:
         for name in SETTINGS:
@@ -201,7 +197,7 @@ RIVALS = [
 
 def checked(name: str, value: Any) -> Any:
     """``value`` in the setting's own type, or a ``ValueError`` that says what it takes."""
-    if name in Task.__dataclass_fields__:
+    if name in Task.__dataclass_fields__ or name.endswith("_args"):
         return checked_field(name, value)
     try:
         return _adapter(name).validate_python(plain(value))

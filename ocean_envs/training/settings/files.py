@@ -14,23 +14,19 @@ import json5
 
 from ocean_envs import registry
 from ocean_envs.core.config import describe, suggest
-from ocean_envs.core.series import Data, digest_in, series_file, stored_series
-from ocean_envs.evaluation.envs import full_id, seats, whole_worlds
-from ocean_envs.evaluation.tasks import Values, for_the_game, known_game, reading_beside_data
+from ocean_envs.evaluation.arguments import GROUPS, Values
+from ocean_envs.evaluation.envs import full_id, known_game, whole_worlds
+from ocean_envs.training.settings.for_data import reading_beside_data
 
 from .classes import BASES
-from .config import RIVALS, SETTINGS, Config, checked
-from .for_data import for_data
-from .keywords import class_arguments, refuse_missing
+from .config import SETTINGS, Config, checked
+from .for_data import for_data, stored_data
 from .needs import FIRST_LAYER, unused
+from .overrides import changed, seated_override, with_seats
 
 MOST_FILE_BYTES = 2**20
 SECTIONS = ("task", "trainer")
 DEFAULT = "default"  # in place of a file's name: the defaults alone, without the game's file
-_CLASSES = {*BASES, *(f"{name}_args" for name in BASES)}
-
-
-# ---- Files
 
 
 def read_json(path: str | os.PathLike[str]) -> Values:
@@ -79,12 +75,9 @@ def _layers(path: Path, seen: tuple[Path, ...] = ()) -> list[tuple[Path, Values]
         for twice in section.keys() & values.keys():
             raise ValueError(f"{path} sets {twice} twice")
         values |= section
-    groups = values.get("env_args"), values.get("eval_args")
-    for group in (each for each in groups if isinstance(each, dict)):
-        for name, label in group.items():
-            if digest := digest_in(label):  # a sweep puts the data beside its best settings
-                series = stored_series(series_file(path.parent, digest), digest)
-                group[name] = Data(series) if series else label
+    for group in (values[name] for name in GROUPS if isinstance(values.get(name), dict)):
+        # A sweep puts the data beside its best settings.
+        group |= {name: stored_data([path.parent], {}, value) for name, value in group.items()}
     if (base := values.pop("extends", None)) in (None, DEFAULT):
         return [(path, values)]
     files = shipped()
@@ -144,11 +137,11 @@ def make_config(env_id: str | None = None, settings: Any = None, **overrides: An
         unnamed = {name: named.get(name) for name in BASES if not (ours or getattr(config, name))}
         try:
             before = config
-            config = _seated(config, unnamed | values | {"env_id": config.env_id})
+            config = with_seats(config, unnamed | values | {"env_id": config.env_id})
             if ours:
                 config = replace(config, num_envs=whole_worlds(config.num_envs, config.env_args))
             elif "env_id" in named:
-                idle = unused(config, _changed(before, config, values))
+                idle = unused(config, changed(before, config, values))
         except (ValueError, TypeError) as error:
             raise ValueError(f"{path}: {error}") from None
     theirs = [values for path, values in layers if settings and path not in shipped().values()]
@@ -157,90 +150,8 @@ def make_config(env_id: str | None = None, settings: Any = None, **overrides: An
     for name, need in unused(config, idle.keys() - overrides.keys()).items():
         raise ValueError(f"{path}: {name} needs {need}, and has no effect here")
     if layers:  # their first layer may be for other observations than these
-        inherited = _changed(Config(), config, dict.fromkeys(FIRST_LAYER))
+        inherited = changed(Config(), config, dict.fromkeys(FIRST_LAYER))
         if overrides.get("env_args") or (env_id and settings):
             usual = {name: SETTINGS[name].default for name in unused(config, inherited)}
             config = replace(config, **usual)  # type: ignore[arg-type]
     return config
-
-
-# ---- Overrides
-
-
-def seated_override(config: Config, values: Values) -> Config:
-    """:func:`override` as a run's last word: with the seats that it needs, and all of it used."""
-    result = _seated(config, {"encoder_args": {}} | values)
-    refuse_missing(vars(result))
-    for name, need in unused(result, _changed(config, result, values)).items():
-        raise ValueError(f"{name} needs {need}, and has no effect here")
-    groups = {"num_envs": result.env_args, "eval_envs": result.env_args | result.eval_args}
-    for name, arguments in groups.items():
-        if (rows := getattr(result, name) or 0) % (world := seats(arguments)):
-            raise ValueError(
-                f"{name} must be a multiple of num_agents ({world}), such as "
-                f"{whole_worlds(rows, arguments)}, not {rows}"
-            )
-    return result
-
-
-def _changed(before: Config, after: Config, values: Values) -> list[str]:
-    """The given settings, less those that only repeat an inherited value or the default."""
-    return [
-        name
-        for name in values
-        if name in SETTINGS and not name.endswith("_args")
-        if getattr(after, name) not in (getattr(before, name), SETTINGS[name].default)
-    ]
-
-
-def _seated(config: Config, values: Values) -> Config:
-    """Players by seat, or a league, get every seat, unless the same hand gives ``num_agents``.
-
-    One policy is still evaluated in the seats that it had, if it sees the same there.
-    """
-    result, had = override(config, **values), config.env_args.get("num_agents")
-    wanted = result.by_seat or result.league or (result.multi_agent and had == "all")
-    already = type(had) is int and (config.by_seat or (config.league and not result.by_seat))
-    if "num_agents" in (values.get("env_args") or ()) or already or not wanted:
-        return result
-    if not (entry := known_game(result.env_id)):
-        return result
-    config = replace(config, env_id=result.env_id)
-    count = max(
-        seats(config.task.with_arguments({"num_agents": "natural"}).env_args),
-        seats(config.env_args),
-    )
-    seating, judged = {"num_agents": count}, config.eval_args
-    if result.by_seat > config.by_seat:
-        judged = {}
-    elif not result.by_seat:
-        games = [
-            registry.make_game(entry, for_the_game(config.env_args | each), natural=False)
-            for each in (judged, seating)
-        ]
-        if games[0].observation_space.shape == games[1].observation_space.shape:
-            judged = {"num_agents": had or 1} | judged
-    return override(override(config, env_args=seating, eval_args=judged), **values)
-
-
-def override(config: Config, **values: Any) -> Config:
-    """The config with changes, to which whatever they clash with gives way.
-
-    A game's arguments are merged, as by :meth:`Task.with_arguments`. A budget replaces both of the
-    earlier ones. The keywords of its encoder and its algorithm count as settings.
-    """
-    own = {name: value for name, value in values.items() if name not in SETTINGS}
-    values = {name: checked(name, value) for name, value in values.items() if name not in own}
-    if own or values.keys() & _CLASSES:
-        values |= class_arguments(vars(config), values, own)
-    if values.keys() & {"seconds", "total_steps"}:
-        values = {"seconds": None, "total_steps": None, **values}
-    chosen = {name for name, value in values.items() if value != SETTINGS[name].default}
-    for one, other in (*RIVALS, *(pair[::-1] for pair in RIVALS)):
-        if one in chosen:
-            values.setdefault(other, SETTINGS[other].default)
-    task = replace(config.task, env_id=values.get("env_id", config.env_id))
-    task = task.with_arguments(values.pop("env_args", None), values.pop("eval_args", None))
-    if seats(task.env_args) != seats(config.env_args):
-        values.setdefault("num_envs", whole_worlds(config.num_envs, task.env_args))
-    return replace(config, **vars(task) | values)

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from ocean_envs.core.config import describe
-from ocean_envs.evaluation.tasks import Values, argument_names, plain
+from ocean_envs.evaluation.arguments import Values, argument_names
+from ocean_envs.evaluation.tasks import plain
 
 from .classes import BASES, find_class, own_settings
 from .config import SETTINGS

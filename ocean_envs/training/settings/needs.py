@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Iterable
-from contextlib import closing
 from itertools import pairwise
 from typing import Any
 
 import torch
 from gymnasium import spaces
 
-from ocean_envs.evaluation.envs import make_envs, ocean_game, seats
+from ocean_envs.evaluation.envs import ocean_game, one_world
 
 from .config import Config
 
@@ -36,7 +35,7 @@ def unused(config: Config, names: Iterable[str]) -> dict[str, str]:
         "async_step": (config.groups != 1, "at least two groups"),
     }
     if {"log_std", "precision", "opening", *FIRST_LAYER}.intersection(names):
-        with closing(make_envs(config.env_id, seats(config.env_args), config.env_args)) as envs:
+        with one_world(config) as envs:
             needs |= _of_the_game(config, envs, layers)
     return {name: needs[name][1] for name in names if name in needs and not needs[name][0]}
 

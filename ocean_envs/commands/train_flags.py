@@ -5,7 +5,6 @@ type, such as ``--size 9 maze``, ``--hidden 32 16 maze`` and ``--log-std -5e-1``
 four and tyro five. So the words are grouped here, and whatever takes a value checks it.
 """
 
-import ast
 import difflib
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -15,19 +14,18 @@ from functools import partial
 from inspect import Parameter
 from typing import Any, Literal, get_args, get_origin
 
-from ocean_envs.core.config import suggest
-from ocean_envs.evaluation.envs import ocean_game
-from ocean_envs.evaluation.tasks import (
+from ocean_envs.core.config import literal, suggest
+from ocean_envs.evaluation.arguments import (
     OF_THE_ENVIRONMENT,
     SEAT_WORDS,
     Values,
     argument_names,
     game_arguments,
 )
-
-from .classes import BASES
-from .config import SETTINGS, Switch, checked
-from .keywords import keywords_of
+from ocean_envs.evaluation.envs import ocean_game
+from ocean_envs.training.settings.classes import BASES
+from ocean_envs.training.settings.config import SETTINGS, Switch, checked
+from ocean_envs.training.settings.keywords import keywords_of
 
 SOURCES = {
     "settings": "a file of settings, or a shipped one's name, in place of the game's",
@@ -40,13 +38,6 @@ _TRUTHS = ("true", "false", "yes", "no", "1", "0")
 
 #: The words after each flag, by its name. Those before the first flag have the name "".
 Flags = dict[str, list[str]]
-
-
-def literal(text: str) -> Any:
-    try:
-        return ast.literal_eval({"true": "True", "false": "False", "none": "None"}.get(text, text))
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return text
 
 
 def _dashed(name: str) -> str:
