@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ocean_envs.core.series import Series, read_series
 
-Rows = NDArray[np.float64]
+Rows = NDArray[Any]
 
 DAYS, AN_HOUR = 364, 12  # everything is made by five minutes, and coarser rows are means of those
 TIME = np.datetime64("2024-01-01T00:00") + 5 * np.arange(DAYS * 24 * AN_HOUR)  # from a Monday

@@ -63,7 +63,8 @@ def speed() -> dict[str, float]:
 
 def learning(data: Series, args: argparse.Namespace) -> dict[str, Any]:
     split, end = MONTHS[args.months]
-    budget = {"seconds": args.seconds, "threads": args.threads, "seed": args.seed}
+    budget = {"total_steps": args.steps} if args.steps else {"seconds": args.seconds}
+    budget |= {"threads": args.threads, "seed": args.seed}
     arguments: dict[str, Any] = BATTERY | {"data": data}
     earlier = arguments | {"end": split}
     run = training.train(dispatch.ID, settings=args.settings, env_args=earlier, **budget)
@@ -91,7 +92,9 @@ def learning(data: Series, args: argparse.Namespace) -> dict[str, Any]:
 
 def main(flags: list[str]) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=300, help="of training")
+    budget = parser.add_mutually_exclusive_group()
+    budget.add_argument("--seconds", type=float, default=300, help="of training")
+    budget.add_argument("--steps", type=int, help="of training")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--settings", metavar="FILE", help="in place of the shipped ones")

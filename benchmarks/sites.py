@@ -55,7 +55,10 @@ def main(flags: list[str]) -> None:
     print(f"{'site':8}{'minutes':>8}{''.join(title.rjust(10) for title in titles)}")
     rows = [measure(*each, args) for each in itertools.product(args.sites, args.minutes)]
     if args.json:
-        stored = {"date": datetime.date.today().isoformat(), "hardware": timing.hardware()}
+        stored: dict[str, Any] = {
+            "date": datetime.date.today().isoformat(),
+            "hardware": timing.hardware(),
+        }
         stored |= {"draw": args.draw, "threads": args.threads, "sites": rows}
         write_whole(args.json, json.dumps(stored, indent=1) + "\n")
 

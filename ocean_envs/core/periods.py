@@ -39,7 +39,7 @@ class Period:
     def shared_rows(self, other: Period) -> int:
         if self.series != other.series:
             return 0
-        return len(range(*self._overlap(other.rows)))
+        return len(range(max(self.rows[0], other.rows[0]), min(self.rows.stop, other.rows.stop)))
 
     def hold_out(self, training: Mapping[str, Any], judged: Mapping[str, Any]) -> list[Bounds]:
         """The ``start`` and ``end`` of training and of evaluation, that keep them apart.
@@ -65,7 +65,7 @@ class Period:
     def _beside(self, given: Bounds, asked: Bounds) -> list[Bounds]:
         """Trains on the longer of what lies before evaluation's rows and after them."""
         rows = Period.of(self.series, asked.get("start"), asked.get("end")).rows
-        judged = {name: None for name in ("start", "end") if name not in asked}
+        judged: Bounds = {name: None for name in ("start", "end") if name not in asked}
         if not any(asked.values()) or not self.shared_rows(replace(self, rows=rows)):
             return [{}, judged]
         before, after = rows.start - self.rows.start, self.rows.stop - rows.stop
@@ -85,9 +85,6 @@ class Period:
             if earlier - self.rows.start >= max(self.fewest, len(self.rows) / 2):
                 return midnight
         return self._label(cut)
-
-    def _overlap(self, rows: range) -> tuple[int, int]:
-        return max(self.rows.start, rows.start), min(self.rows.stop, rows.stop)
 
     def _label(self, row: int) -> str:
         return str(row) if self.series.time is None else shown(self.series.time[row])

@@ -56,6 +56,6 @@ def test_the_benchmark_reads_a_package_and_holds_its_last_months_out(tmp_path, m
             wheel.writestr(f"{microgrid.FOLDER}/{name}", text)
     monkeypatch.chdir(tmp_path)
     assert microgrid.citylearn(tmp_path / "data.whl")["solar_1"] == pytest.approx(year["solar_1"])
-    microgrid.main(["--wheel", "data.whl", "--seconds", "0.05", "--json", "out.json"])
+    microgrid.main(["--wheel", "data.whl", "--steps", "1024", "--json", "out.json"])
     stored = json.loads((tmp_path / "out.json").read_text())["learning"]
     assert stored["periods"] == 2 and stored["largest_replay_error"] < 1e-4
