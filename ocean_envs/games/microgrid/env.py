@@ -129,6 +129,7 @@ class Microgrid(Game[MicrogridConfig]):
             "num_envs": 128,
             "rollout_steps": 96,
             "minibatch_size": 2048,
+            "entropy_coef": 0.04,  # with less, it can give charging up before the critic values it
             # Whatever the rows' step, these look as many hours ahead.
             "gamma": round(0.98**hours, 6),
             "gae_lambda": round(0.7**hours, 6),
