@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -203,3 +203,12 @@ def state_box(dtype: type, *runs: tuple[int, Sequence[tuple[float, float]]]) -> 
     parts: list[Any] = [np.tile(np.array(limits, dtype).T, count) for count, limits in runs]
     low, high = np.hstack(parts)
     return spaces.Box(low, high, dtype=dtype)
+
+
+def leaves(space: Any, value: Any = None) -> Iterator[tuple[Any, Any]]:
+    """Each simple space within ``space``, with its part of ``value``."""
+    if not isinstance(space, spaces.Dict | spaces.Tuple):
+        yield space, value
+        return
+    for key, part in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
+        yield from leaves(part, None if value is None else value[key])

@@ -1,14 +1,13 @@
 """Draws the results of a match."""
 
 import os
-import warnings
 from typing import Any
 
 import numpy as np
 
-from ocean_envs.core.extras import require
-from ocean_envs.files import check_writable, replacing
+from ocean_envs.files import check_writable
 
+from .pictures import picture
 from .scores import Results
 from .tables import figure, percent
 
@@ -19,26 +18,21 @@ _LONGEST_LABEL = 32
 def save_picture(results: Results, path: str | os.PathLike[str]) -> None:
     """Draws each pair's result beside each player's, as a PNG, an SVG or a PDF."""
     path = check_writable(path, *PICTURE_SUFFIXES)
-    # A name with dollar signs is no formula, and one in a script that the font lacks no mistake.
-    plain_text = {"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none"}
-    with require("matplotlib", "train").rc_context(plain_text), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        picture = _picture(results)
-        with replacing(path) as draft:
-            picture.savefig(draft, format=path.suffix[1:].lower(), dpi=110, bbox_inches="tight")
+    count = max(len(results["players"]), 3)
+    widths, height = [1.2 * count, 3.2], 0.65 * count
+    with picture(path, (sum(widths), height), dpi=110, bbox_inches="tight") as drawing:
+        drawing.suptitle(heading(results), y=1 + 0.45 / height, va="bottom")
+        _draw(drawing, widths, results)
 
 
-def _picture(results: Results) -> Any:
+def _draw(drawing: Any, widths: list[float], results: Results) -> None:
     labels = [short(player["name"]) for player in results["players"]]
-    count = len(labels)
-    widths, height = [1.2 * max(count, 3), 3.2], 0.65 * max(count, 3)
-    picture = require("matplotlib.figure", "train").Figure(figsize=(sum(widths), height))
     grid = {"width_ratios": widths, "left": 0, "right": 1, "bottom": 0, "top": 1, "wspace": 0.08}
-    matrix, scale = picture.subplots(1, 2, sharey=True, gridspec_kw=grid)
+    matrix, scale = drawing.subplots(1, 2, sharey=True, gridspec_kw=grid)
     (_draw_cross_play if results["cooperative"] else _draw_ratings)(matrix, scale, results)
     slant = {"rotation": 25, "ha": "right"} if max(map(len, labels)) > 12 else {}
-    matrix.set_xticks(range(count), labels, **slant)
-    matrix.set_yticks(range(count), labels)
+    matrix.set_xticks(range(len(labels)), labels, **slant)
+    matrix.set_yticks(range(len(labels)), labels)
     matrix.set_facecolor("0.85")
     matrix.tick_params(length=0)
     matrix.spines[:].set_visible(False)
@@ -46,8 +40,6 @@ def _picture(results: Results) -> Any:
     scale.grid(axis="x", color="0.9")
     scale.tick_params(axis="y", length=0)
     scale.spines[["left", "top", "right"]].set_visible(False)
-    picture.suptitle(heading(results), y=1 + 0.45 / height, va="bottom")
-    return picture
 
 
 def _write_cell(axes: Any, row: int, column: int, large: str, small: str, dark: bool) -> None:

@@ -1,7 +1,6 @@
 """Plays two players in one batch, every start in both seatings."""
 
 import hashlib
-from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ocean_envs.core.config import describe
-from ocean_envs.core.spaces import as_actions, check_values
+from ocean_envs.core.spaces import as_actions, check_values, leaves
 from ocean_envs.registry import Registration
 
 from .arguments import Values
@@ -70,7 +69,8 @@ def play_games(
             seen = episodes.obs, episodes.info, episodes.first
             if step == opening:  # a start is what the rows see, by whatever opening
                 begun = live
-                hashes.add(live, *_arrays(episodes.obs))
+                parts = leaves(envs.single_observation_space, episodes.obs)
+                hashes.add(live, *(part for _, part in parts))
             if step < opening:
                 choose.watch(*seen)
                 actions = np.concatenate([at_random(*seen)[: envs.num_envs // 2]] * 2)
@@ -93,11 +93,6 @@ def play_games(
         )
     columns = owners, merits, episodes.reports["episode_return"], episodes.reports["score"], cut_off
     return Games(begun, hashes.digests(), *(column.reshape(owners.shape) for column in columns))
-
-
-def _arrays(obs: Any) -> Iterator[np.ndarray]:
-    for part in obs.values() if isinstance(obs, dict) else [obs]:
-        yield from _arrays(part) if isinstance(part, dict) else [part]
 
 
 class _Choosers:

@@ -10,7 +10,7 @@ from typing import Any
 from ocean_envs import registry
 from ocean_envs.evaluation.envs import whole_worlds
 from ocean_envs.training import Config, Task
-from ocean_envs.training.runs.migrations import with_earlier_defaults
+from ocean_envs.training.runs.migrations import EARLIER_DEFAULTS
 from ocean_envs.training.settings.config import SETTINGS, checked
 from ocean_envs.training.settings.files import read_json, shipped
 from ocean_envs.training.settings.overrides import seated_override
@@ -231,7 +231,7 @@ def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
     """It had a whole ``Config`` for each game."""
     found = []
     for game in stored["games"]:
-        own = with_earlier_defaults({k: v for k, v in game["settings"].items() if k in SETTINGS})
+        own = EARLIER_DEFAULTS | {k: v for k, v in game["settings"].items() if k in SETTINGS}
         task = as_json(vars(Task(**{name: own[name] for name in TASK_FIELDS & own.keys()})))
         task |= {name: game[name] for name in ("measure", "eval_envs")}
         scale = {name: game[name] for name in ("name", "random", "bot")}

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
+import matplotlib
 import numpy as np
 import pytest
 import torch
@@ -125,6 +126,15 @@ def test_the_picture_has_baselines_losses_and_whatever_is_logged():
         each.text.strip() for each in ElementTree.parse("curve.svg", parser).iter() if each.text
     }
     assert {"random play", "bot", "value loss", "entropy", "kl", "a $b", "prey"} <= texts
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+def test_the_picture_takes_any_name_whatever_the_users_matplotlib_settings():
+    run = training.train("cartpole", total_steps=1, num_envs=8, threads=1)
+    run.history[-1]["损失 & 50%"] = 1.0
+    with matplotlib.rc_context({"text.usetex": True}):
+        draw_curve(run, "curve.png")
+    assert Path("curve.png").stat().st_size
 
 
 def test_a_games_own_measure_may_use_a_score_that_is_still_0(monkeypatch):

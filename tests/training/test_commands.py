@@ -14,9 +14,9 @@ import torch
 from PIL import Image
 
 from ocean_envs import play, training
+from ocean_envs.core.spaces import leaves
 from ocean_envs.evaluation.envs import evaluation_envs, ocean_game
 from ocean_envs.evaluation.episodes import Episodes
-from ocean_envs.training.networks.observations import leaves
 from ocean_envs.training.selfplay.seating import learners
 from ocean_envs.training.settings.files import shipped
 from tests.command_line import ocean

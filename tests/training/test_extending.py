@@ -14,8 +14,9 @@ from torch import nn
 from torch.utils._pytree import tree_leaves
 
 from ocean_envs import registry, training
+from ocean_envs.core.spaces import leaves
 from ocean_envs.training import PPO, Encoder, evaluate, load, load_policy, train
-from ocean_envs.training.networks.observations import Packing, leaves
+from ocean_envs.training.networks.observations import Packing
 from tests.command_line import ocean
 from tests.examples.toys import MODES, toy, weights
 from tests.kinds import DEPOT

@@ -14,13 +14,13 @@ from gymnasium import Space, spaces
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ocean_envs.core.spaces import leaves
 from ocean_envs.training.kernels import cpu
 from ocean_envs.training.settings.config import Config
 from ocean_envs.training.settings.needs import MOST_TILE_CODES, is_image
 
 from .encoder import Encoder
 from .layers import Moments, linear
-from .observations import leaves
 
 MOST_PAIRED_CODES = 16  # so that a pair fits a byte. In pairs, higher codes count as the last
 MOST_WEIGHTS = 2**28  # in a first layer

@@ -8,18 +8,11 @@ import torch
 from gymnasium import spaces
 from torch import Tensor
 
-
-def leaves(space: Any, value: Any = None) -> Iterator[tuple[Any, Any]]:
-    """Each simple space within ``space``, with its part of ``value``."""
-    if not isinstance(space, spaces.Dict | spaces.Tuple):
-        yield space, value
-        return
-    for key, part in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
-        yield from leaves(part, None if value is None else value[key])
+from ocean_envs.core.spaces import leaves
 
 
 def nested(space: Any, parts: Iterator[Any]) -> Any:
-    """The reverse of :func:`leaves`."""
+    """The reverse of ``leaves``."""
     if isinstance(space, spaces.Dict):
         return {key: nested(part, parts) for key, part in space.items()}
     if isinstance(space, spaces.Tuple):

@@ -8,9 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ocean_envs.core.spaces import leaves
+
 from .compiled import CompiledNetwork, can_compile, knows_encoder
 from .distributions import masked
-from .observations import leaves
 from .policy import Policy
 
 FEWEST_COMPILED = 32  # rows, to repay the kernels' reading of all the weights at each call

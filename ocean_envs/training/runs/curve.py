@@ -5,10 +5,9 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from ocean_envs.core.extras import require
 from ocean_envs.evaluation.envs import ocean_game
+from ocean_envs.evaluation.pictures import picture
 from ocean_envs.evaluation.scores import with_further_measures
-from ocean_envs.files import replacing
 
 from .baselines import training_baselines
 from .run import Run
@@ -35,27 +34,24 @@ def draw_curve(run: Run, path: Path) -> None:
 
     lines = math.ceil(len(names) / _COLUMNS)
     columns = math.ceil(len(names) / lines)
-    figure = require("matplotlib.figure", "train").Figure((3.6 * columns, 2.7 * lines + 0.4))
-    figure.suptitle(f"{config.env_id}, {run.seconds:,.0f} s of training", parse_math=False)
-    figure.supxlabel("million steps", size=10)
-    for place, name in enumerate(names, 1):
-        axes = figure.add_subplot(lines, columns, place)
-        own = "policy" if len(panels[name]) > 1 else None
-        for label, points in panels[name].items():
-            axes.plot(*zip(*points, strict=True), ".-", label=label or own)
-        key = "return" if name == measure == "return_per_1000" else name
-        for (title, results), style in zip(baselines.items(), (":", "--"), strict=False):
-            if key in results:
-                axes.axhline(results[key], color="0.35", linestyle=style, label=title)
-        if any(axes.get_legend_handles_labels()[1]):
-            for text in axes.legend(fontsize=8).texts:
-                text.set_parse_math(False)
-        axes.set_title(name.replace("_", " "), parse_math=False)
-        axes.grid(alpha=0.3)
-    height = figure.get_figheight()  # fixed margins, since fitting them takes longer than drawing
-    figure.subplots_adjust(0.2 / columns, 0.6 / height, 0.98, 1 - 0.7 / height, 0.25, 0.35)
-    with replacing(Path(path)) as draft:
-        figure.savefig(draft, format=Path(path).suffix[1:])
+    height = 2.7 * lines + 0.4
+    with picture(Path(path), (3.6 * columns, height)) as figure:
+        figure.suptitle(f"{config.env_id}, {run.seconds:,.0f} s of training")
+        figure.supxlabel("million steps", size=10)
+        for place, name in enumerate(names, 1):
+            axes = figure.add_subplot(lines, columns, place, title=name.replace("_", " "))
+            own = "policy" if len(panels[name]) > 1 else None
+            for label, points in panels[name].items():
+                axes.plot(*zip(*points, strict=True), ".-", label=label or own)
+            key = "return" if name == measure == "return_per_1000" else name
+            for (title, results), style in zip(baselines.items(), (":", "--"), strict=False):
+                if key in results:
+                    axes.axhline(results[key], color="0.35", linestyle=style, label=title)
+            if any(axes.get_legend_handles_labels()[1]):
+                axes.legend(fontsize=8)
+            axes.grid(alpha=0.3)
+        # Fixed margins, since fitting them takes longer than drawing.
+        figure.subplots_adjust(0.2 / columns, 0.6 / height, 0.98, 1 - 0.7 / height, 0.25, 0.35)
 
 
 def _baselines(run: Run) -> dict[str, dict[str, Any]]:

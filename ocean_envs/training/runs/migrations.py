@@ -17,17 +17,12 @@ EARLIER_DEFAULTS = {
 }
 
 
-def with_earlier_defaults(settings: dict[str, Any]) -> dict[str, Any]:
-    """A stored run's settings, with the values that it had for any that it leaves out."""
-    return EARLIER_DEFAULTS | settings
-
-
 def upgraded(state: dict[str, Any]) -> dict[str, Any]:
     """A checkpoint of any format, and the frozen runs in it, in the present one."""
     state, version = dict(state), state["version"]
     if version >= 4:
         return state
-    state["config"] = settings = with_earlier_defaults(state["config"])
+    state["config"] = settings = EARLIER_DEFAULTS | state["config"]
     if version == 1:  # it took any true value for a switch, even the text "false"
         switches = {"anneal", "async_step", "eval_greedy"} & settings.keys()
         settings |= {name: bool(settings[name]) for name in switches}

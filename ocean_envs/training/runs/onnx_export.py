@@ -14,9 +14,10 @@ from torch import Tensor, nn
 
 from ocean_envs.core.config import describe
 from ocean_envs.core.extras import require
+from ocean_envs.core.spaces import leaves
 from ocean_envs.evaluation.envs import one_world
 from ocean_envs.files import check_writable, write_whole
-from ocean_envs.training.networks.observations import leaves, nested
+from ocean_envs.training.networks.observations import nested
 from ocean_envs.training.networks.padding import Padding
 from ocean_envs.training.networks.policy import Policy
 from ocean_envs.training.selfplay.seating import players
