@@ -41,7 +41,8 @@ def read_checkpoint(path: PathLike) -> dict[str, Any]:
 
 def frozen_state(path: PathLike) -> dict[str, Any]:
     """As much of a checkpoint as playing needs."""
-    state = _read(path) | {"history": [], "league": {"updates": 0, "versions": []}}
+    state = _read(path)
+    state |= {"history": [], "league": {"updates": 0, "versions": []}}
     state["config"] |= {"algorithm": None, "algorithm_args": {}}
     state["learners"] = {name: {"policy": own["policy"]} for name, own in state["learners"].items()}
     return state

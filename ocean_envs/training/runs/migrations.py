@@ -5,7 +5,7 @@ from typing import Any
 from ocean_envs.training.selfplay.seating import SHARED
 
 #: Each was the default while its setting could be missing from a checkpoint.
-EARLIER_DEFAULTS = {
+EARLIER_DEFAULTS: dict[str, Any] = {
     "epochs": 2,
     "optimizer": "adam",
     "learning_rate": 0.003,
