@@ -6,9 +6,11 @@ import torch
 from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
+from ocean_envs import registry
 from ocean_envs.training import Config, override
 
 MODES = [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP]
+TAXI = registry.with_version("Taxi")  # each Gymnasium has only its latest
 
 
 def toy(name, **overrides):

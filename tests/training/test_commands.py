@@ -20,10 +20,10 @@ from ocean_envs.evaluation.episodes import Episodes
 from ocean_envs.training.selfplay.seating import learners
 from ocean_envs.training.settings.files import shipped
 from tests.command_line import ocean
-from tests.examples.toys import toy
+from tests.examples.toys import TAXI, toy
 
 pytestmark = pytest.mark.usefixtures("surroundings")
-FOREIGN = ["Taxi-v4", "Blackjack-v1", "Pendulum-v1"]
+FOREIGN = [TAXI, "Blackjack-v1", "Pendulum-v1"]
 QUICK = "--total-steps 1 --num-envs 12 --threads 1 --eval-envs 12 --eval-steps 5 --eval-limit 5"
 
 

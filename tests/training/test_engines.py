@@ -8,7 +8,7 @@ from torch.distributions import Categorical, Normal
 
 from ocean_envs import training
 from ocean_envs.training.networks import compiled
-from tests.examples.toys import MODES, toy, weights
+from tests.examples.toys import MODES, TAXI, toy, weights
 from tests.kinds import DEPOT
 from tests.training.loops import loop_of
 
@@ -52,7 +52,7 @@ CASES = {
     "board bits": game("Go", env_args={"num_agents": 2, "board_size": 5}, sparse=True, **WHOLE),
     "parts": config_of(DEPOT, {"max_episode_steps": 3}),
     "tuples": config_of("Blackjack-v1", {}),
-    "many codes": config_of("Taxi-v4", {}),
+    "many codes": config_of(TAXI, {}),
 }
 
 

@@ -11,6 +11,7 @@ from ocean_envs.evaluation.envs import evaluation_envs, full_id, make_envs
 from ocean_envs.training import Config, evaluate, make_config, override, train
 from ocean_envs.training.settings.files import shipped
 from tests import toy
+from tests.examples.toys import TAXI
 
 CLEAN = '{"env_id": "Ocean/Maze-v0", "anneal": false, "total_steps": 1000000, "hidden": [64]}'
 MAZE = "#####\n#S.G#\n#####\n"
@@ -97,7 +98,7 @@ def test_every_game_ships_settings_with_no_table_written_by_hand():
         ("--seconds 5 maze", {"seconds": 5, "env_id": "Ocean/Maze-v0"}),
         ("--race yes --size 9 maze", {"env_id": "Ocean/Maze-v0"}),
         ("--optimizer adam maze", {"optimizer": "adam", "env_id": "Ocean/Maze-v0"}),
-        ("--hidden 32 16 Taxi-v4", {"hidden": (32, 16), "env_id": "Taxi-v4"}),
+        (f"--hidden 32 16 {TAXI}", {"hidden": (32, 16), "env_id": TAXI}),
         ("--hidden=32,16 --no-anneal", {"hidden": (32, 16), "anneal": False}),
         (
             "--anneal false --log_std -1e0 --residual pendulum",
@@ -120,7 +121,7 @@ def test_every_game_ships_settings_with_no_table_written_by_hand():
         ("Ocean/Pong", {"env_id": "Ocean/Pong-v0", "hidden": (48, 48)}),
         ("ocean_envs:Ocean/Pong", {"env_id": "ocean_envs:Ocean/Pong-v0"}),
         ("CartPole", {"env_id": "Ocean/CartPole-v0"}),
-        ("Taxi", {"env_id": "Taxi-v4"}),
+        ("Taxi", {"env_id": TAXI}),
     ],
 )
 def test_flags_as_people_type_them(line, wanted):
@@ -305,7 +306,7 @@ def test_a_flag_that_is_also_the_games_must_say_whose_it_is():
         ("cartpole", {"sparse": True}),
         ("cartpole", {"hidden": [8, 4], "residual": True}),
         ("cartpole", {"hidden": [8, 8], "device": "cpu", "precision": "bfloat16"}),
-        ("Taxi-v4", {"num_tiles": 2}),
+        (TAXI, {"num_tiles": 2}),
         ("Blackjack-v1", {"tile_features": 2}),
         ("pong", {"env_args": {"obs_type": "pixels"}, "num_tiles": 4}),
     ],
