@@ -89,7 +89,7 @@ class Networked(Controller):
         #: Those to move: among its own rows, and among the group's.
         self.own: Any = _ALL if moving is None else moving.nonzero()[0]
         self.movers = self.place if moving is None else self.rows[self.own]
-        self.count = len(self.rows if moving is None else self.own)
+        self.count = len(self.rows) if moving is None else int(np.count_nonzero(moving))
         if not self.count:
             return
         seen, mask = self._seen(self.movers), None

@@ -19,7 +19,7 @@ class Group:
         self.seats = self.game.num_agents if self.game else 1
         space, has_turns = self.envs.single_action_space, "acting" in episodes.info
         if opening and not has_turns:
-            raise ValueError(f"opening needs a game with turns, and {self.game.title} has none")
+            raise ValueError("opening needs a game with turns")
         #: Whether some rows wait while others move. Against bots, every step is the learner's.
         self.turns = has_turns and bool(self.seats > 1 or opening or not self.game)
         self.actions = np.zeros((self.envs.num_envs, *space.shape), space.dtype)

@@ -108,7 +108,7 @@ class Loop:
 
     def learn(self, rate: float) -> dict[str, float]:
         """Gives what was logged. With several policies, a name begins with its policy's."""
-        measures = {}
+        measures: dict[str, float] = {}
         for name, (update, *of_critic) in self.updates.items():
             with torch_threads(self.pool.size if update.config.algorithm else 1):
                 rollout = update.buffer.finish(self.learners[name].return_moments, self.ranks)

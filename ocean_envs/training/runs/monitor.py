@@ -108,7 +108,8 @@ def monitored(
     """Saves the run at the end: also after a signal or an error, if it is sound."""
     config, start, speaks = run.config, run.steps, loop.ranks.rank == 0
     with ExitStack() as stack:
-        folder, logs = None, []
+        folder = None
+        logs: list[Any] = []
         if config.run_dir and speaks:
             folder = stack.enter_context(closing(Folder(config.run_dir, resume, start + 1)))
             logs.append(folder.log)
