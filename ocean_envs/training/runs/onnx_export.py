@@ -1,8 +1,11 @@
 """Writes a policy as one ONNX file, from the game's own observations to its actions."""
 
 import copy
+import inspect
+import io
 import logging
 import warnings
+from contextlib import ExitStack, redirect_stderr
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,13 +20,14 @@ from ocean_envs.core.extras import require
 from ocean_envs.core.spaces import leaves
 from ocean_envs.evaluation.envs import one_world
 from ocean_envs.files import check_writable, write_whole
+from ocean_envs.training.networks.encoder import explained
 from ocean_envs.training.networks.observations import nested
 from ocean_envs.training.networks.padding import Padding
 from ocean_envs.training.networks.policy import Policy
 from ocean_envs.training.selfplay.seating import players
 
 from .checkpoints import PathLike
-from .run import Run, load
+from .run import Run, load_to_play
 
 OPSET = 18
 EXAMPLE_ROWS = 3  # the exporter would take a batch of 1 for a constant
@@ -74,7 +78,7 @@ def export(run: PathLike | Run, path: PathLike, policy: str | None = None) -> Pa
     """
     path = check_writable(Path(path).expanduser(), ".onnx")
     require("onnxscript", "train")
-    run = run if isinstance(run, Run) else load(run, device="cpu")
+    run = run if isinstance(run, Run) else load_to_play(run, device="cpu")
     if (policy is None and len(run.learners) > 1) or policy not in (None, *run.learners):
         raise ValueError(f"policy must be one of {', '.join(run.learners)}, not {describe(policy)}")
     name = policy or next(iter(run.learners))
@@ -115,25 +119,7 @@ def _model(run: Run, policy: Policy, name: str) -> Any:
     examples |= others
 
     inputs = [torch.tensor(each[:1].repeat(EXAMPLE_ROWS, 0)) for each in examples.values()]
-    batch = torch.export.Dim("batch")
-    log = logging.getLogger("torch.onnx")
-    level = log.level
-    try:
-        log.setLevel(logging.ERROR)  # it lists the optional packages that it did not find
-        with warnings.catch_warnings(), torch.no_grad():
-            warnings.simplefilter("ignore")  # of its own use of deprecated parts of PyTorch
-            program: Any = torch.onnx.export(
-                _GreedyPlayer(policy, list(others), waits).eval(),
-                (inputs,),
-                input_names=list(examples),
-                output_names=["action", "new_memory"][: 1 + bool(policy.memory_size)],
-                dynamic_shapes=([{0: batch} for _ in inputs],),
-                opset_version=OPSET,
-                dynamo=True,
-                verbose=False,
-            )
-    finally:
-        log.setLevel(level)
+    program = _traced(_GreedyPlayer(policy, list(others), waits).eval(), inputs, list(examples))
     graph = program.model.graph
     for value in [*(each for node in graph for each in node.outputs), *graph.initializers.values()]:
         if value.name in examples:  # a key such as "view" is also the name of an operation
@@ -143,3 +129,41 @@ def _model(run: Run, policy: Policy, name: str) -> Any:
         del node.metadata_props[:]  # stack traces, with the paths of this machine
     model.metadata_props.add(key="env_id", value=run.config.env_id)
     return model
+
+
+def _traced(player: _GreedyPlayer, inputs: list[Tensor], names: list[str]) -> Any:
+    name, encoder = player.policy.config.encoder, player.policy.encoder
+    try:
+        with ExitStack() as stack, warnings.catch_warnings(), torch.no_grad():
+            warnings.simplefilter("ignore")  # of its own use of deprecated parts of PyTorch
+            stack.enter_context(redirect_stderr(io.StringIO()))  # a graph that it cannot finish
+            stack.callback(logging.disable, logging.root.manager.disable)
+            logging.disable(logging.WARNING)  # it lists the optional packages that it did not find
+            # Python's `len(obs)` is a plain number, which would fix the size of the batch.
+            for kind in (kind for each in encoder.modules() for kind in type(each).__mro__):
+                if name and "forward" in vars(kind) and not kind.__module__.startswith("torch."):
+                    scope = getattr(inspect.unwrap(kind.forward), "__globals__", {})
+                    if "len" not in scope:
+                        scope["len"] = lambda x: x.__len__()
+                        stack.callback(scope.pop, "len")
+            program: Any = torch.onnx.export(
+                player,
+                (inputs,),
+                input_names=names,
+                output_names=["action", "new_memory"][: 1 + bool(player.policy.memory_size)],
+                dynamic_shapes=([{0: torch.export.Dim("batch")}] * len(inputs),),
+                opset_version=OPSET,
+                dynamo=True,
+                verbose=False,
+            )
+        if any(each.shape.is_static(0) for each in program.model.graph.inputs):
+            raise RuntimeError("it makes a plain number of obs.shape[0]")
+    except RuntimeError as error:
+        if not name:
+            raise
+        cause = explained(error.__cause__ or error, type(encoder)).splitlines()[0]
+        raise ValueError(
+            f"the encoder {name} cannot be exported{cause}. Its forward must keep to operations "
+            "that ONNX has, for any number of rows, with no NumPy, and no `if` on a tensor"
+        ) from error
+    return program
