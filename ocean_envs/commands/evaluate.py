@@ -14,6 +14,7 @@ from ocean_envs.core.config import Argument
 from ocean_envs.evaluation.bounds import bound
 from ocean_envs.evaluation.tables import figure, percent, table
 from ocean_envs.files import write_whole
+from ocean_envs.training.runs.run import load_to_play
 from ocean_envs.training.runs.scores import compare
 
 _SETTINGS = {
@@ -59,7 +60,7 @@ def main(words: list[str]) -> int:
     given = {name: value for name, value in vars(args).items() if value is not None}
     path = json_file(args.json)
     seconds = Argument("--bound-seconds", float, low=0).clean(args.bound_seconds)
-    trained = training.load(args.run, **{_SETTINGS[k]: given[k] for k in given.keys() & _SETTINGS})
+    trained = load_to_play(args.run, **{_SETTINGS[k]: given[k] for k in given.keys() & _SETTINGS})
     arguments = game_flags(words, trained.config.env_id, [*_SETTINGS, "json", "bound_seconds"])
     for name in arguments["env_args"].keys() & arguments["eval_args"].keys():
         flag = name.replace("_", "-")

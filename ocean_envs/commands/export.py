@@ -4,7 +4,8 @@ import argparse
 from pathlib import Path
 
 from ocean_envs.files import check_writable
-from ocean_envs.training import export, load
+from ocean_envs.training import export
+from ocean_envs.training.runs.run import load_to_play
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     path = check_writable(Path(args.path).expanduser(), ".onnx")
-    trained = load(args.run, device="cpu")
+    trained = load_to_play(args.run, device="cpu")
     files = {args.policy: path}
     if args.policy is None and len(trained.learners) > 1:
         files = {name: path.with_stem(f"{path.stem}-{name}") for name in trained.learners}

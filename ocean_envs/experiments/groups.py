@@ -10,7 +10,7 @@ import numpy as np
 
 from ocean_envs.evaluation.envs import find_spec
 from ocean_envs.training import Config, Run, make_config
-from ocean_envs.training.runs.checkpoints import checkpoint_path, read_checkpoint
+from ocean_envs.training.runs.checkpoints import checkpoint_path, policies_only, read_checkpoint
 from ocean_envs.training.runs.run import from_checkpoint
 
 from .results import PLAN_NAME, Outcome, Plan, Results, read_results, results_folder
@@ -69,7 +69,7 @@ def gather(folders: Sequence[str]) -> dict[str, Results]:
 
 def _open(path: str) -> Run:
     """On the CPU, with the settings as they were."""
-    run = from_checkpoint(saved := read_checkpoint(path), device="cpu")
+    run = from_checkpoint(saved := policies_only(read_checkpoint(path)), device="cpu")
     run.config = saved["config"]
     return run
 

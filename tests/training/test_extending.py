@@ -36,7 +36,7 @@ class Plain(Encoder):
         self.fixed = nn.Parameter(torch.ones(width), requires_grad=False)
 
     def forward(self, obs):
-        parts = [part.float().reshape(part.shape[0], -1).sub_(1) for part in tree_leaves(obs)]
+        parts = [part.float().reshape(len(part), -1).sub_(1) for part in tree_leaves(obs)]
         return (self.layers(torch.cat(parts, 1).clamp(-5, 5)) * self.fixed).tanh()
 
 
@@ -217,6 +217,32 @@ def test_what_an_algorithm_holds_is_optimised_saved_and_resumed():
     assert more.optimizer.state[more.algorithm.guess.bias]["step"] > 21
 
 
+class Remembering(PPO):
+    def __init__(self, policy):
+        super().__init__(policy)
+        self.register_buffer("seen", torch.zeros(0))
+        self.register_buffer("latest", None)
+
+    def rewards(self, rollout):
+        self.seen, self.latest = torch.cat([self.seen, torch.ones(1)]), rollout.rewards
+        return rollout.rewards
+
+
+def test_buffers_that_grow_are_resumed():
+    train(toy("Clock", algorithm=Remembering, total_steps=256, run_dir="a"))
+    assert load("a").algorithm.latest.shape == (8, 16)
+    assert len(train(resume="a", total_steps=384).algorithm.seen) == 3
+
+
+def test_a_run_plays_after_its_algorithm_has_changed(monkeypatch):
+    train("cartpole", **TINY, algorithm=Predicting, run_dir="a")
+    monkeypatch.setattr(Predicting, "__init__", lambda s, p, bonus=0.01: PPO.__init__(s, p))
+    assert evaluate("cartpole", "a", eval_envs=2, eval_steps=5, eval_limit=5)["return"] > 0
+    assert ocean("evaluate a --steps 5 --num-envs 2 --max-episode-steps 5") == 0
+    with pytest.raises(ValueError, match="Predicting changed since"):
+        train(resume="a", total_steps=10_000)
+
+
 # ---- Every game, mode and command
 
 
@@ -254,6 +280,12 @@ def test_an_encoder_of_a_dict_is_exported():
     model = onnxruntime.InferenceSession(training.export(run, "policy.onnx"))
     obs, info = gym.make_vec(run.config.env_id, 9).reset(seed=0)
     assert np.array_equal(model.run(None, obs)[0], load_policy(run)(obs, info, np.ones(9, bool)))
+
+
+def test_an_encoder_that_cannot_be_exported_is_refused():
+    kind = encoder(lambda self, obs: Plain.forward(self, obs if obs.sum() > 0 else obs + 1))
+    with pytest.raises(ValueError, match="cannot be exported"):
+        training.export(train(toy("Toy", encoder=kind)), "policy.onnx")
 
 
 SCRIPT = """
@@ -331,7 +363,7 @@ MISTAKES = [
     ({"encoder": encoder(lambda _, obs: (obs, obs))}, r"shape \(rows, width\)"),
     (
         {"encoder": encoder(lambda self, obs: self.layers(obs))},
-        r"3 rows of Box.*in line \d+: .*dtype",
+        r"3 rows of uint8 \(1,\), in line \d+: .*dtype",
     ),
     ({"encoder": type("Mine", (Encoder,), {})}, "needs a method forward"),
     (
@@ -349,6 +381,7 @@ MISTAKES = [
     ({"algorithm": algorithm(rewards=lambda _, r: None)}, r"Mine.rewards must give"),
     ({"algorithm": algorithm(rewards=lambda _, r: r.rewards / 0)}, "NaN or infinite"),
     ({"algorithm": algorithm(rewards=lambda _, r: r.reward)}, "Did you mean 'rewards'"),
+    ({"algorithm": algorithm(reward=lambda _, r: r.rewards)}, "calls rewards, and never reward"),
     ({"algorithm": algorithm(rewards=logging)}, "logs 'score'"),
     ({"algorithm": algorithm(loss=lambda _, b, o: o.values)}, r"one number .* shape \(64,\)"),
     ({"algorithm": algorithm(loss=lambda _, b, o: o.values.mean().item())}, "has a gradient"),

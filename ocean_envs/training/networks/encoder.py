@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 from gymnasium import Space
+from gymnasium.spaces import Dict, Tuple
 from gymnasium.vector.utils import batch_space
 from torch import Tensor, nn
 
@@ -62,7 +63,7 @@ def users_encoder(config: Config, space: Space, width: int) -> Encoder:
         encoder = kind(space, width, **config.encoder_args)
         if not hasattr(encoder, "_packing"):
             raise TypeError("its __init__ must call super().__init__(space, width)")
-        doing = f"reads {rows} rows of {space}"
+        doing = f"reads {rows} rows of {_briefly(space)}"
         with torch.no_grad():
             out = encoder.eval()(
                 encoder._packing.unpack(torch.tensor(encoder._prepare(batch.sample())))
@@ -80,7 +81,16 @@ def users_encoder(config: Config, space: Space, width: int) -> Encoder:
     return encoder
 
 
-def explained(error: Exception, kind: type) -> str:
+def _briefly(space: Space) -> str:
+    """Without the bounds, which can fill a screen."""
+    if isinstance(space, Dict):
+        return "{" + ", ".join(f"{key!r}: {_briefly(part)}" for key, part in space.items()) + "}"
+    if isinstance(space, Tuple):
+        return f"({', '.join(map(_briefly, space))})"
+    return f"{space.dtype} {space.shape}"
+
+
+def explained(error: BaseException, kind: type) -> str:
     """The error, with the last line of the user's own file that led to it."""
     frames = traceback.walk_tb(error.__traceback__)
     lines = [line for frame, line in frames if frame.f_globals.get("__name__") == kind.__module__]

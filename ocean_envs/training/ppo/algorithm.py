@@ -67,6 +67,15 @@ class PPO(nn.Module, Extensible):
                 value = value.detach().float().mean() if value.ndim else value.detach()
             self._logged[name] = value
 
+    def load_state_dict(self, state_dict: Any, *args: Any, **kwargs: Any) -> Any:
+        """A buffer may have grown since ``__init__``, or have begun as None."""
+        for path, module in self.named_modules():
+            for name, buffer in module._buffers.items():
+                saved = state_dict.get(f"{path}.{name}".lstrip("."))
+                if saved is not None and (buffer is None or buffer.shape != saved.shape):
+                    module._buffers[name] = torch.empty_like(saved, device=self.policy.device)
+        return super().load_state_dict(state_dict, *args, **kwargs)
+
 
 def compiled_loss(algorithm: PPO, columns: dict[str, np.ndarray]) -> ClippedLoss:
     """:meth:`PPO.loss` and its gradient in one pass over these samples, for a CPU."""

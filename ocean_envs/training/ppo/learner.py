@@ -1,6 +1,8 @@
 """A policy that learns, with all that learns beside it."""
 
 from dataclasses import replace
+from difflib import get_close_matches
+from inspect import isfunction
 from typing import Any
 
 import torch
@@ -36,6 +38,10 @@ def _algorithm(policy: Policy) -> PPO:
     if (name := policy.config.algorithm) is None:
         return PPO(policy)
     kind = find_class("algorithm", name)
+    methods = [key for key in dir(kind) if not hasattr(PPO, key) and isfunction(getattr(kind, key))]
+    for hook in (key for key in ("rewards", "loss") if getattr(kind, key) is getattr(PPO, key)):
+        for near in get_close_matches(hook, methods, 1, 0.8):
+            raise ValueError(f"Ocean calls {hook}, and never {near}: rename that method of {name}")
     try:
         algorithm = kind(policy, **policy.config.algorithm_args)
         if not hasattr(algorithm, "_logged"):

@@ -15,7 +15,7 @@ from ocean_envs.training.ppo.controllers import bot_actions
 from ocean_envs.training.selfplay.seating import SCRIPTED, SHARED, is_path, players, rows_of
 
 from .checkpoints import PathLike, as_config, frozen_state
-from .run import Run, from_checkpoint, load
+from .run import Run, from_checkpoint, load_to_play
 
 
 class Part(NamedTuple):
@@ -144,5 +144,5 @@ def load_policy(
     ``greedy`` takes the likeliest action, and by default follows the run's ``eval_greedy``. A
     :class:`Run` in place of a path stays on its own device.
     """
-    run = run if isinstance(run, Run) else load(run, device=device)
+    run = run if isinstance(run, Run) else load_to_play(run, device=device)
     return (Lineup if run.config.by_seat else TrainedPolicy)(run, greedy)

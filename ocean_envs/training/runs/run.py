@@ -19,7 +19,7 @@ from ocean_envs.training.settings.config import Config, plain
 from ocean_envs.training.settings.keywords import same_name
 from ocean_envs.training.settings.overrides import override
 
-from .checkpoints import PathLike, read_checkpoint, write_checkpoint
+from .checkpoints import PathLike, policies_only, read_checkpoint, write_checkpoint
 from .data import with_data_read
 
 _VALUES = ("steps", "seconds", "history", "frozen", "skips_waiting")
@@ -128,6 +128,10 @@ def restore(run: Run, state: dict[str, Any]) -> Run:
 def load(path: PathLike, **overrides: Any) -> Run:
     """Opens a run of any release. ``overrides`` change its settings."""
     return from_checkpoint(read_checkpoint(path), **overrides)
+
+
+def load_to_play(path: PathLike, **overrides: Any) -> Run:
+    return from_checkpoint(policies_only(read_checkpoint(path)), **overrides)
 
 
 def from_checkpoint(saved: dict[str, Any], **overrides: Any) -> Run:
