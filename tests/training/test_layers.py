@@ -32,6 +32,16 @@ def test_the_scan_is_the_papers_recurrence():
     assert_alike(cell(x, memory, first), torch.cat(states), [x, memory, *cell.parameters()])
 
 
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
+@pytest.mark.parametrize("frozen", [False, True])
+def test_one_dnn_is_a_linear_layer(frozen, monkeypatch):
+    monkeypatch.setattr(layers, "_processor", lambda: {"cpu_name": "AMD"})
+    layer, x = torch.nn.Linear(260, 270), torch.randn(260, 257).T.requires_grad_()
+    layer.weight.requires_grad_(not frozen)
+    inputs = [each for each in (x, *layer.parameters()) if each.requires_grad]
+    assert_alike(layers.linear(layer, x), layer(x), inputs)
+
+
 @pytest.mark.parametrize("shape", [(2, 11, 14), (11, 14, 3)])
 @pytest.mark.parametrize("pool", [1, 2, 3])
 def test_pooling_keeps_each_blocks_brightest(shape, pool):

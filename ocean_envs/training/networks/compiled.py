@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from ocean_envs.training.kernels import cpu
+from ocean_envs.training.settings.needs import MOST_TILE_CODES
 
 from . import optimizer
 from .encoders import FlatEncoder, PairsEncoder, PartsEncoder, SparseEncoder
@@ -38,7 +39,8 @@ def knows_encoder(policy: Policy) -> bool:
     """Whether they also run the encoder. A subclass may compute anything, so it is not known."""
     encoder = policy.encoder
     if type(encoder) in (FlatEncoder, PairsEncoder, PartsEncoder):
-        return encoder.codes <= 256
+        # They keep weights for every code in every place, which a long table would not repay.
+        return encoder.codes <= (MOST_TILE_CODES if policy.config.tile_tables else 256)
     return type(encoder) is SparseEncoder
 
 
@@ -119,7 +121,7 @@ class _Table:
         torch.matmul(self.table, self.by_place, out=self.by_code)
 
     def backward(self) -> None:
-        self.to_by_place.copy_(self.table.T @ self.to_by_code)
+        torch.matmul(self.table.T, self.to_by_code, out=self.to_by_place)
         if self.to_table is not None:
             torch.sum(self.to_by_code @ self.by_place.mT, 0, out=self.to_table)
 

@@ -20,7 +20,7 @@ from ocean_envs.training.settings.config import Config
 from ocean_envs.training.settings.needs import MOST_TILE_CODES, is_image
 
 from .encoder import Encoder
-from .layers import Moments, linear
+from .layers import Moments, linear, runs_on_cpu
 
 MOST_PAIRED_CODES = 16  # so that a pair fits a byte. In pairs, higher codes count as the last
 MOST_WEIGHTS = 2**28  # in a first layer
@@ -121,7 +121,7 @@ class FlatEncoder(_BuiltIn):
         self.first_code = nn.Buffer(starts.clone(), persistent=not tables)
         # A checkpoint's copy of these would be trusted as indices.
         self.starts = nn.Buffer(starts, persistent=False)
-        self.highest_codes, self.even = torch.tensor(codes - 1), bool((codes == self.codes).all())
+        self.counts, self.even = codes.astype(np.uint64), bool((codes == self.codes).all())
 
     def tile_weights(self) -> tuple[Tensor, Tensor]:
         """The tiles' weight and bias. Without features, the weight has a row for each code."""
@@ -152,10 +152,10 @@ class FlatEncoder(_BuiltIn):
 
     def _encode(self, obs: Tensor, dtype: torch.dtype) -> Tensor:
         if self.tiles:
-            out = self._of_tiles(obs[:, : self.tiles].long(), dtype)
+            out = self._of_tiles((obs[:, : self.tiles] if self.scalars else obs).long(), dtype)
         if not self.scalars:
             return out
-        scalars = obs[:, self.tiles :].float()
+        scalars = (obs[:, self.tiles :] if self.tiles else obs).float()
         if self.scalars == "normalize":
             scale = (self.moments.variance + 1e-8).rsqrt()
             scalars = (scalars - self.moments.mean).mul_(scale).clamp_(-10, 10)
@@ -163,9 +163,8 @@ class FlatEncoder(_BuiltIn):
         return out + of_scalars if self.tiles else of_scalars
 
     def _of_tiles(self, codes: Tensor, dtype: torch.dtype) -> Tensor:
-        # A GPU would have to wait for the answer, and an export cannot branch on it.
-        checks = codes.is_cpu and not torch.compiler.is_compiling()
-        if checks and ((codes < 0) | (codes > self.highest_codes)).any():
+        on_cpu = runs_on_cpu(codes)  # a GPU would have to wait for the check
+        if on_cpu and (codes.numpy().view(np.uint64) >= self.counts).any():  # or below 0
             raise ValueError(BAD_CODE)
         matrix, bias = self.tile_weights()
         if self.features and self.codes > MOST_TILE_CODES:
@@ -177,7 +176,11 @@ class FlatEncoder(_BuiltIn):
             matrix = functional.pad(matrix.to(dtype), (0, 0, 0, -len(matrix) % 8))
             one_hot = matrix.new_zeros(codes.shape[0], len(matrix))
             return torch.addmm(bias.to(dtype), one_hot.scatter_(1, codes + self.starts, 1), matrix)
-        return (functional.embedding(codes + self.starts, matrix).sum(1) + bias).to(dtype)
+        picks = codes + self.starts
+        out = (
+            functional.embedding_bag(picks, matrix, mode="sum") if on_cpu else matrix[picks].sum(1)
+        )
+        return (out + bias).to(dtype)
 
 
 class PairsEncoder(FlatEncoder):

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+WIDE = 256  # oneDNN's float32 overtakes the default once all sides of a product are this long
+
 
 class Moments(nn.Module):
     """A running mean and variance."""
@@ -26,18 +28,32 @@ class Moments(nn.Module):
 
 
 @functools.cache
+def _processor() -> dict[str, Any]:
+    """What PyTorch knows of the processor. Its older releases tell nothing."""
+    known = torch.backends.mkldnn.is_available() and hasattr(torch.cpu, "get_capabilities")
+    return dict(torch.cpu.get_capabilities()) if known else {}
+
+
 def has_bfloat16(device: torch.device) -> bool:
     """Whether there are instructions for it. Emulated, it is far slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    known = torch.backends.mkldnn.is_available() and hasattr(torch.cpu, "get_capabilities")
-    flags = torch.cpu.get_capabilities() if known else {}  # older releases tell nothing
-    return device.type == "cpu" and any(map(flags.get, ("avx512_bf16", "amx_bf16")))
+    return device.type == "cpu" and any(map(_processor().get, ("avx512_bf16", "amx_bf16")))
+
+
+def runs_on_cpu(x: Tensor) -> bool:
+    """False on another device, and in an export, which must serve any."""
+    return x.is_cpu and not torch.compiler.is_compiling()
 
 
 def linear(layer: nn.Linear, x: Tensor) -> Tensor:
     """The layer in the precision of ``x``."""
-    return functional.linear(x, layer.weight.to(x.dtype), layer.bias.to(x.dtype))
+    if x.dtype != torch.float32:
+        return functional.linear(x, layer.weight.to(x.dtype), layer.bias.to(x.dtype))
+    wide = layer.out_features >= WIDE and runs_on_cpu(x) and min(x.shape) >= WIDE
+    if wide and "AMD" in _processor().get("cpu_name", ""):  # where Intel's MKL is slow
+        return functional.linear(x.to_mkldnn(), layer.weight, layer.bias).to_dense()
+    return functional.linear(x, layer.weight, layer.bias)
 
 
 class MinGRU(nn.Module):

@@ -9,12 +9,13 @@ import torch
 from torch import Tensor
 
 from ocean_envs.core.spaces import leaves
+from ocean_envs.training.settings.needs import MOST_TILE_CODES
 
 from .compiled import CompiledNetwork, can_compile, knows_encoder
 from .distributions import masked
 from .policy import Policy
 
-FEWEST_COMPILED = 32  # rows, to repay the kernels' reading of all the weights at each call
+FEWEST_COMPILED = 8  # rows, to repay the kernels' reading of all the weights at each call
 _threads = threading.local()  # a compiled network serves one thread
 
 
@@ -71,14 +72,15 @@ class Player:
 
 def _step(policy: Policy, prepared: np.ndarray, memory: Tensor, first: np.ndarray) -> Any:
     """The logits and the new memory, in float32 and by the weights as they are now."""
-    encoder, compiles = policy.encoder, can_compile(policy) and knows_encoder(policy)
+    encoder = policy.encoder
     # With features, the kernels first work out the weights of every code in every place.
-    codes = encoder.codes if compiles and getattr(encoder, "features", 0) else 0
-    if not compiles or len(first) < max(FEWEST_COMPILED, 4 * codes):
+    codes = getattr(encoder, "codes", 0) if policy.config.tile_features else 0
+    few = len(first) < FEWEST_COMPILED or (codes > MOST_TILE_CODES and len(first) < 2 * codes)
+    if few or not (knows_encoder(policy) and can_compile(policy)):
         outputs = policy.replay(policy.tensor(prepared), None, memory, policy.tensor(first))
         return outputs.logits, outputs.memory
     networks = vars(_threads).setdefault("networks", WeakKeyDictionary())
-    places = [each.data_ptr() for each in policy.state_dict(keep_vars=True).values()]
+    places = [each.data_ptr() for each in policy.parameters()]
     if policy not in networks or networks[policy][0] != places:  # as after a move to a GPU and back
         networks[policy] = places, CompiledNetwork(policy, exact=True)
     inputs = np.ascontiguousarray(prepared, np.float32 if encoder.scalars else np.uint8)
