@@ -14,9 +14,11 @@ import os
 import re
 import signal
 import sys
+import traceback
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from types import ModuleType
 from typing import NoReturn
 
@@ -74,10 +76,21 @@ def main(argv: Sequence[str] | None = None) -> int:
     except USER_ERRORS as error:
         if "--traceback" in words:
             raise
-        print(f"ocean: {as_flags(str(error))}", file=sys.stderr)
+        print(f"ocean: {_users_line(error)}{as_flags(str(error))}", file=sys.stderr)
         return 2
     finally:
         signal.signal(signal.SIGTERM, previous)
+
+
+def _users_line(error: BaseException) -> str:
+    """Where the user's own loss or game led to it, if a file in the working folder did."""
+    ours = Path(__file__).parent, sys.prefix, sys.base_prefix
+    with suppress(OSError):  # that folder may be gone
+        for frame in reversed(traceback.extract_tb(error.__traceback__)):
+            file = Path(frame.filename)
+            if file.is_relative_to(Path.cwd()) and not any(map(file.is_relative_to, ours)):
+                return f"{file.relative_to(Path.cwd())}, line {frame.lineno}: "
+    return ""
 
 
 def _run(name: str, words: list[str]) -> int:

@@ -10,8 +10,8 @@ import numpy as np
 
 from ocean_envs.evaluation.envs import find_spec
 from ocean_envs.training import Config, Run, make_config
-from ocean_envs.training.runs.checkpoints import checkpoint_path, policies_only, read_checkpoint
-from ocean_envs.training.runs.run import from_checkpoint
+from ocean_envs.training.runs.checkpoints import checkpoint_path, read_checkpoint
+from ocean_envs.training.runs.run import from_checkpoint, playable
 
 from .results import PLAN_NAME, Outcome, Plan, Results, read_results, results_folder
 from .tasks import TASK_FIELDS, ScoredTask, as_json, default_arguments, read_suites, scored
@@ -69,7 +69,7 @@ def gather(folders: Sequence[str]) -> dict[str, Results]:
 
 def _open(path: str) -> Run:
     """On the CPU, with the settings as they were."""
-    run = from_checkpoint(saved := policies_only(read_checkpoint(path)), device="cpu")
+    run = from_checkpoint(playable(saved := read_checkpoint(path)), device="cpu")
     run.config = saved["config"]
     return run
 
@@ -138,7 +138,13 @@ def _grouped(
         if not (group := next((x for x in groups if x[0] == own and twins.isdisjoint(x[1])), None)):
             groups.append(group := (own, []))
         group[1].append(given)
-    apart = _differing([settings for settings, _ in groups])
+    # A class's name stands for its keywords, unless they differ among the runs that have them.
+    keywords = [run.config.encoder_args | run.config.algorithm_args for run in runs.values()]
+    apart = [
+        name
+        for name in _differing([settings for settings, _ in groups])
+        if len({repr(each[name]) for each in keywords if name in each}) != 1
+    ]
 
     def label(members: list[str]) -> str:
         shown = {name: {str(values[x].get(name)) for x in members} - {"None"} for name in apart}

@@ -15,6 +15,7 @@ from torch.utils._pytree import tree_leaves
 
 from ocean_envs import registry, training
 from ocean_envs.core.spaces import leaves
+from ocean_envs.experiments.groups import gather
 from ocean_envs.training import PPO, Encoder, evaluate, load, load_policy, train
 from ocean_envs.training.networks.observations import Packing
 from tests.command_line import ocean
@@ -236,11 +237,21 @@ def test_buffers_that_grow_are_resumed():
 
 def test_a_run_plays_after_its_algorithm_has_changed(monkeypatch):
     train("cartpole", **TINY, algorithm=Predicting, run_dir="a")
-    monkeypatch.setattr(Predicting, "__init__", lambda s, p, bonus=0.01: PPO.__init__(s, p))
+    monkeypatch.setattr(Predicting, "__init__", lambda s, p, beta=0.01: PPO.__init__(s, p))
     assert evaluate("cartpole", "a", eval_envs=2, eval_steps=5, eval_limit=5)["return"] > 0
     assert ocean("evaluate a --steps 5 --num-envs 2 --max-episode-steps 5") == 0
+    assert [*gather(["a"])] == ["ocean train"]
+    monkeypatch.setattr(Predicting, "__init__", lambda s, p, bonus=0.01: PPO.__init__(s, p))
     with pytest.raises(ValueError, match="Predicting changed since"):
         train(resume="a", total_steps=10_000)
+
+
+def test_a_group_is_named_by_keywords_only_where_they_differ():
+    for name, own in {"a": {}, "b": {"algorithm": Predicting}}.items():
+        train("cartpole", **TINY, **own, run_dir=name)
+    train("cartpole", **TINY, algorithm=Predicting, bonus=0.5, run_dir="c")
+    assert [*gather(["a", "b"])] == ["ocean train", f"algorithm={__name__}:Predicting"]
+    assert [*gather(["b", "c"])] == ["bonus=0.01", "bonus=0.5"]
 
 
 # ---- Every game, mode and command
@@ -396,3 +407,12 @@ def test_a_mistake_says_what_to_change(settings, message):
         kind.__module__ = __name__
     with pytest.raises((ValueError, FloatingPointError, AttributeError), match=message):
         train(toy("Toy", **settings))
+
+
+def test_the_command_names_the_users_line_that_failed(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    source = textwrap.dedent(SCRIPT).replace("rollout.rewards + 1", "int(None)")
+    Path("faulty.py").write_text(source)
+    assert ocean("train cartpole --algorithm faulty:Keen --total-steps 1 --num-envs 8") == 2
+    assert "ocean: faulty.py, line 15: int()" in capsys.readouterr().err
+    del sys.modules["faulty"]

@@ -44,13 +44,8 @@ def frozen_state(path: PathLike) -> dict[str, Any]:
     state = _read(path)
     state |= {"history": [], "league": {"updates": 0, "versions": []}}
     state["config"] |= {"algorithm": None, "algorithm_args": {}}
-    return policies_only(state)
-
-
-def policies_only(state: dict[str, Any]) -> dict[str, Any]:
-    """So that a run still plays once its algorithm has gained or lost a layer."""
-    learners = {name: {"policy": own["policy"]} for name, own in state["learners"].items()}
-    return state | {"learners": learners}
+    state["learners"] = {name: {"policy": own["policy"]} for name, own in state["learners"].items()}
+    return state
 
 
 def as_config(state: dict[str, Any]) -> dict[str, Any]:

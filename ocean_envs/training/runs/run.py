@@ -1,7 +1,7 @@
 """A run: its learners and counts, saved and restored."""
 
 import copy
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import gymnasium as gym
@@ -16,10 +16,10 @@ from ocean_envs.training.selfplay.critics import make_critic
 from ocean_envs.training.selfplay.league import League
 from ocean_envs.training.selfplay.seating import SHARED, learners
 from ocean_envs.training.settings.config import Config, plain
-from ocean_envs.training.settings.keywords import same_name
+from ocean_envs.training.settings.keywords import keywords_of, same_name
 from ocean_envs.training.settings.overrides import override
 
-from .checkpoints import PathLike, policies_only, read_checkpoint, write_checkpoint
+from .checkpoints import PathLike, read_checkpoint, write_checkpoint
 from .data import with_data_read
 
 _VALUES = ("steps", "seconds", "history", "frozen", "skips_waiting")
@@ -131,7 +131,15 @@ def load(path: PathLike, **overrides: Any) -> Run:
 
 
 def load_to_play(path: PathLike, **overrides: Any) -> Run:
-    return from_checkpoint(policies_only(read_checkpoint(path)), **overrides)
+    return from_checkpoint(playable(read_checkpoint(path)), **overrides)
+
+
+def playable(saved: dict[str, Any]) -> dict[str, Any]:
+    """Only the policies, so that a run still plays once its algorithm has been edited."""
+    config, known = saved["config"], keywords_of(vars(saved["config"]))
+    kept = {name: value for name, value in config.algorithm_args.items() if name in known}
+    learners = {name: {"policy": own["policy"]} for name, own in saved["learners"].items()}
+    return saved | {"config": replace(config, algorithm_args=kept), "learners": learners}
 
 
 def from_checkpoint(saved: dict[str, Any], **overrides: Any) -> Run:
