@@ -155,6 +155,19 @@ def test_a_central_critic_values_the_state_at_each_move_and_at_a_cut():
     assert [tables["values"][1, 0], tables["final_values"][1, 0]] == pytest.approx(values, 1e-4)
 
 
+@pytest.mark.parametrize("policies", ["shared", "seat"])
+def test_a_central_critic_reads_its_worlds_state_its_seat_and_its_observation(policies):
+    rounds = rounds_of(
+        "Ocean/rware-tiny-4ag-v2", {"num_agents": 4}, critic="central", policies=policies
+    )
+    rounds.collect()
+    obs, states = rounds.group.episodes.obs, rounds.group.envs.unwrapped.state()
+    wanted = np.hstack([states.repeat(4, 0), np.tile(np.eye(4), (6, 1)), obs])
+    for name, (_, update) in rounds.updates.items():
+        rows = rounds.collectors[0].learning[name].rows
+        assert np.array_equal(update.buffer.tables["prepared"][-1], wanted[rows])
+
+
 def test_an_opening_is_random_and_gives_no_sample():
     rounds = rounds_of(FOUR, {"num_agents": 2}, opening=6, rollout_steps=60)
     rounds.collect()

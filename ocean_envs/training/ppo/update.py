@@ -19,7 +19,7 @@ from .parallel import Ranks, ThreadPool, torch_threads
 from .samples import Rollout
 
 FEWEST_SHARED = 30_000  # parameters, for threads to share the optimiser's step
-MOST_SCALARS = 2**21  # that the running moments read of a rollout
+MOST_SCALARS = 2**20  # that the running moments read of a rollout
 
 
 class Update:

@@ -86,8 +86,13 @@ class WorldState(Privileged):
         return isinstance(observations, spaces.Box) and len(observations.shape) == 1
 
     def now(self, own: Any, seen: Any, fresh: np.ndarray, out: Any) -> np.ndarray:
-        states = self.group.states().take(self.worlds[own], 0)
-        return self._joined([states, self.flags[own]], seen, out)
+        states = self.group.states()
+        if out is None or len(out) < len(states) * self.group.seats:
+            return self._joined([states.take(self.worlds[own], 0), self.flags[own]], seen, out)
+        # With every seat, a world's state goes to its rows with no copy in between.
+        out.reshape(len(states), -1, self.size)[..., : states.shape[1]] = states[:, None]
+        self._joined([self.flags], seen, out[:, states.shape[1] :])
+        return out
 
     def at_the_end(self, own: np.ndarray, seen: Any) -> np.ndarray:
         states = np.array(self.group.episodes.info["final_state"][self.rows[own]].tolist())
