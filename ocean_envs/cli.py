@@ -84,7 +84,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _users_line(error: BaseException) -> str:
     """Where the user's own loss or game led to it, if a file in the working folder did."""
-    ours = Path(__file__).parent, sys.prefix, sys.base_prefix
+    ours = Path(__file__).parent, Path(sys.prefix), Path(sys.base_prefix)
     with suppress(OSError):  # that folder may be gone
         for frame in reversed(traceback.extract_tb(error.__traceback__)):
             file = Path(frame.filename)

@@ -144,7 +144,7 @@ def _grouped(
         name
         for name in _differing([settings for settings, _ in groups])
         if len({repr(each[name]) for each in keywords if name in each}) != 1
-    ]
+    ] or ["encoder", "algorithm"]  # a lone group may stand beside a suite
 
     def label(members: list[str]) -> str:
         shown = {name: {str(values[x].get(name)) for x in members} - {"None"} for name in apart}

@@ -240,7 +240,7 @@ def test_a_run_plays_after_its_algorithm_has_changed(monkeypatch):
     monkeypatch.setattr(Predicting, "__init__", lambda s, p, beta=0.01: PPO.__init__(s, p))
     assert evaluate("cartpole", "a", eval_envs=2, eval_steps=5, eval_limit=5)["return"] > 0
     assert ocean("evaluate a --steps 5 --num-envs 2 --max-episode-steps 5") == 0
-    assert [*gather(["a"])] == ["ocean train"]
+    assert [*gather(["a"])] == [f"algorithm={__name__}:Predicting"]
     monkeypatch.setattr(Predicting, "__init__", lambda s, p, bonus=0.01: PPO.__init__(s, p))
     with pytest.raises(ValueError, match="Predicting changed since"):
         train(resume="a", total_steps=10_000)

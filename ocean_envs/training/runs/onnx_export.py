@@ -142,7 +142,7 @@ def _traced(player: _GreedyPlayer, inputs: list[Tensor], names: list[str]) -> An
             # Python's `len(obs)` is a plain number, which would fix the size of the batch.
             for kind in (kind for each in encoder.modules() for kind in type(each).__mro__):
                 if name and "forward" in vars(kind) and not kind.__module__.startswith("torch."):
-                    scope = getattr(inspect.unwrap(kind.forward), "__globals__", {})
+                    scope = getattr(inspect.unwrap(vars(kind)["forward"]), "__globals__", {})
                     if "len" not in scope:
                         scope["len"] = lambda x: x.__len__()
                         stack.callback(scope.pop, "len")
