@@ -121,7 +121,10 @@ def _grouped(
         values = {name: value for name, value in vars(config).items() if name not in _NO_DIFFERENCE}
         return as_json(values.pop("encoder_args") | values.pop("algorithm_args") | values)
 
-    values = {given: flat(run.config) for given, run in runs.items()}
+    def code(run: Run) -> dict[str, str]:
+        return {f"code of {name.rpartition(':')[2]}": each for name, each in run.sources.items()}
+
+    values = {given: flat(run.config) | code(run) for given, run in runs.items()}
     trained = {given: _arguments(vars(run.config), "env_args") for given, run in runs.items()}
     groups: list[tuple[dict[str, Any], list[str]]] = []
     for given, run in runs.items():
@@ -139,7 +142,9 @@ def _grouped(
             groups.append(group := (own, []))
         group[1].append(given)
     # A class's name stands for its keywords, unless they differ among the runs that have them.
-    keywords = [run.config.encoder_args | run.config.algorithm_args for run in runs.values()]
+    keywords = [
+        run.config.encoder_args | run.config.algorithm_args | code(run) for run in runs.values()
+    ]
     apart = [
         name
         for name in _differing([settings for settings, _ in groups])

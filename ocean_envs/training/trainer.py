@@ -26,6 +26,7 @@ from .runs.players import cast
 from .runs.run import Run, restore
 from .runs.scores import check_evaluation
 from .selfplay.collectors import make_collector
+from .settings.classes import source_digest
 from .settings.config import Config
 
 
@@ -117,6 +118,8 @@ def _new_or_resumed(config: Config, envs: Any, resume: PathLike | None, ranks: R
     saved = read_checkpoint(resume) if resume else None
     torch.manual_seed((config.seed + (saved["steps"] if saved else 0)) % 2**64)
     run = restore(Run(config, envs), saved) if saved else Run(config, envs)
+    own = {config.encoder: run.policy.encoder, config.algorithm: run.algorithm}
+    run.sources = {name: source_digest(type(each)) for name, each in own.items() if name}
     if ranks.rank:  # the same weights as the others, but draws of its own
         torch.manual_seed(int(torch.randint(2**62, (ranks.size,))[ranks.rank]))
     for name in () if saved else run.learners.keys() & config.lineup.values():

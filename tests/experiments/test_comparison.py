@@ -3,6 +3,7 @@ import csv
 import hashlib
 import json
 import re
+import sys
 from dataclasses import asdict
 from html.parser import HTMLParser
 from pathlib import Path
@@ -173,6 +174,19 @@ def test_runs_that_differ_only_in_seed_are_a_group_on_the_suites_scale(no_pictur
     assert (first["of"], first["score"]) == ("episode_return in training", "")
     again = gather([*runs[:2], trained("again", gamma=0.5, seed=1)])
     assert [each.seeds for each in again.values()] == [2, 1]
+
+
+def test_an_edit_to_a_class_sets_runs_apart_and_a_comment_does_not(monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    text = "from ocean_envs.training import PPO\nclass Paid(PPO):\n  def rewards(self, rollout):\n"
+    for seed, line in enumerate(["+ 1", "+ 1  # for living", "+ 100"]):
+        Path("edited.py").write_text(f"{text}    return rollout.rewards {line}\n")
+        trained(f"run{seed}", algorithm="edited:Paid", seed=seed)
+        del sys.modules["edited"]
+    groups = gather(["run0", "run1", "run2"])
+    del sys.modules["edited"]
+    assert [each.seeds for each in groups.values()] == [2, 1]
+    assert all(label.startswith("code of Paid=") for label in groups)
 
 
 def test_a_bonus_sets_runs_apart_and_is_no_part_of_their_score(no_pictures):

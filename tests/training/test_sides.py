@@ -369,7 +369,7 @@ def test_players_take_every_seat_unless_the_user_chose():
         ("snake", {"team_reward": True, "env_args": {"num_agents": 4}}, "needs teammates"),
         ("snake", {"critic": "central", "env_args": {"num_agents": "all"}}, 'not "all"'),
         ("pong", {"opening": 2}, "needs a game with turns"),
-        ("cartpole", {"critic": "central"}, "state"),
+        ("cartpole", {"critic": "central"}, 'critic="central" needs a global state'),
         ("cartpole", {"anchors": ["random"]}, "one seat|one team"),
         ("CartPole-v1", {"policies": "seat"}, "built on Ocean"),
         ("pong", {"league": 1, "env_args": {"autoreset_mode": "NextStep"}}, "SAME_STEP"),
@@ -395,12 +395,14 @@ def test_a_name_that_is_also_a_run_is_refused():
         train("tag", **TINY, lineup={"prey": "old"})
 
 
-def test_a_stored_run_of_format_3_opens_whole_and_goes_on(tmp_path):
-    shutil.copy(Path(__file__).parents[1] / "examples/tag-format-3.pt", tmp_path / "checkpoint.pt")
+@pytest.mark.parametrize(("version", "frozen", "least"), [(3, 1, 0.15), (4, 0, 0.07)])
+def test_a_stored_run_with_a_league_opens_whole_and_goes_on(version, frozen, least, tmp_path):
+    stored = Path(__file__).parents[1] / f"examples/tag-format-{version}.pt"
+    shutil.copy(stored, tmp_path / "checkpoint.pt")
     run = load(tmp_path)
     assert list(run.learners) == ["predator", "prey"] and len(run.league.versions) == 2
-    assert all(learner.critic for learner in run.learners.values()) and len(run.frozen) == 1
-    assert evaluate(run.config, run, eval_seats=[0, 1, 2], eval_envs=256)["score"] > 0.15
+    assert all(learner.critic for learner in run.learners.values()) and len(run.frozen) == frozen
+    assert evaluate(run.config, run, eval_seats=[0, 1, 2], eval_envs=256)["score"] > least
     assert train(resume=tmp_path, total_steps=run.steps + 1).steps > run.steps
 
 

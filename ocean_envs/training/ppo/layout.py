@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from ocean_envs.evaluation.envs import ocean_game, seats
+from ocean_envs.evaluation.envs import ocean_game, one_world, seats
 from ocean_envs.training.settings.config import Config
 
 from .parallel import Ranks, cores, shares
@@ -39,7 +39,8 @@ def layout(
     if config.multi_agent and arguments.get("num_agents") == "all":
         raise ValueError(f'{config.multi_agent[0]} needs a number for num_agents, not "all"')
     if config.critic == "central" and ocean_game(config.env_id):
-        arguments = arguments | {"final_state": True}
+        with one_world(config) as envs:  # a game with no state is refused as the critic is made
+            arguments = arguments | {"final_state": envs.unwrapped.state_space is not None}
     worlds, left_over = divmod(config.num_envs, together)
     if left_over:
         raise ValueError(

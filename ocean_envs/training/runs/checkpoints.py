@@ -17,7 +17,17 @@ from .foreign_code import refuse_foreign_code
 from .migrations import upgraded
 
 CHECKPOINT_VERSION = 4
-KEYS = ("config", "steps", "seconds", "history", "learners", "league", "frozen", "skips_waiting")
+KEYS = (
+    "config",
+    "steps",
+    "seconds",
+    "history",
+    "learners",
+    "league",
+    "frozen",
+    "skips_waiting",
+    "sources",
+)
 
 PathLike = str | os.PathLike[str]
 

@@ -31,4 +31,7 @@ def upgraded(state: dict[str, Any]) -> dict[str, Any]:
         state |= {"league": {"updates": 0, "versions": []}, "frozen": {}, "skips_waiting": False}
         state["learners"] = {SHARED: {name: state[name] for name in first}}
     state["frozen"] = {path: upgraded(each) for path, each in state["frozen"].items()}
-    return {name: value for name, value in state.items() if name not in first} | {"version": 4}
+    return {name: value for name, value in state.items() if name not in first} | {
+        "version": 4,
+        "sources": {},
+    }

@@ -22,7 +22,7 @@ from ocean_envs.training.settings.overrides import override
 from .checkpoints import PathLike, read_checkpoint, write_checkpoint
 from .data import with_data_read
 
-_VALUES = ("steps", "seconds", "history", "frozen", "skips_waiting")
+_VALUES = ("steps", "seconds", "history", "frozen", "skips_waiting", "sources")
 
 
 class Run:
@@ -39,6 +39,8 @@ class Run:
         self.frozen: dict[str, dict[str, Any]] = {}
         #: Whether it was trained on the rows that were to move, and not on those that waited.
         self.skips_waiting = False
+        #: By their names, digests of the user's classes as they were when it last trained.
+        self.sources: dict[str, str] = {}
         #: How random play and the bot did, if a display has measured that. It is not saved.
         self.baselines: dict[str, dict[str, Any]] | None = None
         self.steps, self.seconds = 0, 0.0

@@ -1,10 +1,13 @@
 """A user's encoder or algorithm: its name in the settings, and the class behind that name."""
 
+import ast
+import hashlib
 import importlib
 import inspect
 import os
 import re
 import sys
+import textwrap
 from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
@@ -86,6 +89,18 @@ def _imported(setting: str, name: str) -> Any:
             raise ValueError(f"{path} has no class {describe(part)}. {suggest(part, classes)}")
         found = getattr(found, part)
     return found
+
+
+def source_digest(kind: type) -> str:
+    """Changes with the code of a user's class or of its bases, but not with their comments."""
+    digest = hashlib.sha256()
+    for each in kind.__mro__:
+        if issubclass(each, Extensible) and not each.__module__.startswith("ocean_envs."):
+            with suppress(OSError, TypeError, SyntaxError):  # a notebook's class has no source
+                digest.update(
+                    ast.unparse(ast.parse(textwrap.dedent(inspect.getsource(each)))).encode()
+                )
+    return digest.hexdigest()[:6]
 
 
 def own_settings(kind: type[Extensible]) -> dict[str, inspect.Parameter]:
