@@ -108,6 +108,23 @@ def test_rows_are_shared_out_in_whole_worlds():
     assert (threads, batches) == (8, [(3 * 2**12, {"num_agents": 3, "num_threads": 2})] * 8)
 
 
+@pytest.mark.parametrize(
+    ("name", "settings", "threads", "groups"),
+    [
+        ("cartpole", {}, 1, 1),
+        ("pong", {}, 1, 1),
+        ("pong", {"threads": 2}, 2, 2),
+        ("pong", {"hidden": (256, 256)}, 2, 2),
+        ("microgrid", {}, 2, 1),
+        ("snake", {}, 2, 2),
+    ],
+)
+def test_a_second_core_is_taken_only_for_enough_work(name, settings, threads, groups, monkeypatch):
+    monkeypatch.setattr("ocean_envs.training.ppo.layout.cores", lambda: 2)
+    count, batches = layout(training.make_config(name, **settings), torch.device("cpu"), Ranks())
+    assert (count, len(batches)) == (threads, groups)
+
+
 def test_a_pool_raises_what_any_of_its_threads_did():
     pool = ThreadPool(3)
     assert pool.map(lambda x: 2 * x, range(50)) == list(range(0, 100, 2))

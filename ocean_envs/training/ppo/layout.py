@@ -1,17 +1,21 @@
 """How a run is laid out over the machine: its device, its threads and its groups of rows."""
 
+import math
 import os
+from itertools import pairwise
 from typing import Any
 
 import torch
 
+from ocean_envs.core.spaces import leaves
 from ocean_envs.evaluation.envs import ocean_game, one_world, seats
 from ocean_envs.training.settings.config import Config
 
 from .parallel import Ranks, cores, shares
 
 MOST_THREADS = 8  # by default, on a CPU. Past a few, they queue for the GIL
-FEWEST_SAMPLES = 512  # in a thread's share of a minibatch, by default
+#: Multiplications that repay waking a thread: in its share of a minibatch, and of a step's rows.
+LEAST_TO_LEARN, LEAST_TO_PLAY = 16_000_000, 5_000_000
 MOST_GPU_GROUPS = 8
 FEWEST_GPU_ROWS = 2048  # in a group past the second. A game's own thread needs twice as many
 
@@ -29,6 +33,18 @@ def choose_device(name: str) -> torch.device:
             raise ValueError(f"device is {name!r}, but PyTorch finds {found}")
         return torch.device("cuda", index)
     return device
+
+
+def _work_a_sample(config: Config) -> int:
+    """A rough count of multiplications. Timing would be truer, but runs would not repeat."""
+    if config.encoder:
+        return 2**16
+    with one_world(config) as envs:
+        entries = sum(
+            math.prod(leaf.shape or ()) for leaf, _ in leaves(envs.single_observation_space)
+        )
+    work = 4000 + 16 * entries + sum(map(math.prod, pairwise(config.hidden)))
+    return work * (1 if config.recurrent == "none" else 2)
 
 
 def layout(
@@ -55,13 +71,17 @@ def layout(
     on_cpu, ours = device.type == "cpu", ocean_game(config.env_id) is not None
     if on_cpu:
         samples = min(config.minibatch_size, config.num_envs * config.rollout_steps) // ranks.size
-        count = config.threads or max(min(cores(), MOST_THREADS, samples // FEWEST_SAMPLES), 1)
+        work = 0 if config.threads else _work_a_sample(config)
+        count = config.threads or max(
+            min(cores(), MOST_THREADS, samples * work // LEAST_TO_LEARN), 1
+        )
+        players = config.threads or min(count, worlds * together * work // LEAST_TO_PLAY)
     else:
-        count = config.threads or cores()
+        count = players = config.threads or cores()
     # Other environments may hold the GIL, or not be safe on two threads.
     worth = worlds * together // FEWEST_GPU_ROWS
     useful = (
-        {"cpu": count, "cuda": min(count, MOST_GPU_GROUPS, max(worth, 2))}.get(device.type, 1)
+        {"cpu": players, "cuda": min(count, MOST_GPU_GROUPS, max(worth, 2))}.get(device.type, 1)
         if ours
         else 1
     )

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from queue import SimpleQueue
+from threading import Thread
 from typing import Any
 
 import torch
@@ -31,12 +32,6 @@ def shares(total: int, count: int) -> list[int]:
     return [total // count + (part < total % count) for part in range(count)]
 
 
-def _begin_thread(device: torch.device | None) -> None:
-    torch.set_num_threads(1)
-    if device is not None and device.type == "cuda":
-        torch.cuda.set_device(device)  # or this thread would open a context on GPU 0
-
-
 class ThreadPool:
     """Threads that each take whole jobs. The caller's is one of them.
 
@@ -46,7 +41,24 @@ class ThreadPool:
 
     def __init__(self, size: int, device: torch.device | None = None) -> None:
         self.size = size
-        self._pool = ThreadPoolExecutor(size, initializer=_begin_thread, initargs=(device,))
+        # Plain queues, because an executor's futures add a tenth to a small minibatch's time.
+        self._jobs: SimpleQueue[Any] = SimpleQueue()
+        self._done: SimpleQueue[BaseException | None] = SimpleQueue()
+        self._threads = [
+            Thread(target=self._serve, args=(device,), daemon=True) for _ in range(size - 1)
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    def _serve(self, device: torch.device | None) -> None:
+        torch.set_num_threads(1)
+        if device is not None and device.type == "cuda":
+            torch.cuda.set_device(device)  # or this thread would open a context on GPU 0
+        while work := self._jobs.get():
+            try:
+                self._done.put(work())
+            except BaseException as error:
+                self._done.put(error)
 
     def map(self, job: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
         if min(self.size, len(items)) <= 1:
@@ -58,17 +70,21 @@ class ThreadPool:
             for place, item in queue:
                 results[place] = job(item)
 
-        others = [self._pool.submit(work) for _ in range(min(self.size, len(items)) - 1)]
+        for _ in range(others := min(self.size, len(items)) - 1):
+            self._jobs.put(work)
         try:
             work()
         finally:
-            wait(others)
-        for other in others:
-            other.result()
+            errors = [self._done.get() for _ in range(others)]
+        for error in filter(None, errors):
+            raise error
         return results
 
     def close(self) -> None:
-        self._pool.shutdown()
+        for _ in self._threads:
+            self._jobs.put(None)
+        for thread in self._threads:
+            thread.join()
 
 
 class Ranks:

@@ -88,7 +88,7 @@ class Config:
     seed: Whole = _setting(1, "of the worlds, the weights and the draws")
     device: Device = _setting("auto", "auto takes CUDA when there is one; also cpu, cuda:N, mps")
     threads: Threads | None = _setting(None, "cores to use; by default, as many as help")
-    groups: Threads | None = _setting(None, "batches that step side by side; one for each thread")
+    groups: Threads | None = _setting(None, "batches that step side by side; at most one a thread")
     async_step: Switch = _setting(False, "simulate some rows while the policy runs on others")
     precision: Literal["auto", "float32", "bfloat16"] = _setting("auto", "of matrix products")
 
