@@ -1,6 +1,7 @@
 """Each way to work out an update makes the one that plain PyTorch and the paper's formula make."""
 
 import functools
+from dataclasses import replace
 
 import pytest
 import torch
@@ -163,8 +164,65 @@ def test_the_comparison_notices_a_wrong_loss():
 @pytest.mark.skipif(not compiled.ROUTINES, reason="this compiler has no portable vectors")
 def test_the_kernels_take_all_but_a_few_kinds_of_network():
     engines = {name: loop_of(CASES[name]).updates["policy"][0].gradient for name in CASES}
-    others = {
-        k: kind for k, v in engines.items() if (kind := type(v).__name__) != "CompiledGradient"
-    }
-    mixed = dict.fromkeys(["convolutions", "many codes"], "MixedGradient")
-    assert others == mixed | {"gru": "Gradient"}
+    wholly = {name: getattr(each, "whole", None) for name, each in engines.items()}
+    others = {"convolutions": False, "many codes": False, "gru": None}
+    assert {name: whole for name, whole in wholly.items() if not whole} == others
+
+
+def doubled(name, of, in_place):
+    """An algorithm that changes something which PPO's own loss reads."""
+
+    def change(holder):
+        column = getattr(holder, name)
+        column.mul_(2) if in_place else setattr(holder, name, 2 * column)
+
+    def rewards(self, rollout):
+        change(rollout)
+        return rollout.rewards
+
+    def loss(self, batch, outputs):
+        if of == "config":
+            self.config = replace(self.policy.config, entropy_coef=5)
+        else:
+            change({"batch": batch, "outputs": outputs}[of])
+        return training.PPO.loss(self, batch, outputs)
+
+    members = {"rewards": rewards} if of == "rollout" else {"loss": loss}
+    return type(f"Doubled_{name}_{of}_{in_place}", (training.PPO,), members)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        ("targets", "batch", True),
+        ("log_probs", "batch", False),
+        ("log_probs", "rollout", True),
+        ("logits", "outputs", True),
+        ("values", "outputs", False),
+        ("", "config", False),
+    ],
+)
+def test_the_compiled_loss_gives_way_to_any_change_of_what_it_reads(change):
+    config, kind = CASES["terminations"], doubled(*change)
+    plain = trained(config, kind, use_kernels=False)
+    assert (
+        distance(trained(config, kind), plain) < 0.002 < distance(reference("terminations"), plain)
+    )
+
+
+@pytest.mark.parametrize("name", ["controls", "masks", "next step, memory", "turns"])
+def test_super_loss_is_the_compiled_one(name, monkeypatch):
+    monkeypatch.setattr(training.Outputs, "log_prob", None)  # which the formula needs
+    assert trained(CASES[name], Inherited, rounds=1).measures["value_loss"] > 0
+
+
+def test_a_subclass_may_weigh_the_compiled_loss_and_add_to_it():
+    class Weighing(training.PPO):
+        def loss(self, batch, outputs):
+            loss = 0.3 * super().loss(batch, outputs)
+            loss += outputs.entropy().mean() + outputs.values.mean() + outputs.features.mean()
+            return loss
+
+    for name in ("controls", "masks", "next step, memory"):
+        plain = trained(CASES[name], Weighing, use_kernels=False)
+        assert distance(trained(CASES[name], Weighing, threads=2), plain) < 0.002

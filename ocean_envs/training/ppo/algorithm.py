@@ -2,17 +2,13 @@
 
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ocean_envs.training.networks.policy import Outputs, Policy
 from ocean_envs.training.settings.classes import Extensible
 
-from .clipped_loss import ClippedLoss
 from .samples import Batch, Rollout
-
-MEASURES = ("policy_loss", "value_loss", "entropy", "kl")
 
 
 class PPO(nn.Module, Extensible):
@@ -46,9 +42,9 @@ class PPO(nn.Module, Extensible):
     def loss(self, batch: Batch, outputs: Outputs) -> Tensor:
         """The number to lower for a minibatch: the paper's equation 9, negated."""
         config = self.config
-        if self.policy.compiled:
-            log_std = getattr(self.policy, "log_std", None)
-            return _Compiled.apply(self, batch, outputs.logits, outputs.values, log_std)
+        if (known := batch._known) and known.holds_for(config, batch, outputs):
+            self.log(**known.measures)
+            return known.value.clone()
         log_probs = outputs.log_prob(batch.actions)
         log_ratio = (log_probs - batch.log_probs) * (not batch.imitating)
         ratio = log_ratio.exp()
@@ -75,47 +71,3 @@ class PPO(nn.Module, Extensible):
                 if saved is not None and (buffer is None or buffer.shape != saved.shape):
                     module._buffers[name] = torch.empty_like(saved, device=self.policy.device)
         return super().load_state_dict(state_dict, *args, **kwargs)
-
-
-def compiled_loss(algorithm: PPO, columns: dict[str, np.ndarray]) -> ClippedLoss:
-    """:meth:`PPO.loss` and its gradient in one pass over these samples, for a CPU."""
-    policy, config = algorithm.policy, algorithm.config
-    choices = np.array(policy.choices, np.intc) if policy.discrete else None
-    log_std = None if policy.discrete else policy.log_std.detach().numpy()[:, 0]
-    weights = config.clip, config.value_coef, config.entropy_coef
-    return ClippedLoss(columns, choices, log_std, *weights)
-
-
-class _Compiled(torch.autograd.Function):
-    """The formula takes PyTorch seventy operations, and longer than a small network's passes."""
-
-    @staticmethod
-    def forward(ctx: Any, algorithm: PPO, batch: Batch, logits: Any, values: Any, _: Any) -> Tensor:
-        count, config = len(values), algorithm.config
-        columns = {"valid": np.ones(count, bool)}
-        for name in ("actions", "log_probs", "advantages", "targets"):
-            column = getattr(batch, name)
-            if column.requires_grad or len(column) != count:
-                raise ValueError(f"batch.{name} must keep one entry a sample, and have no gradient")
-            columns[name] = (
-                (column.float() if column.is_floating_point() else column).contiguous().numpy()
-            )
-        out = np.empty((count, logits.shape[1] + 1), np.float32)
-        out[:, :-1], out[:, -1] = logits.detach().numpy(), values.detach().numpy()
-        loss, to_out = compiled_loss(algorithm, columns), np.empty_like(out)
-        loss.imitating = batch.imitating
-        loss.slopes(np.arange(count), out, to_out)
-        ctx.slopes = to_out, None if loss.to_log_std is None else np.array(loss.to_log_std)
-        means = dict(zip(MEASURES, (each / count for each in loss.take_sums()[1:]), strict=True))
-        algorithm.log(**means)
-        total = means["policy_loss"] + config.value_coef * means["value_loss"]
-        return torch.tensor(total - config.entropy_coef * means["entropy"])
-
-    @staticmethod
-    @torch.autograd.function.once_differentiable
-    def backward(ctx: Any, grad: Tensor) -> Any:
-        to_out, to_log_std = ctx.slopes
-        scale = float(grad) / len(to_out)
-        to_out = torch.from_numpy(to_out * scale)
-        to_log_std = None if to_log_std is None else torch.from_numpy(to_log_std[:, None] * scale)
-        return None, None, to_out[:, :-1], to_out[:, -1], to_log_std

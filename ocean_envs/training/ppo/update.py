@@ -13,7 +13,8 @@ from ocean_envs.training.networks import compiled
 from ocean_envs.training.networks.optimizer import Optimizer
 
 from .buffer import RolloutBuffer
-from .gradients import make_gradient
+from .compiled_gradient import CompiledGradient
+from .gradient import Gradient
 from .graphs import Graph, Stream, finish_all
 from .parallel import Ranks, ThreadPool, torch_threads
 from .samples import Rollout
@@ -37,7 +38,8 @@ class Update:
         total = config.rollout_steps * ranks.sums(buffer.shape[1])[0]
         self.minibatches = max(round(total / config.minibatch_size), 1)
         self.stream = Stream(policy.device)
-        self.gradient = make_gradient(buffer, optimizer.parameters, pool, self.stream)
+        kind = CompiledGradient if compiled.can_compile(policy, buffer.shape[0]) else Gradient
+        self.gradient = kind(buffer, optimizer.parameters, pool, self.stream)
         self.sums = self.gradient.sums
         self.descents = compiled.descents(optimizer, policy) if compiled.can_compile(policy) else []
         self.rate, self.graph = self.sums.new_zeros(()), Graph(self.stream)
