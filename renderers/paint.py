@@ -1,5 +1,6 @@
 """Anti-aliased drawing on ``(height, width, 3)`` uint8 arrays, in pixels, clipped to the array."""
 
+import itertools
 import math
 
 import numpy as np
@@ -195,6 +196,35 @@ def polygon(image: np.ndarray, points: np.ndarray, color: Color, opacity: float)
             np.add.at(change, (crossed.astype(int), column.astype(int) + 1), weight * part)
     alpha = np.minimum(abs(change.cumsum(axis=1)[:, :-2]), 1)
     blit(image, int(x[0]), int(y[0]), color, alpha * opacity)
+
+
+def picture(
+    image: np.ndarray,
+    center: np.ndarray,
+    size: np.ndarray,
+    angle: float,
+    art: np.ndarray,
+    opacity: float,
+) -> None:
+    """Draws RGBA ``art``, turned clockwise. A pixel averages points of the art beneath it."""
+    size = np.copysign(np.maximum(abs(size), 1), size)
+    cos, sin = math.cos(angle), math.sin(angle)
+    reach = abs(np.array([[cos, sin], [sin, cos]])) @ abs(size) / 2
+    x, y = map(_span, center - reach, center + reach, image.shape[1::-1])
+    if not (len(x) and len(y)):
+        return
+    rows, columns = art.shape[:2]
+    framed = np.pad(art, ((1, 1), (1, 1), (0, 0)))  # so that all around it is transparent
+    count = 2 if len(x) * len(y) > _LARGE_AREA else 4
+    offsets = (np.arange(count) + 0.5) / count - 0.5
+    total = np.zeros((len(y), len(x), 4), np.float32)
+    for dx, dy in itertools.product(x - center[0] + offsets[:, None], offsets - center[1]):
+        dy = y[:, None] + dy
+        column = ((dx * cos + dy * sin) / size[0] + 0.5) * columns + 1
+        row = ((dy * cos - dx * sin) / size[1] + 0.5) * rows + 1
+        total += framed[row.clip(0, rows + 1).astype(int), column.clip(0, columns + 1).astype(int)]
+    colors = total[..., :3] / np.maximum(total[..., 3:], 1)
+    blit(image, int(x[0]), int(y[0]), colors, total[..., 3] * opacity / count**2)
 
 
 def _span(low: float, high: float, size: int) -> np.ndarray:

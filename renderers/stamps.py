@@ -87,15 +87,21 @@ def _centred(size: int) -> tuple[np.ndarray, np.ndarray]:
     return x[None, :], x[:, None]
 
 
-def _stretch(sprite: Sprite, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each pixel averages the art beneath it, which keeps art crisp and even at any size."""
-    art = np.array(
+@lru_cache(maxsize=512)
+def art_of(sprite: Sprite) -> np.ndarray:
+    """``(rows, columns, 4)``: the colours and an alpha of 1, or zeros where it is transparent."""
+    return np.array(
         [
             [(0, 0, 0, 0) if char == "." else (*sprite.colors[char], 1) for char in row]
             for row in sprite.art.split()
         ],
         np.float32,
     )
+
+
+def _stretch(sprite: Sprite, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each pixel averages the art beneath it, which keeps art crisp and even at any size."""
+    art = art_of(sprite)
     for _ in range(2):
         edges = np.linspace(0, len(art), size + 1, dtype=np.float32)[:, None]
         share = np.diff((edges - np.arange(len(art))).clip(0, 1), axis=0) * size / len(art)

@@ -10,7 +10,7 @@ from ocean_envs.core.scene import Scene, Tile
 
 from . import paint
 from .camera import Camera
-from .stamps import HEAD, SIDES, SMALLEST_STAMP, atlas, link_stamps, stamp
+from .stamps import HEAD, SIDES, SMALLEST_STAMP, art_of, atlas, link_stamps, stamp
 
 _UNKNOWN = Tile((255, 0, 255), "??")  # a code that the palette lacks should be noticed
 _DARKNESS: s.Color = (5, 7, 18)
@@ -98,6 +98,11 @@ def draw_shape(image: np.ndarray, shape: s.Shape, camera: Camera) -> None:
             (left, top), (right, bottom) = center - half, center + half
             radius, width = shape.radius * scale, shape.width * scale
             paint.box(image, (left, top, right, bottom), shape.color, radius, width, opacity)
+    elif isinstance(shape, s.Picture):
+        center, sides = camera.project(shape.center), np.multiply(shape.size, float(scale))
+        if np.isfinite(center + sides + shape.angle).all() and sides.all():
+            angle = shape.angle * camera.down
+            paint.picture(image, center, sides, angle, art_of(shape.sprite), opacity)
     elif isinstance(shape, s.Text):
         center, height = camera.project(shape.center), round(shape.height * scale)
         if np.isfinite(center).all() and 4 <= height <= camera.height:

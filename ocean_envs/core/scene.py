@@ -54,8 +54,9 @@ def agent_color(index: int) -> Color:
 class Sprite:
     """Pixel art as text: ``Sprite(".g. ggg .b.", {"g": GREEN, "b": ORANGE})``.
 
-    Whitespace separates the rows and ``.`` is transparent. The art is stretched over one cell.
-    Make each sprite once, not in every frame: its drawings are cached.
+    Whitespace separates the rows and ``.`` is transparent. A `Tile` stretches the art over one
+    cell, and a `Picture` gives it any place, size and angle. Make each sprite once, not in every
+    frame: its drawings are cached.
     """
 
     art: str
@@ -173,6 +174,21 @@ class Polygon:
 
 
 @dataclass(frozen=True)
+class Picture:
+    """A sprite stretched to ``(width, height)``. A negative width or height mirrors it.
+
+    With no ``angle`` its first row is at the top of the screen. The angle is in radians, and turns
+    it about its centre from the x axis towards the y axis: anticlockwise where y points up.
+    """
+
+    center: Point
+    size: Point
+    sprite: Sprite
+    angle: float = 0.0
+    opacity: float = 1.0
+
+
+@dataclass(frozen=True)
 class Text:
     """One line of ASCII text whose capitals are ``height`` world units tall."""
 
@@ -182,7 +198,7 @@ class Text:
     color: Color = WHITE
 
 
-Shape = Pieces | Circles | Rect | Lines | Polygon | Text
+Shape = Pieces | Circles | Rect | Lines | Polygon | Picture | Text
 
 
 @dataclass(frozen=True)

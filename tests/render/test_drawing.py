@@ -61,6 +61,7 @@ def busy_scenes():
         s.Rect((9, 9), (4, 3), s.BLUE, radius=1, width=0.2),
         s.Lines([[(0, 0), (70, 9)], [(3, 3), (3, 3)]], s.WHITE, 0.3),
         s.Polygon([(-9, 0), (20, 4), (5, 80)], s.TEAL, opacity=0.5),
+        s.Picture((8, 6), (-9, 400), sprite.sprite, angle=2),
         s.Text((20, 10), "3 : 5", 2),
     ]
     panel = [
@@ -155,6 +156,22 @@ def test_a_sprite_shows_its_ground_or_the_tile_beneath():
     assert np.array_equal(picture(as_piece), expected)
 
 
+@pytest.mark.parametrize(
+    ("bounds", "size", "angle", "top_left"),
+    [
+        ((0, 0, 100, 100), (40, 20), 0, (40, 45)),
+        ((0, 100, 100, 0), (40, 20), 0, (40, 45)),
+        ((0, 0, 100, 100), (-40, 20), 0, (60, 45)),
+        ((0, 0, 100, 100), (40, 20), math.pi / 2, (55, 40)),
+        ((0, 100, 100, 0), (40, 20), math.pi / 2, (45, 60)),
+    ],
+)
+def test_a_picture_turns_from_x_towards_y(bounds, size, angle, top_left):
+    corner = s.Picture((50, 50), size, s.Sprite("r. ..", {"r": PURE_RED}), angle)
+    y, x = np.nonzero(picture(shapes(corner, bounds=bounds))[..., 0])
+    assert (len(x), x.mean() + 0.5, y.mean() + 0.5) == (200, *top_left)
+
+
 def test_light_darkens_cell_by_cell():
     scene = Scene(tiles=board("###"), palette=PALETTE, light=np.array([[1, 0.5, 0]]))
     assert picture(scene, 30, 10)[5, 5::10, 2].tolist() == pytest.approx([255, 128, 0], abs=20)
@@ -170,6 +187,7 @@ def test_light_darkens_cell_by_cell():
         (s.Lines([(10, 10), (40, 50)], PURE_RED, 4), 200 + 4 * math.pi, (25, 30)),
         (s.Lines([(10, 20), (30, 20), (50, 20)], PURE_RED, 6, 0.5), 120 + 4.5 * math.pi, (30, 20)),
         (s.Lines([(-1e9, 30), (1e9, 30)], PURE_RED, 2), 200, (50, 30)),
+        (s.Picture((40.5, 30), (30, 12), s.Sprite("r", {"r": PURE_RED}), 1, 0.5), 180, (40.5, 30)),
         (s.Polygon([(10, 10), (70, 10), (10, 40)], PURE_RED), 900, (30, 20)),
         (s.Polygon([(-50, -50), (-50, 20), (150, 20), (150, -50)], PURE_RED), 2000, (50, 10)),
     ],
@@ -191,6 +209,9 @@ def test_shapes_that_are_nowhere_draw_nothing(far):
     scene = shapes(
         *(s.Circles(at, 5, PURE_RED) for at in (point, nothing)),
         *(s.Pieces(at, s.WALL) for at in (point, nothing)),
+        s.Picture(point, (9, 9), dot := s.Sprite("r", {"r": PURE_RED})),
+        s.Picture((50, 50), (9, 9), dot, angle=math.inf),
+        s.Picture((50, 50), (0, 9), dot),
         *(kind(at, PURE_RED) for kind in (s.Lines, s.Polygon) for at in ([point] * 3, nothing)),
         s.Rect(point, (5, 5), PURE_RED),
         s.Text(point, "lost", 9),
