@@ -2,8 +2,9 @@
 
 Environment variables switch the kind of build:
 
-``OCEAN_BOUNDS_CHECK=1``
-    Checks every index into a typed array. A bad one raises an ``IndexError`` that names the line.
+``OCEAN_BOUNDS_CHECK=0`` or ``1``
+    Whether a bad index into a typed array raises an ``IndexError`` that names the line. By default
+    it does in every package but Ocean.
 ``OCEAN_SANITIZE=1``
     Adds AddressSanitizer and UBSan to the bounds checks (gcc and clang).
 ``OCEAN_ANNOTATE=1``
@@ -47,7 +48,7 @@ def extensions(package: str) -> list[Any]:
     if not (folder / "__init__.py").is_file():
         raise ValueError(f"{package} is not the folder of a package: it has no __init__.py")
     sanitize = _switch("OCEAN_SANITIZE")
-    checked = sanitize or _switch("OCEAN_BOUNDS_CHECK")
+    checked = sanitize or _switch("OCEAN_BOUNDS_CHECK", default=folder.resolve() != _OCEAN)
     annotate = _switch("OCEAN_ANNOTATE")
 
     from setuptools import Extension  # before Cython, which would load the old distutils
@@ -104,11 +105,11 @@ def extensions(package: str) -> list[Any]:
     return modules
 
 
-def _switch(name: str) -> bool:
+def _switch(name: str, default: bool = False) -> bool:
     value = os.environ.get(name, "")
     if value not in ("", "0", "1"):
         raise ValueError(f"{name} must be 0 or 1, not {value!r}")
-    return value == "1"
+    return value == "1" if value else default
 
 
 def _flags(sanitize: bool, hot: bool = True) -> dict[str, Any]:

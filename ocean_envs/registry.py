@@ -76,7 +76,7 @@ def load_run(run: Any, greedy: bool | None) -> Any:
 
 
 def check_compiled(*packages: str) -> None:
-    """Raises if their Cython modules are not built, and warns if a source has changed since."""
+    """Raises if their Cython modules are not built, or if a source has changed since."""
     for package in packages:
         expect_compiled(package)
         check_build(package)

@@ -1,7 +1,6 @@
 """Runs every game of the installed Ocean through the conformance checks, as a user gets it."""
 
 import sys
-import warnings
 from pathlib import Path
 
 import ocean_envs
@@ -16,7 +15,6 @@ def main(_: list[str]) -> None:
     folder = Path(ocean_envs.__file__).resolve().parent
     if not folder.is_relative_to(Path(sys.prefix).resolve()):
         sys.exit(f"Ocean was imported from {folder}, not from the environment {sys.prefix}.")
-    warnings.filterwarnings("error", ".*is running old code")
     for game in games():
         print(f"{game.id} passes {len(check_game(game.id, steps=STEPS))} checks", flush=True)
 

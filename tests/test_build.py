@@ -77,25 +77,25 @@ def test_new_times_and_line_endings_are_no_change(project):
     assert load(project) == "area 10\n"
 
 
-def test_an_edit_two_cimports_away_is_told_and_rebuilt_however_old_its_time(project):
+def test_an_edit_two_cimports_away_is_refused_and_rebuilt_however_old_its_time(project):
     sizes = write(project, {"tiny/sizes.pxd": "cdef enum:\n    WIDTH = 2\n"}) / "tiny/sizes.pxd"
     os.utime(sizes, (0, 0))
-    output = load(project)
-    assert f"tiny is running old code, because it was compiled before a change to {sizes}" in output
-    assert output.endswith("area 10\n")
+    output = load(project, fails=True)
+    assert f"tiny would run old code, because it was compiled before a change to {sizes}" in output
+    assert output.endswith(f"In {project}, run: python setup.py build_ext --inplace\n")
     build(project)
     assert load(project) == "area 20\n"
 
 
-def test_a_failed_build_leaves_the_warning(project):
+def test_a_failed_build_leaves_the_old_code_refused(project):
     write(project, {"tiny/rules.pyx": "area = (\n"})
     build(project, fails=True)
-    assert "running old code" in load(project)
+    assert "would run old code" in load(project, fails=True)
 
 
-def test_a_binary_that_outlives_its_source_is_told_only_in_a_project(project):
+def test_a_binary_that_outlives_its_source_is_refused_only_in_a_project(project):
     (project / "tiny/rules.pyx").unlink()
-    assert "running old code" in load(project)
+    assert "would run old code" in load(project, fails=True)
     (project / "setup.py").unlink()
     assert load(project) == "area 10\n"
 
@@ -116,6 +116,16 @@ def test_cythons_own_code_is_compiled_once_for_a_package_and_taken_from_no_other
     assert len(rules) < shared.stat().st_size / 2
     program = "import sys, tiny.rules; print(*(m for m in sys.modules if '._cython_' in m))"
     assert python(built, "-c", program).split() == [f"tiny.{shared.name.removesuffix(SUFFIX)}"]
+
+
+@pytest.mark.parametrize(("switch", "checked"), [("", True), ("0", False)])
+def test_indices_are_checked_unless_switched_off(switch, checked, project, monkeypatch):
+    monkeypatch.chdir(project)
+    monkeypatch.setattr("Cython.Build.cythonize", lambda _, **given: options.update(given) or [])
+    monkeypatch.setenv("OCEAN_BOUNDS_CHECK", switch)
+    options = {}
+    extensions("tiny")
+    assert options["compiler_directives"]["boundscheck"] is checked
 
 
 def test_an_sdist_needs_no_c(tmp_path):

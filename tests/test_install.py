@@ -129,7 +129,6 @@ def follow_the_tutorial(scratch):
             (scratch.cwd / re.match(r"# (\S+\.pyx?)\n", block)[1]).write_text(block)
     assert re.findall(r"(\d+) passed", output) == ["1", "3"]
     assert "paddle = " in output and output.endswith("[[1 3]] [[3 3]]\n")
-    assert "old code" not in output
 
 
 def check_a_fork(scratch):
@@ -173,10 +172,10 @@ def check_a_bad_index(scratch):
     right, wrong = "cdef Place coin = self.coins[world]", "cdef Place coin = self.coins[world + 1]"
     line = rules.read_text().partition(right)[0].count("\n") + 1
     rules.write_text(rules.read_text().replace(right, wrong))
-    output = scratch.run("ocean list")
+    output = scratch.run("ocean bench coinrace", fails=True)
     assert f"before a change to {rules}. In {scratch.cwd}, run: {REBUILD}" in output
 
-    output = scratch.run(f"OCEAN_BOUNDS_CHECK=1 OCEAN_ANNOTATE=1 {REBUILD}")
+    output = scratch.run(f"OCEAN_ANNOTATE=1 {REBUILD}")
     assert "random_place" in Path(re.search(r"Annotated: (.*)", output)[1]).read_text()
     (scratch.cwd / "step.py").write_text(STEP_AND_REPORT)
     told = "Out of bounds on buffer access (axis 0): src/coin_race/rules.pyx, "

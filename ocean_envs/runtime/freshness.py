@@ -1,4 +1,4 @@
-"""Tells someone whose Cython source is not built, or has changed since it was."""
+"""Refuses a package whose Cython source is not built, or has changed since it was."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import functools
 import importlib
 import importlib.machinery
 import importlib.util
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +24,7 @@ def expect_compiled(package: str) -> None:
 
 @functools.cache
 def check_build(package: str) -> None:
-    """Warns of edited sources in ``package``, and raises if a binary there cannot safely run."""
+    """Raises if a binary in ``package`` is older than its sources, or cannot safely run."""
     project = _project(package)
     edited: set[Path] = set()
     for folder in map(Path, getattr(importlib.import_module(package), "__path__", ())):
@@ -44,10 +43,9 @@ def check_build(package: str) -> None:
                 if _digest(path) != digest if path.exists() else project is not None:
                     edited.add(path)
     if edited:
-        warnings.warn(
-            f"{package} is running old code, because it was compiled before a change to "
-            f"{', '.join(map(str, sorted(edited)))}. {_advice(project)}",
-            stacklevel=2,
+        raise ImportError(
+            f"{package} would run old code, because it was compiled before a change to "
+            f"{', '.join(map(str, sorted(edited)))}. {_advice(project)}"
         )
 
 

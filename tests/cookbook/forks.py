@@ -1,7 +1,6 @@
 """Forks a game as a user would, and applies the cookbook's recipes to it."""
 
 import importlib
-import os
 import re
 import subprocess
 import sys
@@ -48,11 +47,10 @@ def fork(name, folder, package=None):
 
 
 def build(project):
-    """Compiles a project in place, with bounds checks."""
+    """Compiles a project in place, with the bounds checks that it has by default."""
     result = subprocess.run(
         [sys.executable, "-c", QUICK_SETUP, "-q", "build_ext", "--inplace"],
         cwd=project,
-        env=os.environ | {"OCEAN_BOUNDS_CHECK": "1"},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
