@@ -3,6 +3,7 @@
 import math
 import textwrap
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -30,7 +31,7 @@ def draw(
     image = paint.filled(width, height, FRAME)
     em, footer, top, bottom, panel_width, room = _layout(scene, width, height)
     if min(room) < 4 * em:  # too small for anything but the world
-        _draw_view(image, scene, zoom)
+        draw_view(image, scene, zoom)
         return image
 
     paint.text(image, em, 2 * em, title, em + 3, TEAL)
@@ -39,7 +40,7 @@ def draw(
     for row, words in enumerate(footer):
         paint.text(image, width / 2, bottom + (1.5 + 2 * row) * em, words, em - 1, GREY, 0.5)
     view = image[top:bottom, em : em + room[0]]
-    camera = _draw_view(view, scene, zoom)
+    camera = draw_view(view, scene, zoom)
     if scene.panel:
         _draw_panel(image[top:bottom, width - em - panel_width : width - em], scene.panel, em)
     if scene.banner:
@@ -64,7 +65,7 @@ def locate(
     """The point of the world that `draw` puts at a pixel, if any."""
     em, _, top, _, _, room = _layout(scene, *size)
     corner, room = ((em, top), room) if min(room) >= 4 * em else ((0, 0), size)
-    camera, margin = _aim(scene, *room, zoom)
+    camera, margin = aim_view(scene, *room, zoom)
     x, y = (np.subtract(pixel, corner) - margin + 0.5).tolist()
     if not (0 <= x < camera.width and 0 <= y < camera.height):
         return None
@@ -84,7 +85,7 @@ def banner_place(scene: Scene, camera: Camera) -> float:
     return 0.9 if camera.project(scene.focus)[1] < 0.45 * camera.height else 0.1
 
 
-def _aim(scene: Scene, width: int, height: int, zoom: float) -> tuple[Camera, tuple[int, int]]:
+def aim_view(scene: Scene, width: int, height: int, zoom: float) -> tuple[Camera, tuple[int, int]]:
     """The camera for that much room, and the margin that centres its picture."""
     scale = fitting_scale(scene, width, height, zoom)
     if scene.tiles is not None:
@@ -93,25 +94,31 @@ def _aim(scene: Scene, width: int, height: int, zoom: float) -> tuple[Camera, tu
     return camera, ((width - camera.width) // 2, (height - camera.height) // 2)
 
 
-def _draw_view(image: np.ndarray, scene: Scene, zoom: float) -> Camera:
-    camera, (x, y) = _aim(scene, image.shape[1], image.shape[0], zoom)
+def draw_view(image: np.ndarray, scene: Scene, zoom: float) -> Camera:
+    """Draws the world alone, in the middle of an image."""
+    camera, (x, y) = aim_view(scene, image.shape[1], image.shape[0], zoom)
     view = image[y : y + camera.height, x : x + camera.width]
     view[:] = draw_world(scene, camera)
-    if scene.view is not None and (zoom < 0.25 or (scene.chains and camera.scale < SMALLEST_STAMP)):
-        _mark_focus(view, scene, camera, radius=9)
-    if scene.minimap and not camera.whole and min(view.shape[:2]) >= 160:
-        _draw_minimap(view, scene, camera)
+    draw_guides(view, scene, camera, zoom)
     return camera
 
 
-def _mark_focus(image: np.ndarray, scene: Scene, camera: Camera, radius: float) -> None:
+def draw_guides(image: Any, scene: Scene, camera: Camera, zoom: float, pen: Any = paint) -> None:
+    """A ring round an agent that is hard to find, and the minimap. ``pen`` is as for shapes."""
+    if scene.view is not None and (zoom < 0.25 or (scene.chains and camera.scale < SMALLEST_STAMP)):
+        _mark_focus(image, scene, camera, 9, pen)
+    if scene.minimap and not camera.whole and min(camera.width, camera.height) >= 160:
+        _draw_minimap(image, scene, camera, pen)
+
+
+def _mark_focus(image: Any, scene: Scene, camera: Camera, radius: float, pen: Any) -> None:
     if scene.focus is not None:
         center = camera.project([scene.focus])
-        paint.circles(image, center, np.array([radius]), np.array([WHITE]), width=1.5)
+        pen.circles(image, center, np.array([radius]), np.array([WHITE]), width=1.5)
 
 
-def _draw_minimap(image: np.ndarray, scene: Scene, camera: Camera) -> None:
-    side = min(image.shape[:2]) // 4
+def _draw_minimap(image: Any, scene: Scene, camera: Camera, pen: Any) -> None:
+    side = min(camera.width, camera.height) // 4
     overview = aim(scene, side, side, fitting_scale(scene, side, side, WHOLE_WORLD))
     picture = draw_world(scene, overview)
     if overview.scale < 1:  # single sampled cells are only noise, so they stay in the background
@@ -121,10 +128,10 @@ def _draw_minimap(image: np.ndarray, scene: Scene, camera: Camera) -> None:
     if max(width, height) >= 6:
         paint.box(picture, (left, top, left + width, top + height), WHITE, width=1, opacity=0.8)
     else:
-        _mark_focus(picture, scene, overview, radius=3)
-    x, y = image.shape[1] - overview.width - 10, image.shape[0] - overview.height - 10
-    paint.box(image, (x - 2, y - 2, x + overview.width + 2, y + overview.height + 2), SLATE, 3)
-    image[y : y + overview.height, x : x + overview.width] = picture
+        _mark_focus(picture, scene, overview, 3, paint)
+    x, y = camera.width - overview.width - 10, camera.height - overview.height - 10
+    pen.box(image, (x - 2, y - 2, x + overview.width + 2, y + overview.height + 2), SLATE, 3)
+    pen.blit(image, x, y, picture, np.ones(picture.shape[:2], np.float32))
 
 
 def _draw_banner(image: np.ndarray, lines: list[str], em: int, place: float) -> None:

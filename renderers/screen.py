@@ -9,6 +9,7 @@ from ocean_envs.core.scene import Scene
 
 from .camera import WHOLE_WORLD, widest_zoom
 
+ZOOM_KEYS = ("+", "=", "-", "z")
 _POLL_SECONDS = 0.015
 _ZOOM_STEP = 2**0.5
 _CLOSEST_ZOOM = 4.0
@@ -28,6 +29,15 @@ class PointerEvent(NamedTuple):
 
 
 Event = KeyEvent | PointerEvent
+
+
+def zoomed(zoom: float, key: str, scene: Scene, size: tuple[int, int]) -> float:
+    """The zoom after one of ``ZOOM_KEYS``, on a screen of that size."""
+    if key == "z":
+        return 1.0 if zoom == WHOLE_WORLD else WHOLE_WORLD
+    widest, step = widest_zoom(scene, *size), 1 / _ZOOM_STEP if key == "-" else _ZOOM_STEP
+    zoom = min(round(max(zoom, widest) * step, 6), _CLOSEST_ZOOM)
+    return zoom if zoom > widest else WHOLE_WORLD
 
 
 class Screen(ABC):
@@ -60,15 +70,9 @@ class Screen(ABC):
         return []
 
     def _zooms(self, event: Event) -> bool:
-        if not event.down or event.name not in ("+", "=", "-", "z") or self._scene is None:
+        if not event.down or event.name not in ZOOM_KEYS or self._scene is None:
             return False
-        widest = widest_zoom(self._scene, *self._size())
-        if event.name == "z":
-            self.zoom = 1.0 if self.zoom == WHOLE_WORLD else WHOLE_WORLD
-        else:
-            step = 1 / _ZOOM_STEP if event.name == "-" else _ZOOM_STEP
-            zoom = min(round(max(self.zoom, widest) * step, 6), _CLOSEST_ZOOM)
-            self.zoom = zoom if zoom > widest else WHOLE_WORLD
+        self.zoom = zoomed(self.zoom, event.name, self._scene, self._size())
         self._stale = True
         return True
 

@@ -1,7 +1,7 @@
 """Draws the part of a world that a camera sees, at a cost that follows the screen's size."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from .camera import Camera
 from .stamps import HEAD, SIDES, SMALLEST_STAMP, art_of, atlas, link_stamps, stamp
 
 _UNKNOWN = Tile((255, 0, 255), "??")  # a code that the palette lacks should be noticed
-_DARKNESS: s.Color = (5, 7, 18)
+DARKNESS: s.Color = (5, 7, 18)
 _MOST_CHAINS = 1024  # each costs a Python call, so beyond this the farthest stay plain tiles
 _TAIL_SHADE = 0.62
 
@@ -28,17 +28,21 @@ class Links(NamedTuple):
 
 
 def draw_world(scene: Scene, camera: Camera) -> np.ndarray:
-    if scene.tiles is None:
-        image = paint.filled(camera.width, camera.height, scene.background)
-    elif camera.scale < 1:
-        tiles, index = tile_table(scene)
-        colors = np.array([tile.color for tile in tiles], np.uint8)[index]
-        image = colors.take(_sample(scene.tiles, camera), axis=0)
-    else:
-        image = _draw_cells(scene, camera)
+    image = draw_ground(scene, camera)
     for shape in scene.shapes:
         draw_shape(image, shape, camera)
     return lit(image, scene, camera)
+
+
+def draw_ground(scene: Scene, camera: Camera) -> np.ndarray:
+    """What lies under the shapes: the background, or the tiles and chains."""
+    if scene.tiles is None:
+        return paint.filled(camera.width, camera.height, scene.background)
+    if camera.scale < 1:
+        tiles, index = tile_table(scene)
+        colors = np.array([tile.color for tile in tiles], np.uint8)[index]
+        return colors.take(_sample(scene.tiles, camera), axis=0)
+    return _draw_cells(scene, camera)
 
 
 def tile_table(scene: Scene) -> tuple[tuple[Tile, ...], np.ndarray]:
@@ -69,44 +73,47 @@ def crop(cells: np.ndarray, camera: Camera) -> np.ndarray:
     return cells[y : y + camera.height, x : x + camera.width]
 
 
-def draw_shape(image: np.ndarray, shape: s.Shape, camera: Camera) -> None:
-    """Draws a shape, leaving out any part of it that is not at a finite place."""
+def draw_shape(image: Any, shape: s.Shape, camera: Camera, pen: Any = paint) -> None:
+    """Draws a shape, leaving out any part of it that is not at a finite place.
+
+    ``pen`` has the functions of `paint`, for that kind of ``image``.
+    """
     scale = camera.scale
     opacity = min(max(float(getattr(shape, "opacity", 1)), 0), 1)
     if isinstance(shape, s.Pieces):
         size = max(1, int(scale))
         for x, y in piece_corners(shape, camera):
-            paint.blit(image, x, y, *stamp(shape.tile, size))
+            pen.blit(image, x, y, *stamp(shape.tile, size))
     elif isinstance(shape, s.Circles):
         centers = camera.project(np.reshape(shape.centers, (-1, 2)))
         radii = np.broadcast_to(np.asarray(shape.radius, float) * scale, len(centers))
         colors = np.broadcast_to(shape.color, (len(centers), 3)) if len(centers) else centers
-        paint.circles(image, centers, radii, colors, shape.width * scale, opacity)
+        pen.circles(image, centers, radii, colors, shape.width * scale, opacity)
     elif isinstance(shape, s.Lines):
         if np.size(shape.points):
             points = camera.project(shape.points)
             segments = np.stack([points[..., :-1, :], points[..., 1:, :]], -2).reshape(-1, 2, 2)
             segments = segments[np.isfinite(segments).all(axis=(1, 2))]
-            paint.lines(image, segments, shape.color, shape.width * scale, opacity)
+            pen.lines(image, segments, shape.color, shape.width * scale, opacity)
     elif isinstance(shape, s.Polygon):
         points = camera.project(np.reshape(shape.points, (-1, 2)))
         if len(points) and np.isfinite(points).all():
-            paint.polygon(image, points, shape.color, opacity)
+            pen.polygon(image, points, shape.color, opacity)
     elif isinstance(shape, s.Rect):
         center, half = camera.project(shape.center), np.abs(shape.size) * scale / 2
         if np.isfinite(center + half).all():
             (left, top), (right, bottom) = center - half, center + half
             radius, width = shape.radius * scale, shape.width * scale
-            paint.box(image, (left, top, right, bottom), shape.color, radius, width, opacity)
+            pen.box(image, (left, top, right, bottom), shape.color, radius, width, opacity)
     elif isinstance(shape, s.Picture):
         center, sides = camera.project(shape.center), np.multiply(shape.size, float(scale))
         if np.isfinite(center + sides + shape.angle).all() and sides.all():
             angle = shape.angle * camera.down
-            paint.picture(image, center, sides, angle, art_of(shape.sprite), opacity)
+            pen.picture(image, center, sides, angle, art_of(shape.sprite), opacity)
     elif isinstance(shape, s.Text):
         center, height = camera.project(shape.center), round(shape.height * scale)
         if np.isfinite(center).all() and 4 <= height <= camera.height:
-            paint.text(image, center[0], center[1], shape.text, height, shape.color, 0.5)
+            pen.text(image, center[0], center[1], shape.text, height, shape.color, 0.5)
     else:
         raise TypeError(f"a scene cannot draw a {type(shape).__name__}")
 
@@ -124,7 +131,7 @@ def lit(image: np.ndarray, scene: Scene, camera: Camera) -> np.ndarray:
     if light.ndim == 0 and light >= 1:
         return image
     level = _sample(light, camera) if light.ndim else light
-    return paint.tinted(image, _DARKNESS, 1 - np.nan_to_num(level.astype(np.float32)).clip(0, 1))
+    return paint.tinted(image, DARKNESS, 1 - np.nan_to_num(level.astype(np.float32)).clip(0, 1))
 
 
 def _corner(camera: Camera) -> tuple[int, int]:

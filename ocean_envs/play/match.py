@@ -56,7 +56,7 @@ class Match:
         if people and self.game.num_agents < rows_needed:
             raise ValueError(f"num_agents must be at least {rows_needed} to seat everybody")
         whole_number("seat", self.seat, 0, self.game.num_seats - 1)
-        self.players = _players(self.game, people)
+        self.seat_people(people)
         self._env = OceanVectorEnv(
             entry, self.game.num_agents, max_episode_steps=time_limit, **arguments
         )
@@ -70,17 +70,22 @@ class Match:
         self.scores: list[float] = []
         self.restart(seed)
 
+    def seat_people(self, people: int) -> None:
+        """From now on that many people play, and the policy has the other rows."""
+        self.players = _players(self.game, people)
+
     def restart(self, seed: int | None = None) -> None:
         self._observations, self._info = self._env.reset(seed=seed)
         self._starts = np.ones(self.game.num_agents, bool)
         self._ended = ~self._starts
+        #: Those of the last step.
+        self.actions: np.ndarray | None = None
         for player in self.players:
             player.forget()
 
     def step(self) -> None:
         """A row whose episode has just ended spends this step on starting the next."""
-        env = self._env
-        seen = self._observations, self._info, self._starts
+        env, seen = self._env, self.seen
         actions = as_actions(self._policy(*seen), env.single_action_space, (env.num_envs,)).copy()
         for seat, player in enumerate(self.players, self.seat):
             if self._ended[seat] or player not in self.acting_players:
@@ -90,6 +95,7 @@ class Match:
             else:
                 action = player.action()
                 actions[seat] = self._stand_in(*seen)[seat] if action is None else action
+        self.actions = actions
         self._observations, _, terminated, truncated, self._info = env.step(actions)
         self._starts, self._ended = self._ended, terminated | truncated
         self.timed_out = self.over and not terminated[self.seat]
@@ -98,6 +104,11 @@ class Match:
         for seat, player in enumerate(self.players, self.seat):
             if self._ended[seat]:
                 player.forget()
+
+    @property
+    def seen(self) -> tuple[Any, dict[str, Any], np.ndarray]:
+        """What the policy is given in the next step."""
+        return self._observations, self._info, self._starts
 
     @property
     def _usual(self) -> str:
