@@ -70,15 +70,7 @@ def extensions(package: str) -> list[Any]:
     shared = folder / ("_cython_" + re.sub(r"\W", "_", Cython.__version__))
     names.append(f"{folder.name}.{shared.name}")
     modules.append(Extension(names[-1], [f"{shared.as_posix()}.c"], **_flags(sanitize, hot=False)))
-    directives = {
-        "language_level": 3,
-        "boundscheck": checked,
-        "initializedcheck": checked,
-        "wraparound": False,
-        "cdivision": True,
-        "auto_pickle": False,
-        "unraisable_tracebacks": not checked,  # ocean_envs.runtime.faults says it better
-    }
+    directives = _directives(checked)
     include_path = [str(folder.parent), str(_OCEAN.parent)]
     settings = flags | directives | {"shared": names[-1]}
     stamps = [_write_stamp(path, _inputs(path, folder, include_path), settings) for path in sources]
@@ -110,6 +102,18 @@ def _switch(name: str, default: bool = False) -> bool:
     if value not in ("", "0", "1"):
         raise ValueError(f"{name} must be 0 or 1, not {value!r}")
     return value == "1" if value else default
+
+
+def _directives(checked: bool) -> dict[str, Any]:
+    return {
+        "language_level": 3,
+        "boundscheck": checked,
+        "initializedcheck": checked,
+        "wraparound": False,
+        "cdivision": True,
+        "auto_pickle": False,
+        "unraisable_tracebacks": not checked,  # ocean_envs.runtime.faults says it better
+    }
 
 
 def _flags(sanitize: bool, hot: bool = True) -> dict[str, Any]:
