@@ -87,7 +87,7 @@ def defaults(stored: Stored, docs: Path) -> str:
         "The defaults come from the best of 100 trials over eight other games, from "
         "`python -m benchmarks.experiments search-defaults`. They have half its rows and "
         "minibatch, and tanh for its relu, so as to learn CartPole in short budgets, and Acrobot. "
-        "Here they play those two, and a task of each game "
+        "Here that trial plays a task of each game "
         "that was left out, for 5 processor seconds and for the task's own steps. A share is of "
         "the score with that game's tuned settings, by the mean of three seeds. The target for the "
         "median is 80%. Where a share is far above 100%, the game's own settings are for runs of "

@@ -8,7 +8,7 @@ import datetime
 import json
 import time
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median
 from typing import Any
 
 import torch
@@ -59,7 +59,7 @@ def encoders_own_rate(settings: str, threads: int) -> float:
             out.backward(out.detach())
         times.append(time.perf_counter() - began)
     torch.set_num_threads(earlier)
-    return len(obs) / min(times)
+    return len(obs) / fmean(times[1:])
 
 
 def cases(seconds: float, threads: int) -> dict[str, dict[str, Any]]:

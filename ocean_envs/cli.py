@@ -88,7 +88,7 @@ def _users_line(error: BaseException) -> str:
     with suppress(OSError):  # that folder may be gone
         for frame in reversed(traceback.extract_tb(error.__traceback__)):
             file = Path(frame.filename)
-            if file.is_relative_to(Path.cwd()) and not any(map(file.is_relative_to, ours)):
+            if file.is_relative_to(Path.cwd()) and {*ours}.isdisjoint(file.parents):
                 return f"{file.relative_to(Path.cwd())}, line {frame.lineno}: "
     return ""
 

@@ -145,6 +145,17 @@ def test_two_runs_cannot_share_a_folder():
     assert train(toy("Toy", run_dir="a", report_seconds=0), progress=start_another).steps == 128
 
 
+def test_a_run_that_is_saved_while_another_is_set_up_is_kept(monkeypatch):
+    def another_ends(*_):
+        Path("a").mkdir()
+        Path("a/checkpoint.pt").write_text("the other run")
+
+    monkeypatch.setattr("ocean_envs.training.trainer.refuse_to_overwrite", another_ends)
+    with pytest.raises(ValueError, match="another run has just been saved in a"):
+        train(toy("Toy", run_dir="a"))
+    assert Path("a/checkpoint.pt").read_text() == "the other run"
+
+
 def test_resuming_goes_on_with_the_optimisers_state():
     first = train("maze", num_envs=8, total_steps=256, run_dir="a", minibatch_size=10**6)
     more = train(resume="a", total_steps=2 * first.steps)

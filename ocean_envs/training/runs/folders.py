@@ -1,6 +1,5 @@
 """A run's folder: which one it gets, and that no other run is overwritten there."""
 
-import itertools
 import os
 import tempfile
 import time
@@ -61,8 +60,10 @@ class Folder:
             self._lock.acquire()
         except filelock.Timeout:
             raise ValueError(f"another run is training in {path}") from None
+        if holds_another(self.path, resume):  # it came while this one was being set up
+            self._lock.release()
+            raise ValueError(f"another run has just been saved in {path}")
         self._failed: set[str] = set()
-        self._in_the_way = holds_another(self.path, resume)
         for name in (CHECKPOINT_NAME, CURVE_NAME):
             clear_drafts(self.path / name)
         self._board = self._attempt("the TensorBoard log", Board, self.path, first_step)
@@ -72,11 +73,11 @@ class Folder:
             self._attempt("the TensorBoard log", self._board.add, row)
 
     def save_in_passing(self, run: Run) -> None:
-        self._attempt("a checkpoint", self._save, run)
+        self._attempt("a checkpoint", save, run, self.checkpoint)
 
     def save_at_the_end(self, run: Run) -> None:
         try:
-            self._save(run)
+            save(run, self.checkpoint)
         except OSError as error:
             raise OSError(f"{error}. {_rescue(run)}") from None
         if run.history:
@@ -84,14 +85,6 @@ class Folder:
 
     def close(self) -> None:
         self._lock.release()
-
-    def _save(self, run: Run) -> None:
-        if self._in_the_way:
-            names = (self.path / f"earlier-{number}.pt" for number in itertools.count(1))
-            kept = self.checkpoint.rename(next(name for name in names if not name.exists()))
-            self._in_the_way = False
-            warnings.warn(f"{self.path} held another run, which is now {kept}", stacklevel=1)
-        save(run, self.checkpoint)
 
     def _attempt(self, what: str, write: Callable[..., Any], *arguments: Any) -> Any:
         try:
