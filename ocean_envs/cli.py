@@ -31,7 +31,7 @@ from ocean_envs.files import search_working_folder
 COMMANDS = {
     "list": "list the games, or the arguments of one",
     "train": "train a policy for a game or any Gymnasium id",
-    "evaluate": "score a run's policy beside random play and the bot",
+    "evaluate": "score a run, an export or a game's trained player beside random play and the bot",
     "match": "rate runs, the bot and random play against each other, or as partners",
     "suite": "score any trainer on a suite of tasks",
     "compare": "compare runs and the results of suites, in a report",

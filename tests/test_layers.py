@@ -15,8 +15,9 @@ ALLOWED = {
     "runtime": ["core", "build"],
     "renderers": ["core", "runtime", "files"],
     "adapters": ["core", "runtime", "renderers"],
-    "evaluation": ["core", "registry", "files"],
-    "play": ["core", "registry", "files", "renderers", "adapters", "evaluation"],
+    "policies": ["core", "registry"],
+    "evaluation": ["core", "registry", "files", "policies"],
+    "play": ["core", "registry", "files", "renderers", "adapters", "evaluation", "policies"],
     **{f"games.{name}": ["core"] for name in GAMES},
 }
 
@@ -86,6 +87,7 @@ ORDER = [
     "training.kernels training.settings",
     "play",
     "evaluation",
+    "policies",
 ]
 LEVELS = {f"ocean_envs.{name}": n for n, line in enumerate(ORDER) for name in line.split()}
 

@@ -20,9 +20,9 @@ def add_game_arguments(parser: argparse.ArgumentParser, game: str) -> None:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Minari keeps datasets in ~/.minari/datasets, or in MINARI_DATASETS_PATH."
     add = parser.add_argument
-    add("game", help="a name or an id from `ocean list`, or a run's folder")
+    add("game", help=flags.GAME_OR_RUN)
     add("dataset_id", help="a name and a version, such as ocean/2048/bot-v0")
-    add("--policy", metavar="WHO", help="bot (the default), random, or a run's folder")
+    add("--policy", metavar="WHO", help=f"{flags.PLAYERS} (default: bot)")
     add("--greedy", action=argparse.BooleanOptionalAction, help="a run takes its likeliest action")
     add("--steps", type=int, metavar="N", default=100_000, help="in all (default: 100000)")
     add("--num-envs", type=int, metavar="N", help="rows that play side by side")

@@ -5,16 +5,20 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from ocean_envs import policies
 from ocean_envs.core.config import COMMON, Argument, read_data
 from ocean_envs.evaluation.envs import ocean_game
 from ocean_envs.evaluation.players import is_run
 from ocean_envs.files import check_writable
 from ocean_envs.registry import find
 
+GAME_OR_RUN = "a name or an id from `ocean list`, a run's folder, or an .onnx file"
+PLAYERS = "bot, random, trained, a run's folder, or an .onnx file"
+
 
 def add_shared(parser: argparse.ArgumentParser, live: bool) -> None:
-    parser.add_argument("game", help="a name or an id from `ocean list`, or a run's folder")
-    parser.add_argument("--policy", metavar="PLAYER", help="bot (the default), random or a run")
+    parser.add_argument("game", help=GAME_OR_RUN)
+    parser.add_argument("--policy", metavar="PLAYER", help=f"{PLAYERS} (default: bot)")
     parser.add_argument(
         "--greedy", action=argparse.BooleanOptionalAction, help="a run takes its likeliest action"
     )
@@ -30,9 +34,12 @@ def add_game_arguments(parser: argparse.ArgumentParser, game: str) -> None:
         add_flags(parser, game, COMMON, find(game).load().play_defaults)
         parser.set_defaults(played=game)
         return
-    from ocean_envs.training.runs.checkpoints import read_checkpoint
+    if policies.is_file(game):
+        config: Any = policies.read(game)[0].metadata
+    else:
+        from ocean_envs.training.runs.checkpoints import read_checkpoint
 
-    config = read_checkpoint(game)["config"]
+        config = read_checkpoint(game)["config"]
     if entry := ocean_game(config.env_id):
         add_flags(parser, entry.id, COMMON, config.env_args | config.eval_args)
         parser.set_defaults(played=entry.id)

@@ -9,7 +9,7 @@ from ocean_envs.commands import flags, match_text
 from ocean_envs.core.config import BOTS_AND_LIMIT, Argument
 from ocean_envs.core.extras import require
 from ocean_envs.evaluation import cross_table, matches
-from ocean_envs.evaluation.players import BUILT_IN, is_run
+from ocean_envs.evaluation.players import BUILT_IN, TRAINED, is_run
 from ocean_envs.files import check_writable, write_whole
 
 _SEATS = (Argument("num_agents", int, help="rows in a world, shared by the two"), *BOTS_AND_LIMIT)
@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("game", help="a name or an id from `ocean list`")
     # A game may have an argument that is called players.
-    add("entrants", nargs="+", metavar="player", help="bot, random, a run's folder or a checkpoint")
+    add("entrants", nargs="+", metavar="player", help=flags.PLAYERS)
     add(
         "--starts",
         type=int,
@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_game_arguments(parser: argparse.ArgumentParser, game: str) -> None:
-    if is_run(game) or game in BUILT_IN:
+    if is_run(game) or game in (*BUILT_IN, TRAINED):
         raise ValueError(f"name the game first, as in `ocean match GAME {game} ...`")
     flags.add_flags(parser, matches.match_game(game).id, _SEATS, {})
 

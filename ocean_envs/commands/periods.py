@@ -6,10 +6,9 @@ from ocean_envs.core.periods import Period
 from ocean_envs.core.series import Data
 from ocean_envs.evaluation.arguments import game_for
 from ocean_envs.evaluation.envs import known_game
-from ocean_envs.training.settings.config import Config
 
 
-def periods(config: Config) -> str:
+def periods(config: Any) -> str:
     """It is empty with no data."""
 
     def period(arguments: dict[str, Any]) -> Period | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import functools
+import re
 from collections.abc import Mapping, Sequence, Set
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
@@ -233,6 +234,11 @@ class Game(Generic[ConfigT]):
         ``state_version``. The names are such as ``tiles`` and ``snakes.head``. A field that was
         added, moved or widened needs nothing here. One that was renamed, reshaped or dropped does.
         """
+
+
+def role_of(agent: str) -> str:
+    """``predator`` for ``predator_2``."""
+    return re.sub(r"_\d+$", "", agent)
 
 
 class StateError(ValueError):

@@ -18,6 +18,7 @@ from ocean_envs.evaluation.contestants import with_same_view
 from ocean_envs.evaluation.envs import seats, whole_worlds
 from ocean_envs.evaluation.episodes import DATASET_WORLDS, scattered
 from ocean_envs.play import runs
+from ocean_envs.policies import Policy
 from ocean_envs.signals import deferred_signals
 
 from . import storage
@@ -44,9 +45,10 @@ def collect(
 ) -> Any:
     """Plays ``steps`` steps, and returns the ``MinariDataset`` that now holds them.
 
-    ``policy`` is ``"bot"``, which is the default, ``"random"``, a run's folder, or a function
-    ``(obs, info, first) -> actions``. A run's folder may also stand in place of the game. Other
-    keywords go to the game. The episode that each row is in at the end is marked as truncated.
+    ``policy`` is ``"bot"``, which is the default, ``"random"``, ``"trained"``, a run's folder, an
+    exported file, or a function ``(obs, info, first) -> actions``. The folder or the file may also
+    stand in place of the game. Other keywords go to the game. The episode that each row is in at
+    the end is marked as truncated.
     """
     minari = require("minari", "datasets")
     steps, seed = whole_number("steps", steps, 1, 2**53), whole_number("seed", seed, 0, 2**63 - 1)
@@ -57,6 +59,7 @@ def collect(
         envs: Any = gym.make_vec(entry.id, rows, **batch, **arguments)
         with closing(envs), players.seeded(seed), deferred_signals() as stop:
             name = player if isinstance(player, str) else "policy"  # a run's would be its path
+            name = players.TRAINED if runs.is_shipped(player) else name
             words = f"{steps:,} steps of {entry.id}, played by {name!r} with seed {seed}."
             metadata = {"dataset_id": dataset_id, "algorithm_name": name, "description": words}
             metadata |= _lone_spec(entry, envs, arguments)
@@ -108,6 +111,8 @@ def _count_rows(num_envs: int | None, steps: int, arguments: Arguments) -> int:
 
 def _own_seats(player: Any, game: Any) -> np.ndarray:
     """Not those where a run's lineup has the bot, random play or another run."""
+    if isinstance(player, Policy):
+        return player.owners(game) >= 0
     config = players.config_of(player)
     if not (config and config.lineup):
         return np.ones(game.num_agents, bool)

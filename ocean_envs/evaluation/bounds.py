@@ -11,7 +11,7 @@ from .episodes import EVALUATION_WORLDS, Episodes
 from .ratings import margin
 
 
-def bound(config: Any, seconds: float) -> dict[str, Any] | None:
+def bound(config: Any, seconds: float, seed: int | None = None) -> dict[str, Any] | None:
     """For the episodes that evaluate a run, in the form of a player's results.
 
     It raises ``TimeoutError`` if they take more than ``seconds`` in all.
@@ -20,7 +20,7 @@ def bound(config: Any, seconds: float) -> dict[str, Any] | None:
     with closing(evaluation_envs(config)) as envs:
         if (game := game_of(envs)) is None:
             return None
-        Episodes(envs, (config.seed, EVALUATION_WORLDS))
+        Episodes(envs, (config.seed if seed is None else seed, EVALUATION_WORLDS))
         limits = config.eval_limit or config.eval_steps, envs.unwrapped.max_episode_steps
         steps = min((limit for limit in limits if limit > 0), default=0)
         for world in range(envs.num_envs // game.num_agents):

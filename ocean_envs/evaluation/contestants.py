@@ -53,7 +53,7 @@ def named(players: Any) -> dict[str, Any]:
 
 def opened(players: dict[str, Any], entry: Registration, greedy: bool | None) -> dict[str, Any]:
     """A run must be one of this game."""
-    players = dict(zip(players, open_players([*players.values()], greedy), strict=True))
+    players = dict(zip(players, open_players([*players.values()], greedy, entry.id), strict=True))
     for name, player in players.items():
         config = config_of(player)
         if config and getattr(ocean_game(config.env_id), "source", None) != entry.source:
@@ -84,6 +84,21 @@ def arguments_for(entry: Registration, players: Iterable[Any], given: Values) ->
         pinned = with_same_view(entry, run, arguments | seats)
         arguments |= {k: v for k, v in pinned.items() if k not in (*arguments, *seats)}
     return arguments
+
+
+def needed_by(entry: Registration, player: Any, given: Values) -> Values:
+    """``given``, and under it those of one player's arguments on which its spaces depend."""
+    return with_same_view(entry, player, _shaping(entry, player.config.env_args) | given)
+
+
+def keeping_spaces(entry: Registration, player: Any, arguments: Values) -> Values:
+    """Those of the ``arguments`` that leave a player's observations and actions as they are."""
+    needed, own = _shaping(entry, player.config.env_args), {each.name for each in entry.arguments()}
+    return {
+        name: value
+        for name, value in arguments.items()
+        if name not in own or _shapes(entry, needed | {name: value}) == _shapes(entry, needed)
+    }
 
 
 def with_same_view(entry: Registration, policy: Any, arguments: Values) -> Values:

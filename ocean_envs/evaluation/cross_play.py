@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ocean_envs.core.game import Game
+from ocean_envs.core.game import Game, role_of
 
-from .envs import role_of
 from .pairs import Games
 from .ratings import margin
 from .scores import Results

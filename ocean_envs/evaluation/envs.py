@@ -2,7 +2,6 @@
 
 import importlib
 import inspect
-import re
 from contextlib import AbstractContextManager, closing
 from typing import Any
 
@@ -111,8 +110,3 @@ def spaces_to_fit(envs: Any) -> tuple[Any, Any]:
     """What a policy's weights depend on: the spaces, but not the limits of an observed Box."""
     seen = envs.single_observation_space
     return seen.shape if isinstance(seen, gym.spaces.Box) else seen, envs.single_action_space
-
-
-def role_of(agent: str) -> str:
-    """``predator`` for ``predator_2``."""
-    return re.sub(r"_\d+$", "", agent)

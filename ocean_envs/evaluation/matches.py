@@ -66,9 +66,9 @@ def match(
     """Plays every pair of ``players``, a list or a dict by name, and rates them.
 
     In a cooperative game the two are partners, and the result is the cross-play matrix. A player
-    is "bot", "random", a run or its path, or a function ``(obs, info, first)``. Other keywords go
-    to the game, as does ``env_args``. ``on_pair`` is told of each pair when it has played. Gives
-    what ``ocean match --json`` writes.
+    is "bot", "random", "trained", a run or its path, an exported file, or a function ``(obs, info,
+    first)``. Other keywords go to the game, as does ``env_args``. ``on_pair`` is told of each pair
+    when it has played. Gives what ``ocean match --json`` writes.
     """
     entry, players = match_game(game), contestants.named(players)
     given = checked_field("env_args", env_args) | arguments

@@ -107,7 +107,8 @@ class _Choosers:
             (name, fitted(name, player, envs, seed, own), own)
             for (name, player), own, seed in zip(players, rows, seeds, strict=False)
         ]
-        self.watchers = [player for _, player in players if not isinstance(player, str)]
+        pairs = zip(players, self.players, strict=True)
+        self.watchers = [each for (_, given), (_, each, _) in pairs if not isinstance(given, str)]
 
     def keep_to(self, worlds: np.ndarray) -> None:
         """Stops playing in the others. A bot is slow, and one game can last thousands of steps."""

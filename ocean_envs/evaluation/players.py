@@ -3,6 +3,7 @@
 import copy
 import os
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,19 +11,28 @@ from typing import Any
 
 import numpy as np
 
-from ocean_envs import registry
+from ocean_envs import policies, registry
 from ocean_envs.core.config import describe
 from ocean_envs.core.spaces import choices_of, random_actions
+from ocean_envs.files import CHECKPOINT_NAME
+
+from .envs import find_spec, full_id, ocean_game
 
 #: ``(obs, info, first) -> actions`` on a batch. ``first`` marks rows whose episode has just begun.
 PolicyFunction = Callable[[Any, dict[str, Any], np.ndarray], Any]
 
 BUILT_IN = ("bot", "random")
-_CHOICES = 'A player is "bot", "random", a run or its path, or a function (obs, info, first)'
+TRAINED = "trained"
+_CHOICES = (
+    'A player is "bot", "random", "trained", a run or its path, an .onnx file, or a function '
+    "(obs, info, first)"
+)
 
 
 def is_run(target: Any) -> bool:
-    """Whether this, in the place of a game, names a run's folder or a checkpoint."""
+    """Whether this, in the place of a game, names a run's folder, a checkpoint or an export."""
+    if policies.is_file(target):
+        return True
     if not isinstance(target, str) or not target:
         return isinstance(target, os.PathLike)
     if target.lower() in registry.short_names() or registry.with_version(target) in (
@@ -33,37 +43,48 @@ def is_run(target: Any) -> bool:
 
 
 def config_of(player: Any) -> Any:
-    """The settings of a run or of its player, and None for any other."""
+    """The settings of a run or of its player, an export's metadata, and None for any other."""
     config = getattr(player, "config", None)
-    return config if hasattr(config, "task") else None
+    return config if hasattr(config, "eval_args") else None
 
 
 def name_of(player: Any) -> str:
     if isinstance(player, str | os.PathLike):
         return str(player)
+    if isinstance(player, policies.Policy):
+        return player.name
     if config := config_of(player):
         return str(config.run_dir or "run")
     return str(getattr(player, "__name__", type(player).__name__))
 
 
-def open_players(players: list[Any], greedy: bool | None = None) -> list[Any]:
-    """Each as a function, or as one of ``BUILT_IN``. ``greedy`` needs a run among them."""
+def open_players(players: list[Any], greedy: bool | None = None, game: Any = None) -> list[Any]:
+    """Each as a function, or as one of ``BUILT_IN``. ``greedy`` needs a network among them.
+
+    ``game`` is the name or id whose player ``"trained"`` stands for.
+    """
     if greedy not in (None, True, False):
         raise TypeError(f"greedy must be True, False or None, not {describe(greedy)}")
-    opened = [_open(player, greedy) for player in players]
+    opened = [_open(player, greedy, game) for player in players]
     if greedy is not None and not any(map(config_of, opened)):
         raise ValueError("greedy is for a trained run, and none plays here")
     return opened
 
 
-def open_player(player: Any, greedy: bool | None = None) -> Any:
+def open_player(player: Any, greedy: bool | None = None, game: Any = None) -> Any:
     """The slow half of making a player, which is done once. :func:`attached` is the other."""
-    return open_players([player], greedy)[0]
+    return open_players([player], greedy, game)[0]
 
 
-def _open(player: Any, greedy: bool | None) -> Any:
+def _open(player: Any, greedy: bool | None, game: Any) -> Any:
     if isinstance(player, str) and player in BUILT_IN:
         return player
+    if isinstance(player, str) and player == TRAINED:
+        if not Path(TRAINED, CHECKPOINT_NAME).exists():
+            return policies.load(_with_a_player(game), greedy)
+        warnings.warn(f"the run in ./{TRAINED} plays, and not the game's own player", stacklevel=1)
+    if policies.is_file(player):
+        return policies.load(player, greedy)
     if isinstance(player, str | os.PathLike):
         if not str(player) or not Path(player).expanduser().exists():
             raise ValueError(f"there is no run {str(player)!r}. {_CHOICES}")
@@ -80,8 +101,18 @@ def _open(player: Any, greedy: bool | None) -> Any:
     return player
 
 
+def _with_a_player(game: Any) -> str:
+    if ocean_game(env_id := full_id(game)) is None:
+        raise ValueError(f"{env_id} has no trained player. `ocean train` makes one")
+    return find_spec(env_id).id
+
+
 def attached(player: Any, envs: Any, seed: Any, rows: Any = None) -> PolicyFunction:
-    """What :func:`open_player` gave, ready to play these worlds. A bot thinks only in ``rows``."""
+    """What :func:`open_player` gave, ready to play these worlds. It may think only in ``rows``."""
+    if isinstance(player, policies.Policy):
+        player = player if rows is None else copy.copy(player)
+        player.attach(envs, seed, rows)
+        return player  # type: ignore[no-any-return]
     if not isinstance(player, str):
         if hasattr(player, "attach"):
             player.attach(envs)

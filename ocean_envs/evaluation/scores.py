@@ -9,18 +9,23 @@ from typing import Any
 import numpy as np
 
 from ocean_envs.core.config import suggest, whole_number
+from ocean_envs.policies import Policy
 
-from .envs import evaluation_envs, full_id, game_of, ocean_game
+from .contestants import needed_by
+from .envs import evaluation_envs, full_id, game_of, known_game, ocean_game
 from .episodes import EVALUATION_WORLDS, Episodes
-from .players import PolicyFunction, attached, open_player, seeded
+from .players import PolicyFunction, attached, baselines, has_bot, open_player, seeded
 from .ratings import margin
-from .tasks import Task, checked_field
+from .tasks import Task, checked_field, task_of
 
 Results = dict[str, Any]
 
 
 def evaluate(game: Any, policy: Any, **arguments: Any) -> Results:
-    """Plays fresh worlds with ``"bot"``, ``"random"``, a run or its path, or a policy function.
+    """Plays fresh worlds with ``"bot"``, ``"random"``, ``"trained"``, or a policy of your own.
+
+    That is a run or its path, an exported file, or a function. A file's game gets the arguments on
+    which its spaces depend, and so does that of ``"trained"``.
 
     ``game`` is an id, for the game with its default arguments, or a run's ``config`` or a
     :class:`Task`, for what that evaluates on. Keywords go to the game, apart from ``seed``,
@@ -32,9 +37,8 @@ def evaluate(game: Any, policy: Any, **arguments: Any) -> Results:
     same reason one that outlasts ``eval_limit`` steps counts as it stands. "finished" is the share
     that ended in time.
     """
-    task = getattr(game, "task", game)
-    if not isinstance(task, Task):
-        task = Task(full_id(checked_field("env_id", game)))
+    has_task = hasattr(game, "eval_args")
+    task = task_of(game) if has_task else Task(full_id(checked_field("env_id", game)))
     if "num_envs" in arguments and "eval_envs" in arguments:
         raise TypeError("num_envs is another name for eval_envs: give one")
     seed = whole_number("seed", arguments.pop("seed", getattr(game, "seed", 1)), 0, 2**63 - 1)
@@ -45,7 +49,46 @@ def evaluate(game: Any, policy: Any, **arguments: Any) -> Results:
     named = arguments.keys() & {"eval_envs", "eval_steps", "eval_limit"}
     task = replace(task, **{name: arguments.pop(name) for name in named})
     task = task.with_arguments(eval_args=arguments)
-    return play_fresh_worlds(task, policy, seed, **options)
+    player = open_player(policy, game=task.env_id)
+    return play_fresh_worlds(fitted_to(task, player), player, seed, **options)
+
+
+def fitted_to(task: Task, player: Any) -> Task:
+    """The task with any arguments that an exported policy of its game needs and it lacks."""
+    entry = ocean_game(task.env_id) if isinstance(player, Policy) else None
+    if not entry or getattr(known_game(player.config.env_id), "source", None) != entry.source:
+        return task
+    return replace(task, env_args=needed_by(entry, player, task.env_args | task.eval_args))
+
+
+def compare(
+    player: Any, task: Any, seed: int, sides: dict[str, Any] | None = None, **options: Any
+) -> dict[str, dict[str, Results]]:
+    """By side and title, the results of random play, the bot and an opened player, with margins.
+
+    A side is some seats, which are scored with the bot in the others. An export knows its own.
+    """
+    with closing(evaluation_envs(task, options.get("num_envs"))) as envs:
+        attached(player, envs, seed)  # a mistake should show before the baselines take time
+        titles = baselines(envs) | {"trained policy": player}
+        sides = player.sides(game_of(envs)) if isinstance(player, Policy) else sides
+        sides = sides if sides and has_bot(envs) else {"": None}
+    return {
+        side: {
+            title: play_fresh_worlds(task, each, seed, seats=seats, margins=True, **options)
+            for title, each in titles.items()
+        }
+        for side, seats in sides.items()
+    }
+
+
+def titled(sides: dict[str, dict[str, Results]]) -> dict[str, Results]:
+    """What :func:`compare` gave, as the lines of a table."""
+    return {
+        f"{side}: " * bool(side) + title: each
+        for side, results in sides.items()
+        for title, each in results.items()
+    }
 
 
 def with_further_measures(task: Any, results: Results) -> Results:
@@ -78,7 +121,7 @@ def play_fresh_worlds(
     ``margins`` adds half the width of each mean's 95% interval. It raises ``TimeoutError`` when
     ``time.monotonic()`` passes ``deadline``.
     """
-    player = open_player(policy)
+    player = open_player(policy, game=task.env_id)
 
     def play(steps: int, limit: int) -> Results:
         with closing(evaluation_envs(task, num_envs)) as envs, seeded(seed, threads):

@@ -98,6 +98,11 @@ class Task:
         return min(low, value), value if high == target else max(high, value)
 
 
+def task_of(config: Any) -> Task:
+    """The task of a run's settings, or of an exported file's."""
+    return Task(**{each.name: getattr(config, each.name) for each in fields(Task)})
+
+
 def checked_field(name: str, given: Any) -> Any:
     """A task's field, or any ``_args``, in its own type. Evaluation runs without pydantic."""
     value = plain(given)

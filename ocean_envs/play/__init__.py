@@ -6,9 +6,9 @@ each row. ``observations`` and ``info`` are those of a vector environment of one
 rows too, but their keys decide. Further keyword arguments go to the game, over its
 ``play_defaults``.
 
-The policy may also be ``"bot"``, ``"random"``, or a run or its path, and that path may stand in
-place of the game too. ``greedy`` tells a run to take its likeliest action. In its own game, a run's
-arguments replace the ``play_defaults``.
+The policy may also be ``"bot"``, ``"random"``, ``"trained"``, a run or its path, or an exported
+file, and those paths may stand in place of the game too. ``greedy`` tells a network to take its
+likeliest action. In its own game, a run's arguments replace the ``play_defaults``.
 """
 
 import os

@@ -18,8 +18,6 @@ from ocean_envs.registry import find
 from . import runs
 from .keyboard import Player
 
-_SEATS = ("num_agents", "num_bots")
-
 
 class Match:
     """``seat`` is the one that the camera follows, and the first that a person sits in.
@@ -44,9 +42,10 @@ class Match:
             game_class.fps if fps is None else fps
         )
         rows_needed = max(self.seat + people, people + (policy is not None)) if people else 1
-        trained = runs.trained_arguments(policy, entry.id, arguments)
-        if trained is None:
-            arguments = _with_defaults(game_class, arguments, rows_needed)
+        defaults = runs.play_defaults(entry, policy, arguments)
+        shown = defaults | arguments if runs.is_shipped(policy) else arguments
+        if (trained := runs.trained_arguments(policy, entry.id, shown)) is None:
+            arguments = _with_rows(defaults, rows_needed) | arguments
         else:
             arguments = with_same_view(
                 entry, policy, runs.seated(entry, trained, arguments, rows_needed)
@@ -146,16 +145,12 @@ class Match:
         self._env.close()
 
 
-def _with_defaults(game: type[Game[Any]], given: dict[str, Any], rows: int) -> dict[str, Any]:
-    """Whoever gives one count of seats gets neither from ``play_defaults``."""
-    defaults = dict(game.play_defaults)
-    if any(name in given for name in _SEATS):
-        defaults = {name: value for name, value in defaults.items() if name not in _SEATS}
+def _with_rows(defaults: dict[str, Any], rows: int) -> dict[str, Any]:
     if (missing := rows - defaults.get("num_agents", 1)) > 0:
         defaults["num_agents"] = rows
         if "num_bots" in defaults:
             defaults["num_bots"] = max(0, defaults["num_bots"] - missing)
-    return defaults | given
+    return defaults
 
 
 def _players(game: Game[Any], people: int) -> list[Player]:

@@ -16,7 +16,7 @@ from .networks.encoder import Encoder
 from .networks.policy import Outputs, Policy
 from .ppo.algorithm import PPO
 from .ppo.samples import Batch, Rollout
-from .runs.onnx_export import export
+from .runs.onnx_export import export, export_all
 from .runs.players import TrainedPolicy, load_policy
 from .runs.run import Run, load
 from .settings.config import Config, Task
@@ -26,6 +26,6 @@ from .trainer import train
 
 __all__ = [
     "PPO", "Batch", "Config", "Encoder", "Outputs", "Policy", "Rollout", "Run", "Task",
-    "TrainedPolicy", "cross_table", "evaluate", "export", "load", "load_policy", "make_config",
-    "matches", "override", "ratings", "train",
+    "TrainedPolicy", "cross_table", "evaluate", "export", "export_all", "load", "load_policy",
+    "make_config", "matches", "override", "ratings", "train",
 ]  # fmt: skip

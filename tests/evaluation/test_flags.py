@@ -44,7 +44,7 @@ COMMANDS = {
 #: A harder search tries every flag of every command on every game.
 STRIDE = 1 if "OCEAN_EXAMPLES" in os.environ else len(COMMANDS)
 #: Those that are slow, or of few games, have tests of their own.
-ELSEWHERE = {"match": {"picture"}, "evaluate": {"bound-seconds"}}
+ELSEWHERE = {"match": {"picture"}, "evaluate": {"bound-seconds", "policy"}}
 
 
 @pytest.fixture

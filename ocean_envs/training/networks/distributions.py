@@ -63,9 +63,10 @@ class Categorical:
         shifted = actions.reshape(-1, *self.space.shape) + self.start
         return shifted.astype(self.space.dtype, copy=False)
 
-    def traced(self, actions: Tensor) -> Tensor:
-        """:meth:`to_game` in PyTorch, for export."""
-        return actions.reshape(-1, *self.space.shape) + torch.tensor(self.start)
+    def traced(self, logits: Tensor) -> dict[str, Tensor]:
+        """For export, in PyTorch alone: the game's likeliest action, and what a draw needs."""
+        action = self.mode(logits).reshape(-1, *self.space.shape) + torch.tensor(self.start)
+        return {"action": action, "logits": logits}
 
     def from_game(self, actions: np.ndarray) -> np.ndarray:
         return (actions - self.start).reshape(-1, *self.shape)
@@ -101,10 +102,13 @@ class Gaussian:
         lines = lines.clip(space.low.reshape(-1, 1), space.high.reshape(-1, 1), out=lines)
         return np.ascontiguousarray(lines.T, space.dtype).reshape(-1, *space.shape)
 
-    def traced(self, actions: Tensor) -> Tensor:
+    def traced(self, logits: Tensor) -> dict[str, Tensor]:
         low, high = torch.tensor(self.space.low), torch.tensor(self.space.high)
-        scaled = torch.tensor(self.centre).float() + torch.tensor(self.reach).float() * actions
-        return scaled.reshape(-1, *low.shape).to(low.dtype).maximum(low).minimum(high)
+        reach = torch.tensor(self.reach).float()
+        mean = torch.tensor(self.centre).float() + reach * logits
+        action = mean.reshape(-1, *low.shape).to(low.dtype).maximum(low).minimum(high)
+        spread = (reach * self.log_std.exp().T).expand_as(mean)
+        return {"action": action, "mean": mean, "spread": spread}
 
     def from_game(self, actions: np.ndarray) -> np.ndarray:
         return (actions.reshape(len(actions), -1) - self.centre) / self.reach

@@ -167,7 +167,8 @@ class FlatEncoder(_BuiltIn):
         if on_cpu and (codes.numpy().view(np.uint64) >= self.counts).any():  # or below 0
             raise ValueError(BAD_CODE)
         matrix, bias = self.tile_weights()
-        if self.features and self.codes > MOST_TILE_CODES:
+        # An export keeps the table apart from the places' weights: their product is far larger.
+        if self.features and (self.codes > MOST_TILE_CODES or torch.compiler.is_compiling()):
             inputs = functional.embedding(codes, self.tile_table).flatten(1).to(dtype)
             return _aligned(inputs, self.by_place(matrix).flatten(0, 1), bias)
         if self.features:  # a place's weight for a code is its weights for that code's features

@@ -2,9 +2,8 @@
 
 from contextlib import closing
 
+from ocean_envs.evaluation import scores
 from ocean_envs.evaluation.envs import evaluation_envs
-from ocean_envs.evaluation.players import baselines, has_bot
-from ocean_envs.evaluation.scores import Results, play_fresh_worlds
 from ocean_envs.training.selfplay.seating import players
 
 from .players import load_policy
@@ -16,20 +15,14 @@ def check_evaluation(run: Run) -> None:
         load_policy(run).attach(envs)
 
 
-def compare(run: Run) -> dict[str, Results]:
+def compare(run: Run) -> dict[str, scores.Results]:
     """By title. Policies on opposing teams are scored apart, each in its seats against bots."""
-    config = run.config
-    scored: dict[str, list[int] | None] = {"": None}
-    with closing(evaluation_envs(config)) as envs:
-        load_policy(run).attach(envs)  # a mistake should show before the baselines take time
-        titles = baselines(envs) | {"trained policy": run}
-        if config.by_seat and has_bot(envs) and len(set(envs.unwrapped.game.seat_teams())) > 1:
-            seated = players(config, envs.unwrapped.game)
-            scored = {f"{name}: ": seated[name] for name in run.learners if name in seated}
-    return {
-        start + title: play_fresh_worlds(
-            config, player, config.seed, threads=config.threads, seats=seats, margins=True
-        )
-        for start, seats in scored.items()
-        for title, player in titles.items()
-    }
+    config, sides = run.config, None
+    if config.by_seat:
+        with closing(evaluation_envs(config)) as envs:
+            game = envs.unwrapped.game
+        if len(set(game.seat_teams())) > 1:
+            sides = {k: seats for k, seats in players(config, game).items() if k in run.learners}
+    return scores.titled(
+        scores.compare(load_policy(run), config, config.seed, sides, threads=config.threads)
+    )

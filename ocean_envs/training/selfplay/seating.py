@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from ocean_envs.core.config import suggest
-from ocean_envs.core.game import Game
-from ocean_envs.evaluation.envs import role_of
+from ocean_envs.core.game import Game, role_of
 from ocean_envs.training.settings.config import Config
 
 SCRIPTED = ("bot", "random")

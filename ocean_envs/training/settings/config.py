@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 from ocean_envs.core.config import describe
 from ocean_envs.core.limits import MAX_SEATS, MAX_THREADS
 from ocean_envs.evaluation.arguments import Values
-from ocean_envs.evaluation.tasks import Task, checked_field, plain
+from ocean_envs.evaluation.tasks import Task, checked_field, plain, task_of
 
 from .classes import BASES, NAME, as_name
 
@@ -175,7 +175,7 @@ class Config:
 
     @property
     def task(self) -> Task:
-        return Task(**{each.name: getattr(self, each.name) for each in fields(Task)})
+        return task_of(self)
 
     @property
     def budget(self) -> tuple[float, float]:
