@@ -53,6 +53,7 @@ nav:
           - Connect Four: cookbook/connectfour.md
           - Go: cookbook/go.md
       - Writing a game: writing-a-game.md
+      - A game in one file: rules.md
       - Spaces, roles and turns: kinds.md
       - Entities and components: entities.md
   - Figures: figures.md

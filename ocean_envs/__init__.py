@@ -9,13 +9,20 @@ from typing import TYPE_CHECKING, Any
 
 from ocean_envs.adapters import vec_normalize
 from ocean_envs.core.extras import require
-from ocean_envs.registry import check_compiled, find, register, register_family, register_run_loader
+from ocean_envs.registry import (
+    check_compiled,
+    find,
+    register,
+    register_family,
+    register_file,
+    register_run_loader,
+)
 
 if TYPE_CHECKING:
     from ocean_envs.adapters.pettingzoo import OceanAECEnv, OceanParallelEnv
     from ocean_envs.adapters.sb3 import OceanVecEnv
 
-__all__ = ["aec_env", "parallel_env", "register", "register_family", "sb3_vec_env"]
+__all__ = ["aec_env", "parallel_env", "register", "register_family", "register_file", "sb3_vec_env"]
 
 check_compiled("ocean_envs.core", "ocean_envs.runtime")
 vec_normalize.extend_when_imported()

@@ -12,7 +12,7 @@ Environment variables switch the kind of build:
 
 Each binary carries a stamp: its settings and a digest of every file that went into it. A build
 compares stamps to find what is out of date, and so does ``ocean_envs.runtime.freshness`` at import.
-Ocean's own ``setup.py`` runs this file by its path, so it imports nothing of Ocean.
+Ocean's own ``setup.py`` runs this file by its path, so it imports nothing of Ocean at its top.
 """
 
 from __future__ import annotations
@@ -22,14 +22,24 @@ import importlib.machinery
 import json
 import os
 import re
+import shutil
 import sys
+import sysconfig
+import types
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 __all__ = ["extensions"]
 
 _OCEAN = Path(__file__).resolve().parent
 _GENERATED = Path("build", "cython")
+_TRANSLATED = Path("build", "rules")
+#: The exit code of :func:`compile_one` on a machine that cannot compile.
+NO_COMPILER = 3
+#: Worked out by the compiler, these could differ in the last bit from what Python's `math` gives.
+_LIBRARY_CALLS = (
+    "sin cos tan asin acos atan atan2 sinh cosh tanh exp expm1 log log1p log2 log10 pow"
+)
 _STAMP_MARK = "ocean-stamp:"
 # Exported, so that no linker drops it.
 _STAMP_SOURCE = """\
@@ -53,21 +63,19 @@ def extensions(package: str) -> list[Any]:
 
     from setuptools import Extension  # before Cython, which would load the old distutils
 
-    flags, sources = _flags(sanitize), sorted(folder.rglob("*.pyx"))
-    names = [".".join(path.relative_to(folder.parent).with_suffix("").parts) for path in sources]
-    modules = [
-        Extension(name, [path.as_posix()], **flags)
-        for name, path in zip(names, sources, strict=True)
-    ]
+    flags, found = _flags(sanitize), _written(folder)
+    made = {} if _only_packing() else translated(folder, checked)
+    names, sources = [*found, *made], [*found.values(), *made.values()]
+    modules = [Extension(name, [path.as_posix()], **flags) for name, path in found.items()]
+    modules += [Extension(x, [made[x].as_posix()], **_flags_of_rules(sanitize)) for x in made]
     if _only_packing() or not modules:
         return modules
 
-    import Cython
     from Cython.Build import cythonize
 
     # Cython's own code, most of it for typed arrays, is compiled once for the package. Only the
     # same version of Cython can call it, which its name makes sure of.
-    shared = folder / ("_cython_" + re.sub(r"\W", "_", Cython.__version__))
+    shared = folder / _shared_name()
     names.append(f"{folder.name}.{shared.name}")
     modules.append(Extension(names[-1], [f"{shared.as_posix()}.c"], **_flags(sanitize, hot=False)))
     directives = _directives(checked)
@@ -95,6 +103,102 @@ def extensions(package: str) -> list[Any]:
             print(f"Annotated: {(_GENERATED / sources[index]).with_suffix('.html').resolve()}")
     _remove_leftovers(folder, names)
     return modules
+
+
+def _written(folder: Path) -> dict[str, Path]:
+    return {_module(path, folder): path for path in sorted(folder.rglob("*.pyx"))}
+
+
+def _module(path: Path, folder: Path) -> str:
+    return ".".join(path.relative_to(folder.parent).with_suffix("").parts)
+
+
+def _shared_name() -> str:
+    import Cython
+
+    return "_cython_" + re.sub(r"\W", "_", Cython.__version__)
+
+
+# Games in one file
+
+
+def translated(folder: Path, checked: bool = False) -> dict[str, Path]:
+    """Writes the Cython of each game in one file in a package, and gives its path by module."""
+    made = {}
+    for path in sorted(folder.rglob("*.py")):
+        text = path.read_bytes()
+        if b"ocean_envs.core.rules" not in text or not re.search(rb"(?m)^class State\(", text):
+            continue
+        # A package cannot be imported before it is built, so its __init__.py is passed over.
+        for package in (_OCEAN, folder.resolve()):
+            if package.name not in sys.modules:
+                sys.modules[package.name] = types.ModuleType(package.name)
+                sys.modules[package.name].__path__ = [str(package)]
+        loading = importlib.import_module("ocean_envs.onefile.loading")
+        module = importlib.import_module(_module(path, folder))
+        for name, source in loading.sources_of_module(module, checked).items():
+            made[f"{module.__package__}.{name}"] = target = _TRANSLATED / f"{name}.pyx"
+            if not target.exists():  # its name is its digest
+                target.parent.mkdir(parents=True, exist_ok=True)
+                _replace(target, source.encode())
+    return made
+
+
+def compile_one(name: str) -> None:
+    """Builds ``NAME.pyx`` in the working folder, against the Ocean that is installed."""
+    try:
+        from setuptools import Distribution, Extension  # before Cython, as above
+
+        from Cython.Build import cythonize  # isort: skip
+    except ImportError as error:
+        _cannot_compile(f"{error.name} is not installed: pip install Cython setuptools")
+
+    def make(module: Any) -> None:
+        command = Distribution({"ext_modules": [module]}).get_command_obj("build_ext")
+        command.inplace = True
+        command.ensure_finalized()
+        command.run()
+
+    def expect_compiler() -> None:
+        Path("probe.c").write_text(
+            "#include <Python.h>\nPyMODINIT_FUNC PyInit_probe(void){return 0;}"
+        )
+        try:
+            make(Extension("probe", ["probe.c"]))
+        except Exception:
+            _cannot_compile("there is no working C compiler with Python's headers")
+
+    compiler = (os.environ.get("CC") or sysconfig.get_config_var("CC") or "cl").split()
+    if not (compiler and shutil.which(compiler[0])):
+        expect_compiler()
+    shared = any(_OCEAN.glob(f"{_shared_name()}.*"))
+    (module,) = cythonize(
+        [Extension(name, [f"{name}.pyx"], **_flags_of_rules(_switch("OCEAN_SANITIZE")))],
+        include_path=[str(_OCEAN.parent)],
+        compiler_directives=_directives(False),  # the rules have checks of their own
+        shared_utility_qualified_name=f"ocean_envs.{_shared_name()}" if shared else None,
+    )
+    try:
+        make(module)
+    except Exception:
+        expect_compiler()
+        raise
+
+
+def _cannot_compile(reason: str) -> NoReturn:
+    print(f"\n{reason}", file=sys.stderr)
+    sys.exit(NO_COMPILER)
+
+
+def _flags_of_rules(sanitize: bool) -> dict[str, Any]:
+    flags = _flags(sanitize)
+    if sys.platform != "win32":
+        flags["extra_compile_args"] += [f"-fno-builtin-{name}" for name in _LIBRARY_CALLS.split()]
+        flags["libraries"] = ["m"]
+    return flags
+
+
+# Settings
 
 
 def _switch(name: str, default: bool = False) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import importlib
 import importlib.metadata
+import os
 import pkgutil
 import warnings
 from collections.abc import Mapping
@@ -62,6 +63,41 @@ def register_family(game: str | type[Game[Any]]) -> None:
         own = dict(given)
         limit, threshold = own.pop("max_episode_steps", -1), own.pop("reward_threshold", None)
         _add(Registration(id, source, limit, tuple(own.items()), family), threshold)
+
+
+def register_file(
+    path: str | os.PathLike[str],
+    *,
+    id: str | None = None,
+    compiled: bool = True,
+    checks: bool | None = None,
+    text: str | None = None,
+) -> str:
+    """Runs a game in one file, registers it and returns its id. Call it again after an edit.
+
+    The rules compile when the first environment is made, or with ``compiled=False`` run as
+    Python. ``checks`` says whether compiled rules check indices and arithmetic, which they do
+    unless ``OCEAN_BOUNDS_CHECK`` is 0. ``text`` takes the place of the file's contents.
+    """
+    from ocean_envs.onefile import loading
+    from ocean_envs.runtime.plan import clean_time_limit
+
+    source = loading.source_of(path, text, compiled, checks)
+    game = loading.load("", source)
+    variant = "python" if not compiled else "unchecked" if checks is False else ""
+    id, names = id or loading.default_id(game, variant), game.game_file.names
+    if id in gymnasium.registry and not getattr(_entry_of(id), "file", None):
+        raise ValueError(f"{id} is another game's id. Give {game.game_file.path.name} its own ID")
+    limit = names.get("max_episode_steps")
+    entry = Registration(id, source, clean_time_limit(-1 if limit is None else limit))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*Overriding environment")
+        _add(entry, names.get("reward_threshold"))
+    return id
+
+
+def _entry_of(id: str) -> Any:
+    return gymnasium.registry[id].kwargs.get("game")
 
 
 def register_run_loader(source: str) -> None:

@@ -25,7 +25,8 @@ def check_game(id: str, *, steps: int = 100, **arguments: Any) -> list[str]:
     It runs Ocean's own checks for ``steps`` steps each, then those of Gymnasium, PettingZoo and
     Stable-Baselines3, whose warnings count as failures. It returns the names of the checks that
     ran: SB3's is left out if SB3 is not installed, those of a single agent if ``num_agents`` is
-    above 1, and those of turns and of a global state if the game has none.
+    above 1, and those of turns and of a global state if the game has none. A compiled game in one
+    file must also play step for step as that file does in Python.
     """
     subject = Subject(id, steps, arguments)
     ran = []

@@ -21,6 +21,12 @@ os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Games in one file compile into a folder of the tests' own, also in other processes."""
+    os.environ["OCEAN_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @pytest.fixture
 def surroundings(monkeypatch, tmp_path):
     """For commands: no window, no colour and an empty folder."""

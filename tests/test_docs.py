@@ -24,11 +24,14 @@ def blocks(page):
     [page for page in PAGES if page.name not in TUTORIALS and blocks(page)],
     ids=lambda page: page.name,
 )
-def test_the_blocks_of_a_page_run_in_order(page, tmp_path, monkeypatch):
+def test_the_blocks_of_a_page_run_in_order(page, tmp_path, monkeypatch, own_registry):
     monkeypatch.chdir(tmp_path)
     names = {}
     for code in blocks(page):
-        exec(compile(code, page.name, "exec"), names)
+        if file := re.match(r"# (\w+\.py)\n.*ocean_envs.core.rules", code, re.DOTALL):
+            Path(file[1]).write_text(code, encoding="utf-8")
+        else:
+            exec(compile(code, page.name, "exec"), names)
 
 
 def test_the_manual_builds_with_no_broken_link(tmp_path):

@@ -12,7 +12,8 @@ GAMES = sorted(path.parent.name for path in PACKAGE.glob("games/*/__init__.py"))
 #: What each folder may import besides itself.
 ALLOWED = {
     "core": [],
-    "runtime": ["core", "build"],
+    "onefile": ["core", "build"],
+    "runtime": ["core", "build", "onefile"],
     "renderers": ["core", "runtime", "files"],
     "adapters": ["core", "runtime", "renderers"],
     "policies": ["core", "registry"],

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ocean_envs.checks.subject import WORLDS, Subject, expect, replay, rows_of, same
 from ocean_envs.core.spaces import choices_of
 from ocean_envs.core.step.fields import flatten
+from ocean_envs.registry import find
 
 
 def _spaces(subject: Subject) -> None:
@@ -214,6 +215,29 @@ def _threads(subject: Subject) -> None:
         envs.close()
 
 
+def _python_form(subject: Subject) -> bool:
+    if not getattr(subject.game, "compiled", False):
+        return False
+    from ocean_envs.onefile.loading import python_twin
+
+    entry = find(subject.id)._replace(source=python_twin(subject.game))
+    envs, twin, rng = subject.batch(), subject.batch(game=entry), np.random.default_rng(6)
+    results = envs.reset(seed=12), twin.reset(seed=12)
+    for step in range(subject.steps):
+        problem = f"as Python and compiled, the file plays two games from step {step}"
+        ours, theirs = flatten(envs.arrays), flatten(twin.arrays)
+        differing = [name for name in ours if not same(ours[name], theirs[name])]
+        expect(not differing, f"{problem}: see {', '.join(differing)}")
+        expect(same(*results), f"{problem}: see what they observe")
+        if envs.has_bot:
+            expect(same(envs.bot_actions(), twin.bot_actions()), f"{problem}: see the bot")
+        if envs.state_space is not None:
+            expect(same(envs.state(), twin.state()), f"{problem}: see observe_state")
+        actions = subject.actions(envs, rng)
+        results = envs.step(actions), twin.step(actions)
+    return True
+
+
 def _rendering(subject: Subject) -> None:
     _, record = subject.fresh_record(worlds=1)
     for mode in ("ansi", "rgb_array"):
@@ -240,5 +264,6 @@ CHECKS: tuple[Callable[[Subject], bool | None], ...] = (
     _turns,
     _final_states,
     _threads,
+    _python_form,
     _rendering,
 )

@@ -58,10 +58,13 @@ cdef class Batch:
                 call_python(self, "remove", (world, seat))
 
     cdef void refresh(self, int world) noexcept nogil:
-        """Optional, in Cython: rebuilds an index of the state that is kept in `scratch`.
+        """Optional: rebuilds an index of the state that is kept in `scratch`.
 
         It runs after spawns and after a restore. A step keeps the index up to date itself.
         """
+        if self._in_python:
+            with gil:
+                call_python(self, "refresh", (world,))
 
     cdef void before_lanes(self, int world, int seat) noexcept nogil:
         """Optional, with `step_lanes`: readies a playing seat for it. It may branch and draw."""

@@ -38,6 +38,8 @@ class Game(Generic[ConfigT]):
     title: ClassVar[str]
     config_class: ClassVar[type[Config]] = Config
     rules: ClassVar[type[Batch]]
+    #: For a game in one file: that file, with its ``path``, ``text`` and ``digest``.
+    game_file: ClassVar[Any] = None
     agent_name: ClassVar[str] = "agent"
     max_seats: ClassVar[int] = 1
     #: Whether the rules have ``legal_actions``. Turns and roles give a game masks in any case.

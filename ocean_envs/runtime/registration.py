@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import importlib
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import gymnasium
@@ -25,7 +26,7 @@ class Registration(NamedTuple):
     """Enough to build a game in any process, whether or not it was registered there."""
 
     id: str
-    #: ``"module:Class"``
+    #: ``"module:Class"``, or ``"file:digest:form:path"`` from ``register_file``.
     source: str
     max_episode_steps: int
     #: Pairs of a name and a value: what this id gives its game, under the user's arguments.
@@ -43,6 +44,12 @@ class Registration(NamedTuple):
         """The name of its page and its line in ``ocean list``, which a family shares."""
         return self.family or self.name
 
+    @property
+    def file(self) -> Path | None:
+        """The path that ``register_file`` was given."""
+        kind, *rest = self.source.split(":", 3)
+        return Path(rest[2]) if kind == "file" and len(rest) == 3 else None
+
     def arguments(self) -> tuple[Argument, ...]:
         """The game's own arguments, with the defaults of this id, then how to read any data."""
         defaults, config_class = dict(self.defaults), self.load().config_class
@@ -52,16 +59,25 @@ class Registration(NamedTuple):
         )
 
     def load(self) -> type[Game[Any]]:
+        if self.file:
+            return _one_file().load(self.id, self.source)
         module, _, name = self.source.partition(":")
         _check_beside(module)
         try:
-            game = getattr(importlib.import_module(module), name)
+            found = importlib.import_module(module)
+            if not hasattr(found, name) and hasattr(found, "State") and hasattr(found, "step"):
+                return _one_file().in_package(found, name)
+            game = getattr(found, name)
         except ImportError:
             if package := module.rpartition(".")[0]:
                 expect_compiled(package)
             raise
         _check_beside(getattr(game, "rules", game).__module__)
         return game
+
+
+def _one_file() -> Any:
+    return importlib.import_module("ocean_envs.onefile.loading")  # only for such games
 
 
 def _check_beside(module: str) -> None:

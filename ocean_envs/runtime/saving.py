@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 from typing import TYPE_CHECKING, Any
 
 from ocean_envs.runtime import growth, restoring, snapshot
@@ -42,8 +43,10 @@ def restore_snapshot(simulation: Simulation, data: Any, time_limit: int | None) 
 
 def _identity(simulation: Simulation, time_limit: int | None) -> dict[str, Any]:
     """What a snapshot and the batch that takes it must share, besides the game's arguments."""
+    entry = simulation.entry
     return {
-        "id": simulation.entry.id,
+        # The forms of a game in one file share their snapshots.
+        "id": re.sub(r"-(python|unchecked)/", "/", entry.id) if entry.file else entry.id,
         "num_envs": simulation.num_rows,
         "num_agents": simulation.game.num_agents,
         "num_bots": simulation.game.num_bots,

@@ -11,7 +11,7 @@ cdef call_python(Batch batch, str hook, tuple arguments):
     try:
         if hasattr(batch, hook):
             return getattr(batch, hook)(*arguments)
-        if hook not in ("remove", "reset_world"):
+        if hook not in ("refresh", "remove", "reset_world"):
             raise NotImplementedError(f"{type(batch).__name__} has no {hook} method")
     except BaseException as error:
         batch._error = error
