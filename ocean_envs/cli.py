@@ -40,6 +40,7 @@ COMMANDS = {
     "play": "play a game with the keys or the mouse, against the bots or a run's policy",
     "watch": "watch the bots or a run's policy, in a window or the terminal",
     "record": "record the bots or a run's policy to a GIF or an MP4",
+    "web": "write a site where games and runs play in a browser",
     "collect": "write a bot's or a policy's play as a Minari dataset",
     "bench": "measure steps a second",
     "new": "start a package for a game of your own, or for a fork of any game",

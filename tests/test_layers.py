@@ -79,6 +79,7 @@ def test_the_top_layer_imports_no_game(layer):
 #: From the top down. Within a line, any order.
 ORDER = [
     "commands",
+    "web",
     "experiments datasets",
     "training",
     "training.runs",
