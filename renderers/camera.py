@@ -26,6 +26,10 @@ class Camera:
         """The pixel positions of ``(..., 2)`` world points."""
         return (np.asarray(points, float) - self.origin) * (self.scale, self.scale * self.down)
 
+    def locate(self, x: float, y: float) -> tuple[float, float]:
+        """The point of the world at a pixel position."""
+        return self.origin[0] + x / self.scale, self.origin[1] + self.down * y / self.scale
+
 
 def world_size(scene: Scene) -> tuple[float, float]:
     left, top, right, bottom = scene.extent
@@ -34,12 +38,12 @@ def world_size(scene: Scene) -> tuple[float, float]:
 
 def widest_zoom(scene: Scene, width: int, height: int) -> float:
     """The zoom below which nothing more comes into view."""
-    return _fit(world_size(scene), width, height) / _fit(_view(scene), width, height)
+    return _fit(world_size(scene), width, height) / _fit(view_size(scene), width, height)
 
 
 def fitting_scale(scene: Scene, width: int, height: int, zoom: float = 1.0) -> float:
     """The scale that shows the scene's view, or less or more of it, but no more than the world."""
-    scale = _fit(_view(scene), width, height) * max(zoom, widest_zoom(scene, width, height))
+    scale = _fit(view_size(scene), width, height) * max(zoom, widest_zoom(scene, width, height))
     # Cells of whole pixels can be stamped from an atlas, and do not shimmer as the camera moves.
     return math.floor(scale + 1e-9) if scene.tiles is not None and scale >= 1 else scale
 
@@ -59,7 +63,7 @@ def aim(scene: Scene, width: int, height: int, scale: float, step: int = 1) -> C
     return Camera(width, height, scale, origin, down, (width, height) == (full_x, full_y))
 
 
-def _view(scene: Scene) -> tuple[float, float]:
+def view_size(scene: Scene) -> tuple[float, float]:
     width, height = world_size(scene)
     view = scene.view or (width, height)
     return min(view[0], width), min(view[1], height)

@@ -69,7 +69,7 @@ def locate(
     x, y = (np.subtract(pixel, corner) - margin + 0.5).tolist()
     if not (0 <= x < camera.width and 0 <= y < camera.height):
         return None
-    return camera.origin[0] + x / camera.scale, camera.origin[1] + camera.down * y / camera.scale
+    return camera.locate(x, y)
 
 
 def wrap_help(words: str, columns: int) -> list[str]:

@@ -130,8 +130,12 @@ def lit(image: np.ndarray, scene: Scene, camera: Camera) -> np.ndarray:
     light = np.asarray(scene.light)
     if light.ndim == 0 and light >= 1:
         return image
-    level = _sample(light, camera) if light.ndim else light
-    return paint.tinted(image, DARKNESS, 1 - np.nan_to_num(level.astype(np.float32)).clip(0, 1))
+    return paint.tinted(image, DARKNESS, darkness(_sample(light, camera) if light.ndim else light))
+
+
+def darkness(light: np.ndarray) -> np.ndarray:
+    """How much of ``DARKNESS`` lies over the world."""
+    return 1 - np.nan_to_num(light.astype(np.float32)).clip(0, 1)
 
 
 def _corner(camera: Camera) -> tuple[int, int]:

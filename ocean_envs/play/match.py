@@ -51,21 +51,22 @@ class Match:
                 entry, policy, runs.seated(entry, trained, arguments, rows_needed)
             )
         time_limit = arguments.pop("max_episode_steps", None)
+        self.time_limit = entry.max_episode_steps if time_limit is None else time_limit
         self.game = seated_game(entry, arguments, natural=False)
         if people and self.game.num_agents < rows_needed:
             raise ValueError(f"num_agents must be at least {rows_needed} to seat everybody")
         whole_number("seat", self.seat, 0, self.game.num_seats - 1)
         self.seat_people(people)
-        self._env = OceanVectorEnv(
+        self.env = OceanVectorEnv(
             entry, self.game.num_agents, max_episode_steps=time_limit, **arguments
         )
         if policy is None:
             policy = self._usual
-            if not self._env.has_bot and self.game.num_agents > people:
+            if not self.env.has_bot and self.game.num_agents > people:
                 warnings.warn(f"{self.game.title} has no bot, so moves are random", stacklevel=3)
-        self._policy = attached(policy, self._env, seed)
+        self.policy = attached(policy, self.env, seed)
         #: Plays for a person who has pressed no key, where the game has no move for that.
-        self._stand_in = attached(self._usual, self._env, seed)
+        self._stand_in = attached(self._usual, self.env, seed)
         self.scores: list[float] = []
         self.restart(seed)
 
@@ -74,7 +75,7 @@ class Match:
         self.players = _players(self.game, people)
 
     def restart(self, seed: int | None = None) -> None:
-        self._observations, self._info = self._env.reset(seed=seed)
+        self._observations, self._info = self.env.reset(seed=seed)
         self._starts = np.ones(self.game.num_agents, bool)
         self._ended = ~self._starts
         #: Those of the last step.
@@ -84,8 +85,8 @@ class Match:
 
     def step(self) -> None:
         """A row whose episode has just ended spends this step on starting the next."""
-        env, seen = self._env, self.seen
-        actions = as_actions(self._policy(*seen), env.single_action_space, (env.num_envs,)).copy()
+        env, seen = self.env, self.seen
+        actions = as_actions(self.policy(*seen), env.single_action_space, (env.num_envs,)).copy()
         for seat, player in enumerate(self.players, self.seat):
             if self._ended[seat] or player not in self.acting_players:
                 continue
@@ -111,7 +112,7 @@ class Match:
 
     @property
     def _usual(self) -> str:
-        return "bot" if self._env.has_bot else "random"
+        return "bot" if self.env.has_bot else "random"
 
     @property
     def acting_players(self) -> list[Player]:
@@ -124,7 +125,7 @@ class Match:
         """Each person who is to act picks this cell of the scene."""
         for seat, player in enumerate(self.players, self.seat):
             if player in self.acting_players:
-                action = self.game.cell_action(self._env.arrays, 0, seat, x, y)
+                action = self.game.cell_action(self.env.arrays, 0, seat, x, y)
                 if action is not None:
                     player.choose(action)
 
@@ -139,10 +140,10 @@ class Match:
         return self.seat < len(self._ended) and bool(self._ended[self.seat])
 
     def scene(self) -> Scene:
-        return self.game.scene(self._env.arrays, 0, self.seat)
+        return self.game.scene(self.env.arrays, 0, self.seat)
 
     def close(self) -> None:
-        self._env.close()
+        self.env.close()
 
 
 def _with_rows(defaults: dict[str, Any], rows: int) -> dict[str, Any]:

@@ -62,7 +62,7 @@ def test_a_command_seats_the_policy_in_the_window(command, monkeypatch):
     monkeypatch.setattr(play.Show, "run", run_without_a_window)
     monkeypatch.setattr(play.Match, "close", lambda match: None)
     main([command, str(FIXTURE), "--seed", "1"])
-    lengths = matches[0]._env.arrays["snakes"]["length"]
+    lengths = matches[0].env.arrays["snakes"]["length"]
     assert (lengths.size, len(matches[0].players)) == (64, command == "play")
     assert lengths.mean() > 8
 
