@@ -1,7 +1,7 @@
 """The players of a match: their names, the arguments that runs need, and whether they fit."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any
 
 from gymnasium.vector import AutoresetMode
@@ -113,8 +113,9 @@ def with_same_view(entry: Registration, policy: Any, arguments: Values) -> Value
         for name, value in vars(shown.config).items():
             if value is None and type(getattr(trained, name, None)) in (int, float):
                 pinned = arguments | {name: getattr(trained, name)}
-                if game(pinned).observation_space.shape == trained.observation_space.shape:
-                    return pinned
+                with suppress(ValueError):  # that value does not suit this world
+                    if game(pinned).observation_space.shape == trained.observation_space.shape:
+                        return pinned
     return arguments
 
 
