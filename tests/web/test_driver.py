@@ -13,7 +13,7 @@ from ocean_envs import policies, registry
 from ocean_envs.core import scene as s
 from ocean_envs.play import show
 from ocean_envs.play.match import Match
-from ocean_envs.web.driver import canvas, session
+from ocean_envs.web.driver import canvas, editing, session
 
 STATIC = Path(session.__file__).parents[1] / "static"
 ROOM = [300, 240, 1]
@@ -225,6 +225,76 @@ def test_a_bad_link_is_refused_and_the_game_goes_on(game, name, text, message):
         page.open(**{name: text})
     page.play(1)
     assert page.state["steps"] == 2 and page.state["seed"] == 1
+
+
+ROAD = """\
+from gymnasium import spaces
+from ocean_envs.core.rules import Agent, Array, Struct
+
+observation_space = spaces.Dict({"x": spaces.Box(0, 99, (1,)), "lane": spaces.Discrete(3)})
+action_space = spaces.MultiDiscrete([2, 3])
+max_episode_steps = 7
+
+class State(Struct):
+    x: Array[float, 1]
+
+def reset(state: State) -> None:
+    state.x[0] = 1
+
+def step(state: State, action: Array[int], agent: Agent) -> None:
+    state.x[0] += 1
+    agent.score = state.x[0]
+
+def observe(state: State, out) -> None:
+    out["x"][0] = state.x[0]
+"""
+
+
+@pytest.fixture
+def road(own_registry, monkeypatch, tmp_path):
+    monkeypatch.setenv("OCEAN_CACHE", str(tmp_path))
+    monkeypatch.setattr(editing, "PATIENCE_SECONDS", 0.5)
+    return Page(registry.register_file("road.py", text=ROAD, compiled=False))
+
+
+def test_edited_rules_play_at_once_and_the_original_comes_back(road):
+    assert road.about["file"] == {"name": "road.py", "text": ROAD} and not road.about["controls"]
+    assert Page("snake").about["file"] is None
+    for rules, score, limit in [
+        (ROAD.replace("+= 1", "+= 9").replace("7", "8"), 19, 8),
+        (None, 3, 7),
+    ]:
+        road.open(rules)
+        road.play(2)
+        assert road.state["score"] == score and road.form["max_episode_steps"] == str(limit)
+        parts = road.tick(["choose", {}])["details"]["observation"]
+        assert {part["name"]: part["bars"][0][1] for part in parts} == {
+            "x": f"{score}.00",
+            "lane": "0",
+        }
+        assert road.about["file"]["text"] == ROAD
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message", "line"),
+    [
+        ("+= 1", "+= (", "SyntaxError", 15),
+        ("[0] += 1", "[4] += 1", "IndexError: index 4", 15),
+        ("[0] = 1", "[0] = speed", "'speed' is not defined", 12),
+        ("= 7", "= {}[0]", "KeyError", 6),
+        ("state.x[0] += 1", "while True: state.x[0] += 1", "without an end", 15),
+        ("max_episode_steps = 7", "while True: x = 1", "without an end", 6),
+        ("state.x[0] += 1", "raise SystemExit", "SystemExit", 15),
+        ("def observe", "def look", "has no observe", None),
+    ],
+)
+def test_a_mistake_in_an_edit_is_told_at_its_line(road, old, new, message, line):
+    with pytest.raises(RefusalError, match=message) as caught:
+        road.open(ROAD.replace(old, new))
+        road.play(1)
+    assert caught.value.args[1] == line
+    road.open()
+    assert road.play(1) and road.state["score"] == 2
 
 
 def test_each_kind_of_shape_lands_where_the_camera_puts_it():

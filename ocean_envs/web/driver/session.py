@@ -7,12 +7,12 @@ import math
 import time
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ocean_envs import registry
 from ocean_envs.play.match import Match
 from ocean_envs.play.show import Show
 from ocean_envs.policies import Network
@@ -22,6 +22,7 @@ from ocean_envs.renderers.screen import ZOOM_KEYS, KeyEvent, PointerEvent, zoome
 
 from . import canvas, insight
 from .crew import Crew, Runtime, Trained
+from .editing import Rules
 from .link import Link, form
 
 _DETAILS_SECONDS = 0.1  # between two updates of the text and charts beside a fast game
@@ -41,22 +42,30 @@ class Session:
         self.match: Match
         for module in game.get("imports", ()):
             importlib.import_module(module)
+        self._rules, self._edited = Rules(game["id"]), False
 
     async def answer(self, request: str) -> tuple[str, list[Any]]:
         """JSON for JSON, and the pictures that it refers to. A mistake is an answer too."""
         name, *details = json.loads(request)
+        edited = self._edited or (name == "open" and details[1] is not None)
         try:
-            result = await {"open": self.open, "tick": self.tick}[name](*details)
+            with self._rules.watched() if edited else nullcontext():
+                result = await {"open": self.open, "tick": self.tick}[name](*details)
             images = result.pop("images", [])
             return json.dumps({"result": result}, allow_nan=False, default=np.generic.item), images
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             plain = isinstance(error, ValueError | TypeError)
             message = str(error) if plain else f"{type(error).__name__}: {error}"
-            return json.dumps({"error": {"message": message}}), []
+            return json.dumps(
+                {"error": {"message": message, "line": self._rules.line_of(error)}}
+            ), []
 
     async def open(self, query: Mapping[str, str], source: str | None = None) -> dict[str, Any]:
-        """Starts the match of a link, and describes it. After a refusal the last one goes on."""
-        entry, link = registry.find(self._game["id"]), Link().changed(query)
+        """Starts the match of a link, and describes it. After a refusal the last one goes on.
+
+        ``source`` is the visitor's own text of a one-file game.
+        """
+        entry, link = self._rules.use(source), Link().changed(query)
         shipped = self._game.get("shipped", True)
         given = {**self._game.get("arguments", {}), **link.arguments(entry)}
         if (
@@ -66,7 +75,8 @@ class Session:
         ):
             given["num_agents"] = 2  # so that whoever takes a seat meets the trained player
         trained = Trained(self.networks, link.greedy, shipped=shipped) if self.networks else None
-        with warnings.catch_warnings(action="ignore"):  # the page itself says what is missing
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # the page itself says what is missing
             match = Match(entry.id, trained, given, link.seed, None, 0)
         match.policy = crew = Crew(match, trained, link.seed)
         match.seat = min(link.seat, match.game.num_agents - 1)
@@ -76,7 +86,7 @@ class Session:
             self.match.close()
         self.match, self._crew, self._trained, self._link = match, crew, trained, link
         self._show, self._names, self._zoom = PageShow(match), names, 1.0
-        self._detailed = -math.inf
+        self._detailed, self._edited = -math.inf, source is not None
         self._grounds: dict[str, int] = {}
         self._choose({})
         self._show.resume()
@@ -87,6 +97,7 @@ class Session:
         values = vars(game.config) | seats | {"max_episode_steps": match.time_limit}
         return {
             "rules": inspect.cleandoc(type(game).__doc__ or ""),
+            "file": self._rules.describe(),
             "form": form(entry, values),
             "query": self._link.query(),
             "players": [*crew.players],
