@@ -39,7 +39,7 @@ COMMANDS = {
     "export": "write a run's policy as an ONNX file",
     "play": "play a game with the keys or the mouse, against the bots or a run's policy",
     "watch": "watch the bots or a run's policy, in a window or the terminal",
-    "record": "record the bots or a run's policy to a GIF or an MP4",
+    "record": "record the bots or a run's policy to a GIF, an MP4 or a PNG",
     "web": "write a site where games and runs play in a browser",
     "collect": "write a bot's or a policy's play as a Minari dataset",
     "bench": "measure steps a second",

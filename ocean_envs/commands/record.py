@@ -12,7 +12,7 @@ add_game_arguments = flags.add_game_arguments
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_shared(parser, live=False)
     add = parser.add_argument
-    add("path", help="the GIF or MP4 to write")
+    add("path", help="the GIF or MP4 to write, or a PNG of the game after its steps")
     add("--steps", type=int, metavar="N", default=200, help="steps to record (default: 200)")
     add("--skip", type=int, metavar="N", default=0, help="steps to play before recording")
     add("--pixels", type=_size, metavar="WxH", help="the size of the picture, such as 640x480")

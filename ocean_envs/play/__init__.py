@@ -24,10 +24,10 @@ from ocean_envs.core.config import Argument, whole_number
 from ocean_envs.core.extras import require
 from ocean_envs.evaluation.players import PolicyFunction as Policy
 from ocean_envs.evaluation.players import seeded
-from ocean_envs.files import check_writable, replacing
-from ocean_envs.renderers import rgb
+from ocean_envs.files import check_writable, replacing, write_whole
+from ocean_envs.renderers import png, rgb
 
-from . import gif, runs, video
+from . import gif, notebook, runs, video
 from .foreign import ForeignMatch, watch_pictures, watch_text
 from .match import Match
 from .show import Show
@@ -81,22 +81,21 @@ def watch(
 ) -> list[float]:
     """Shows ``policy`` playing, for ``steps`` steps or until the viewer quits.
 
-    Returns the score of each episode that the followed row finished.
+    In a notebook it shows a video in the cell, by default of ten seconds. Returns the score of each
+    episode that the followed row finished.
     """
     steps = None if steps is None else whole_number("steps", steps, 1, _MOST_STEPS)
     seed = _checked_seed(seed)
     game_id, policy = runs.open_run(game_id, policy, greedy)
-    if runs.is_foreign(game_id, policy):
-        _only_in_ocean(game_id, seat=seat)
-        mode = "ansi" if terminal else "rgb_array"
-        with (
-            seeded(seed),
-            closing(ForeignMatch(game_id, policy, arguments, mode, seed, fps)) as foreign,
-        ):
-            watch_text(foreign, steps) if terminal else watch_pictures(foreign, game_id, steps)
-            return foreign.scores
-    with seeded(seed), closing(Match(game_id, policy, arguments, seed, fps, seat)) as match:
-        Show(match).run(terminal, steps)
+    mode = "ansi" if terminal else "rgb_array"
+    with seeded(seed), closing(_match(game_id, policy, arguments, mode, seed, fps, seat)) as match:
+        if not terminal and notebook.is_open():
+            with notebook.shown_video() as path:
+                _film(match, path, steps or ceil(notebook.SECONDS * match.fps))
+        elif isinstance(match, Match):
+            Show(match).run(terminal, steps)
+        else:
+            watch_text(match, steps) if terminal else watch_pictures(match, game_id, steps)
         return match.scores
 
 
@@ -117,11 +116,12 @@ def record(
 ) -> Path:
     """Writes ``steps`` steps of ``policy`` to a GIF or an MP4, after ``skip`` steps off camera.
 
-    ``pixels`` is its width and height. A ``zoom`` below 1 shows more of the world, and 0 all.
+    A PNG shows the game after all of those steps. ``pixels`` is the width and height. A ``zoom``
+    below 1 shows more of the world, and 0 all.
     """
-    path = check_writable(path, *_FILMS)
-    limits, write = _FILMS[path.suffix.lower()]
-    require(limits.LIBRARY, "play")
+    path = check_writable(path, *_FILMS, ".png")
+    if (still := path.suffix.lower() == ".png") and fps is not None:
+        raise ValueError("fps is for a GIF or an MP4: a PNG is one picture")
     skip = whole_number("skip", skip, 0, _MOST_STEPS)
     zoom = Argument("zoom", float, low=0, high=4).clean(zoom)
     if pixels is not None:
@@ -131,31 +131,55 @@ def record(
         pixels = width, height
     seed = _checked_seed(seed)
     game_id, policy = runs.open_run(game_id, policy, greedy)
-    match: Match | ForeignMatch
     if runs.is_foreign(game_id, policy):
-        _only_in_ocean(game_id, seat=seat, pixels=pixels, zoom=zoom != 1)
-        match = ForeignMatch(game_id, policy, arguments, "rgb_array", seed, fps)
-    else:
-        match = Match(game_id, policy, arguments, seed, fps, seat)
+        _only_in_ocean(game_id, pixels=pixels, zoom=zoom != 1)
+    match = _match(game_id, policy, arguments, "rgb_array", seed, fps, seat)
     with seeded(seed), closing(match):
-        stride = ceil(match.fps / limits.FASTEST_FPS)
-        steps = whole_number("steps", steps, 1, limits.MOST_FRAMES * stride)
-        for _ in range(skip):
+        if still:
+            for _ in range(skip + whole_number("steps", steps, 0, _MOST_STEPS)):
+                match.step()
+            write_whole(path, png.encode(_picture(match, pixels, zoom)))
+        else:
+            _film(match, path, steps, skip, pixels, zoom)
+    return path
+
+
+def _match(
+    game_id: str, policy: Any, arguments: Any, mode: str, seed: Any, fps: Any, seat: int
+) -> Match | ForeignMatch:
+    if not runs.is_foreign(game_id, policy):
+        return Match(game_id, policy, arguments, seed, fps, seat)
+    _only_in_ocean(game_id, seat=seat)
+    return ForeignMatch(game_id, policy, arguments, mode, seed, fps)
+
+
+def _picture(match: Match | ForeignMatch, pixels: Any, zoom: float) -> np.ndarray:
+    if isinstance(match, ForeignMatch):
+        return match.frame()  # type: ignore[no-any-return]
+    scene = match.scene()
+    return rgb.draw(scene, match.game.title, pixels or scene.pixels, zoom)
+
+
+def _film(
+    match: Any, path: Path, steps: int, skip: int = 0, pixels: Any = None, zoom: float = 1.0
+) -> None:
+    limits, write = _FILMS[path.suffix.lower()]
+    require(limits.LIBRARY, "play")
+    stride = ceil(match.fps / limits.FASTEST_FPS)
+    steps = whole_number("steps", steps, 1, limits.MOST_FRAMES * stride)
+    for _ in range(skip):
+        match.step()
+
+    def frames() -> Iterator[np.ndarray]:
+        size = pixels
+        for step in range(steps):
+            if step % stride == 0:
+                yield (frame := _picture(match, size, zoom))
+                size = frame.shape[1::-1]
             match.step()
 
-        def frames() -> Iterator[np.ndarray]:
-            size = pixels
-            for step in range(steps):
-                if step % stride == 0 and isinstance(match, ForeignMatch):
-                    yield match.frame()
-                elif step % stride == 0 and isinstance(match, Match):
-                    size = size or match.scene().pixels
-                    yield rgb.draw(match.scene(), match.game.title, size, zoom)
-                match.step()
-
-        with replacing(path) as draft:
-            write(draft, frames(), match.fps / stride)
-    return path
+    with replacing(path) as draft:
+        write(draft, frames(), match.fps / stride)
 
 
 def _checked_seed(seed: Any) -> int | None:

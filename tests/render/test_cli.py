@@ -60,7 +60,7 @@ def test_a_games_arguments_are_flags(monkeypatch):
         ("watch snake --seat 99", "seat must be"),
         ("watch snake --steps 0", "steps must be"),
         ("record snake", "required: path"),
-        ("record snake out.avi", "must end in .gif or .mp4"),
+        ("record snake out.avi", "must end in .gif or .mp4 or .png"),
         ("record snake nowhere/out.gif", "no folder"),
         ("record snake out.gif --steps 999999", "steps must be"),
         ("record snake out.gif --pixels big", "such as 640x480"),

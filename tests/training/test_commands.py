@@ -13,7 +13,7 @@ import pytest
 import torch
 from PIL import Image
 
-from ocean_envs import play, training
+from ocean_envs import play, policies, training
 from ocean_envs.core.spaces import leaves
 from ocean_envs.evaluation.envs import evaluation_envs, ocean_game
 from ocean_envs.evaluation.episodes import Episodes
@@ -33,7 +33,8 @@ def agreement(run, path, name=None, most_steps=400):
     model = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
     names = [each.name for each in model.get_inputs()]
     policy, envs = training.load_policy(run, greedy=True), evaluation_envs(config)
-    episodes, rows = Episodes(envs, (0,)), slice(None)
+    episodes, rows, loaded = Episodes(envs, (0,)), slice(None), policies.load(path, greedy=True)
+    loaded.attach(envs)
     if len(run.learners) > 1:
         game = envs.unwrapped.game
         rows = np.isin(np.arange(12) % game.num_agents, learners(config, game)[name])
@@ -47,6 +48,10 @@ def agreement(run, path, name=None, most_steps=400):
         action, *rest = model.run(None, {name: inputs[name] for name in names})
         (memory,) = rest or [memory]
         expected = policy(episodes.obs, episodes.info, episodes.first)
+        played = loaded(episodes.obs, episodes.info, episodes.first)
+        moving = np.broadcast_to(episodes.info.get("acting", True), 12)[rows]
+        np.testing.assert_allclose(played[rows][moving], action[rows][moving], atol=1e-5)
+        assert played.dtype == expected.dtype
         assert action in envs.action_space and action.dtype == expected.dtype
         same.append(np.isclose(action, expected, atol=1e-4)[rows].mean())
         episodes.advance(envs.step(action))

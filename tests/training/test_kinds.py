@@ -5,7 +5,7 @@ import numpy as np
 import onnxruntime
 import pytest
 
-from ocean_envs import training
+from ocean_envs import policies, training
 from tests.kinds import DEPOT, LAMPS, NIM, SIGNAL
 from tests.training.test_sides import PUSH
 
@@ -39,10 +39,11 @@ def test_each_kind_is_learned_and_exported(id, arguments, least, tmp_path):
 
     model = onnxruntime.InferenceSession(training.export(run, tmp_path / "policy.onnx"))
     policy, envs = training.load_policy(run), gym.make_vec(id, 6, **arguments)
-    obs, info = envs.reset(seed=0)
+    (obs, info), loaded = envs.reset(seed=0), policies.load(tmp_path / "policy.onnx")
     for _ in range(15):
         (action,) = model.run(None, inputs_of(obs) | {"action_mask": info["action_mask"]})
         np.testing.assert_array_equal(action, policy(obs, info, np.zeros(6, bool)))
+        np.testing.assert_array_equal(action, loaded(obs, info, np.zeros(6, bool)))
         obs, *_, info = envs.step(action)
 
 
@@ -60,7 +61,7 @@ def test_an_exported_memory_stands_still_while_its_row_waits(masks, tmp_path):
     model = onnxruntime.InferenceSession(training.export(run, tmp_path / "policy.onnx"))
     names = [each.name for each in model.get_inputs()]
     assert names == ["obs", "action_mask" if masks else "acting", "memory"]
-    policy = training.load_policy(run)
+    policy, loaded = training.load_policy(run), policies.load(tmp_path / "policy.onnx")
     envs = gym.make_vec(game, 6, autoreset_mode="SameStep", **arguments)
     (obs, info), first = envs.reset(seed=0), np.ones(6, bool)
     memory = np.zeros((6, run.policy.memory_size), np.float32)
@@ -69,6 +70,8 @@ def test_an_exported_memory_stands_still_while_its_row_waits(masks, tmp_path):
         action, after = model.run(None, {name: given[name] for name in names})
         policy(obs, info, first)
         np.testing.assert_allclose(after, policy.memory, atol=1e-5)
+        loaded(obs, info, first)
+        np.testing.assert_allclose(after, loaded._memory[0], atol=1e-5)
         assert ((after == memory).all(1) == ~info["acting"]).all()
         obs, _, terminated, truncated, info = envs.step(action)
         memory = after * ~(first := terminated | truncated)[:, None]

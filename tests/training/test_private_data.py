@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 
-from ocean_envs import cli, training
+from ocean_envs import cli, policies, training
 from ocean_envs.core.series import Data, read_series
 from ocean_envs.training.runs import data, folders
 from ocean_envs.training.runs.checkpoints import read_checkpoint
@@ -99,6 +99,8 @@ def test_a_checkpoint_alone_is_exported_and_saved_again():
     whole = training.train("microgrid", env_args=arguments, run_dir="run", **SMALL)
     save(training.load(alone := shared("run")), alone)
     model = training.export(alone, "alone.onnx").read_bytes()
+    assert policies.load("alone.onnx").config.withheld == ("data", "end", "start")
+    assert b"2024-03" not in model
     assert b"digest" not in model and not list(Path("elsewhere").glob("data-*"))
     assert all(
         map(torch.equal, training.load(alone).policy.parameters(), whole.policy.parameters())

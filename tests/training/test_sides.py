@@ -13,10 +13,11 @@ import torch
 from gymnasium import spaces
 
 import ocean_envs
-from ocean_envs import play, training
+from ocean_envs import play, policies, training
 from ocean_envs.commands.train import parse_flags
 from ocean_envs.core.game import Game
 from ocean_envs.training import Config, evaluate, load, load_policy, make_config, train
+from ocean_envs.training.runs import migrations
 from tests.command_line import ocean
 from tests.kinds import DEPOT, NIM, SIGNAL, Prize, Rules
 from tests.training.loops import finished, loop_of
@@ -258,6 +259,27 @@ def test_each_exported_policy_takes_its_own_roles_observation(tmp_path):
             moves = {k: model.run(None, {"obs": obs[k][None]})[0][0] for k, model in models.items()}
             obs, rewards, *_ = env.step(moves)
         assert rewards["listener_0"] == 1
+
+
+def test_the_trained_player_and_a_file_take_seats_in_training_and_rate_it():
+    settings, earned = TINY | {"rollout_steps": 300}, []
+    for rival in ("trained", str(policies.files("pong")[0]), "random"):
+        run = train("pong", **settings | {"minibatch_size": 3600}, lineup={"paddle_1": rival})
+        earned.append(run.history[0]["return_per_1000"])
+        players = load_policy(run)
+        players.attach(envs := gym.make_vec("Ocean/Pong-v0", 8, num_agents=2))
+        seen = *envs.reset(seed=0), np.ones(8, bool)
+        assert (players(*seen) == policies.load("pong")(*seen))[1::2].all() == (rival != "random")
+    assert earned[0] == earned[1] < earned[2] - 5
+    run = train("pong", **TINY, anchors=["trained"], env_args={"points_to_win": 2})
+    assert run.history[-1]["against/trained"] < 0.1
+
+
+def test_a_stored_policy_that_was_named_trained_still_opens(tmp_path):
+    train("tag", **TINY, lineup={"prey": "mine"}, league=0.5, run_dir=tmp_path)
+    state = migrations._renamed(torch.load(tmp_path / "checkpoint.pt"), "mine", "trained")
+    torch.save(state, tmp_path / "checkpoint.pt")
+    assert list(load(tmp_path).learners) == ["policy", "trained_policy"]
 
 
 def test_seats_share_a_policy_by_its_name():

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ocean_envs.evaluation.players import attached
 from ocean_envs.training.networks.observations import take
 from ocean_envs.training.networks.padding import Padding
 from ocean_envs.training.networks.policy import Policy
@@ -58,6 +59,19 @@ class Scripted(Controller):
             self.group.actions[self.place] = bot_actions(self.group.envs, self.place)
         else:
             self.group.play_at_random(self.rows)
+
+
+class Exported(Controller):
+    """An ONNX file, which plays greedily or not as it says itself."""
+
+    def __init__(self, group: Group, rows: np.ndarray, policy: Any) -> None:
+        super().__init__(group, rows)
+        own = np.isin(np.arange(group.envs.num_envs), rows)
+        self.player = attached(policy, group.envs, int(group.rng.integers(2**63)), own)
+
+    def finish(self) -> None:
+        now = self.group.episodes
+        self.group.actions[self.place] = self.player(now.obs, now.info, now.first)[self.place]
 
 
 class Networked(Controller):

@@ -6,8 +6,8 @@ from typing import Any
 
 from ocean_envs.evaluation import ratings
 from ocean_envs.evaluation.matches import play_pair
-from ocean_envs.evaluation.players import baselines
-from ocean_envs.training.selfplay.seating import SCRIPTED, learners
+from ocean_envs.evaluation.players import baselines, open_player
+from ocean_envs.training.selfplay.seating import learners, needs_no_torch
 
 from .players import frozen_run, load_policy
 from .run import Run
@@ -32,7 +32,9 @@ class Anchors:
         opposed = len(set(envs.unwrapped.game.seat_teams())) > 1
         self.names = [*dict.fromkeys(config.anchors)] or [*baselines(envs).values()]
         self.players = {
-            name: name if name in SCRIPTED else load_policy(frozen_run(run, name))
+            name: open_player(
+                name if needs_no_torch(name) else frozen_run(run, name), game=config.env_id
+            )
             for name in self.names
         }
         seats = {name: config.env_args.get(name) for name in ("num_agents", "num_bots")}

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ocean_envs.evaluation.players import TRAINED
 from ocean_envs.training.selfplay.seating import SHARED
 
 #: Each was the default while its setting could be missing from a checkpoint.
@@ -20,6 +21,8 @@ EARLIER_DEFAULTS: dict[str, Any] = {
 def upgraded(state: dict[str, Any]) -> dict[str, Any]:
     """A checkpoint of any format, and the frozen runs in it, in the present one."""
     state, version = dict(state), state["version"]
+    if TRAINED in state.get("learners", ()):
+        state = _renamed(state, TRAINED, f"{TRAINED}_policy")
     if version >= 4:
         return state
     state["config"] = settings = EARLIER_DEFAULTS | state["config"]
@@ -35,3 +38,13 @@ def upgraded(state: dict[str, Any]) -> dict[str, Any]:
         "version": 4,
         "sources": {},
     }
+
+
+def _renamed(state: dict[str, Any], old: str, new: str) -> dict[str, Any]:
+    """For a policy of a lineup whose name now means a game's own player."""
+    for named in (state["learners"], *(each["weights"] for each in state["league"]["versions"])):
+        named |= {new if name == old else name: named.pop(name) for name in list(named)}
+    lineup = {
+        seat: new if name == old else name for seat, name in state["config"]["lineup"].items()
+    }
+    return state | {"config": state["config"] | {"lineup": lineup}}

@@ -7,12 +7,13 @@ import numpy as np
 
 from ocean_envs.core.spaces import random_actions
 from ocean_envs.evaluation.envs import find_spec, game_of, one_world
+from ocean_envs.evaluation.players import open_player
 from ocean_envs.training.networks.observations import take
 from ocean_envs.training.networks.padding import Padding
 from ocean_envs.training.networks.player import Player
 from ocean_envs.training.networks.policy import Policy
 from ocean_envs.training.ppo.controllers import bot_actions
-from ocean_envs.training.selfplay.seating import SCRIPTED, SHARED, is_path, players, rows_of
+from ocean_envs.training.selfplay.seating import SHARED, is_path, needs_no_torch, players, rows_of
 
 from .checkpoints import PathLike, as_config, frozen_state
 from .run import Run, from_checkpoint, load_to_play
@@ -21,8 +22,8 @@ from .run import Run, from_checkpoint, load_to_play
 class Part(NamedTuple):
     name: str
     seats: list[int]
-    #: A network, "bot" or "random".
-    player: Policy | str
+    #: A network, an exported policy, "bot" or "random".
+    player: Any
     #: The run that it belongs to.
     run: Run
 
@@ -47,6 +48,8 @@ def cast(run: Run, envs: Any) -> list[Part]:
         try:
             if isinstance(player, Policy):
                 Padding(player, envs, own)
+            elif not isinstance(player, str):
+                player.attach(envs, run.config.seed)
         except ValueError as error:
             raise ValueError(f"{name} does not fit its seats: {error}") from None
     return parts
@@ -58,8 +61,8 @@ def _parts(run: Run, game: Any, wanted: Collection[int]) -> list[Part]:
     for name, all_seats in players(run.config, game).items():
         if not (own := [seat for seat in all_seats if seat in wanted]):
             continue
-        if name in SCRIPTED:
-            parts.append(Part(name, own, name, run))
+        if needs_no_torch(name):
+            parts.append(Part(name, own, open_player(name, game=run.config.env_id), run))
         elif is_path(name):
             parts += [each._replace(name=name) for each in _parts(frozen_run(run, name), game, own)]
         elif name in run.learners:
@@ -102,7 +105,7 @@ class Lineup(TrainedPolicy):
     def _seat(self, envs: Any) -> None:
         parts: list[Any] = []
         for _, own, player, run in cast(self.run, envs):
-            if isinstance(player, str):
+            if not isinstance(player, Policy):
                 parts.append((own, player, None))
                 continue
             plays = Player(player, self.greedy and run is self.run, run.skips_waiting)
@@ -133,6 +136,8 @@ class Lineup(TrainedPolicy):
                 if self._envs is None:
                     raise ValueError("a bot plays some seats of this run: call attach(envs) first")
                 actions[rows] = bot_actions(self._envs, rows)
+            elif player != "random":
+                actions[rows] = player(obs, info, first)[rows]
         return actions
 
 

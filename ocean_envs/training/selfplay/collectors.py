@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ocean_envs.training.networks.policy import Policy
-from ocean_envs.training.ppo.controllers import Controller, Learning, Networked, Scripted
+from ocean_envs.training.ppo.controllers import Controller, Exported, Learning, Networked, Scripted
 from ocean_envs.training.ppo.groups import Group
 from ocean_envs.training.ppo.loop import Collector
 from ocean_envs.training.settings.config import Config
@@ -20,7 +20,7 @@ from .seating import learns, rows_of
 def make_collector(
     config: Config, group: Group, cast: Sequence[tuple[Any, ...]], league: League
 ) -> Collector:
-    """``cast`` has each player's name, its seats, and a network, "bot" or "random"."""
+    """``cast`` has each player's name, its seats, and a network, an export, "bot" or "random"."""
     if config.multi_agent and not group.episodes.same_step:
         raise ValueError(f"{config.multi_agent[0]} needs the autoreset_mode SAME_STEP")
     count = group.envs.num_envs
@@ -31,7 +31,8 @@ def make_collector(
     for name, seats, player, *_ in cast:
         rows = rows_of(seats, group.seats, count)
         if not learns(name):
-            others.append((Scripted if isinstance(player, str) else Networked)(group, rows, player))
+            fixed = Networked if isinstance(player, Policy) else Exported
+            others.append((Scripted if isinstance(player, str) else fixed)(group, rows, player))
             continue
         if not len(own := rows[~past[rows]]):
             raise ValueError(f"the league leaves {name} no row: raise num_envs")

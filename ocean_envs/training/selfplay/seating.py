@@ -9,9 +9,10 @@ import numpy as np
 
 from ocean_envs.core.config import suggest
 from ocean_envs.core.game import Game, role_of
+from ocean_envs.evaluation.players import BUILT_IN, TRAINED
+from ocean_envs.policies import is_file
 from ocean_envs.training.settings.config import Config
 
-SCRIPTED = ("bot", "random")
 SHARED = "policy"  # the name of the one that plays every seat with no other player
 MOST_POLICIES = 32
 
@@ -20,12 +21,16 @@ def is_path(player: str) -> bool:
     return "/" in player or os.sep in player or player.endswith(".pt")
 
 
+def needs_no_torch(player: str) -> bool:
+    return player in (*BUILT_IN, TRAINED) or is_file(player)
+
+
 def learns(player: str) -> bool:
-    return player not in SCRIPTED and not is_path(player)
+    return not needs_no_torch(player) and not is_path(player)
 
 
 def players(config: Config, game: Game[Any]) -> dict[str, list[int]]:
-    """The seats of each player: a policy's name, "bot", "random" or a frozen run's path."""
+    """The seats of each player: a policy's name, "bot", "random", "trained" or a path."""
     seats = defaultdict(list)
     for seat, agent in enumerate(game.agent_names()):
         usual = {"shared": SHARED, "role": role_of(agent), "seat": agent}[config.policies]

@@ -52,7 +52,7 @@ ClassName = Annotated[
     BeforeValidator(as_name),
     "a class, or FILE:CLASS with the file in the working folder or on PYTHONPATH",
 ]
-Players = Annotated[tuple[Text, ...], 'a list of "random", "bot" and runs\' folders']
+Players = Annotated[tuple[Text, ...], 'a list of "random", "bot", "trained" and paths']
 Versions = Annotated[Count, Field(le=1024), "a whole number from 1 to 1,024"]
 Widths = Annotated[
     tuple[Width, ...],
@@ -132,7 +132,9 @@ class Config:
     wandb: Text | None = _setting(None, "also log to this Weights & Biases project")
 
     policies: Literal["shared", "role", "seat"] = _setting("shared", "one, or one for each")
-    lineup: Lineup = _setting({}, "ROLE=PLAYER or AGENT=PLAYER: a name, bot, random or a run")
+    lineup: Lineup = _setting(
+        {}, "ROLE=PLAYER or AGENT=PLAYER: a name, bot, random, trained or a path"
+    )
     critic: Literal["own", "central", "params"] = _setting(
         "own", "central sees the world's state (MAPPO), and params the values that were drawn"
     )
