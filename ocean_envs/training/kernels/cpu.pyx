@@ -7,7 +7,7 @@ samples passes through every layer while it is in the cache. ``to_x`` is the gra
 import numpy as np
 
 cimport cython
-from libc.math cimport INFINITY, M_PI, expf, isfinite, logf, pow, sqrt, sqrtf
+from libc.math cimport INFINITY, M_PI, expf, fabsf, isfinite, logf, pow, sqrt, sqrtf
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 

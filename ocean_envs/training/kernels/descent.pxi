@@ -64,8 +64,8 @@ cdef class Descent(Arena):
         cdef float unbias = 1 / (1 - pow(self.beta2, self.steps[0]))
         for j in range(self.weight.shape[0] * self.weight.shape[1]):
             slope = shrink * grad[j]
-            mean[j] += new * (slope - mean[j])
-            square[j] += newer * (slope * slope - square[j])
+            mean[j] = flushed(mean[j] + new * (slope - mean[j]), 1e-20)
+            square[j] = flushed(square[j] + newer * (slope * slope - square[j]), 1e-30)
             weight[j] -= step * mean[j] / (sqrtf(square[j] * unbias) + epsilon)
 
     cdef void _muon(self, float rate, float shrink) noexcept nogil:
@@ -78,7 +78,7 @@ cdef class Descent(Arena):
         cdef Py_ssize_t j, size = <Py_ssize_t> rows * columns
         for j in range(size):
             slope = shrink * grad[j]
-            mean[j] = slope + momentum * (mean[j] - slope)
+            mean[j] = flushed(slope + momentum * (mean[j] - slope), 1e-20)
             ahead[j] = slope + momentum * (mean[j] - slope)
         cdef float scale = 1 / (length_of(ahead, size) + 1e-12)
         for j in range(size):
@@ -114,6 +114,11 @@ cdef class Descent(Arena):
         cdef const float* right = packed(&self.using, self.using.right, factor, width, width)
         multiply(&self.using, self.other, NULL, 0, self.x, width, right, self.height, width, width)
         self.x, self.other = self.other, self.x
+
+
+cdef inline float flushed(float mean, float least) noexcept nogil:
+    """With no gradient, a running mean sinks into the denormals, where Intel's cores crawl."""
+    return 0 if fabsf(mean) < least else mean
 
 
 cdef double length_of(const float* values, Py_ssize_t size) noexcept nogil:
