@@ -149,9 +149,12 @@ cdef inline bint is_new(World* world, int seat, Deed deed, int subject) noexcept
 
 
 cdef inline void achieve(World* world, int seat, Deed deed, int subject) noexcept nogil:
+    cdef int index = world.tables.unlocks[<int> deed][subject]
     if is_new(world, seat, deed, subject):
-        unlocked(world, seat)[world.tables.unlocks[<int> deed][subject]] = True
+        unlocked(world, seat)[index] = True
         world.agents[seat].reward += world.params[seat].achievement_reward
+        if index >= FIRST_LATE:
+            world.agents[seat].reward += world.params[seat].late_reward
         world.agents[seat].score += 1
 
 
