@@ -126,9 +126,8 @@ def _stable_baselines3(subject: Subject) -> bool:
         with warnings.catch_warnings():
             _allow_ported_bounds(subject)
             # It advises against any shape but a vector or an image, such as a board's.
-            if subject.arguments.get("obs_type") in ("grid", "image") or _is_structured(
-                subject.game
-            ):
+            boards = subject.arguments.get("obs_type") in ("grid", "image", "afterstates")
+            if boards or _is_structured(subject.game):
                 warnings.filterwarnings(
                     "ignore",
                     "(?s).*(unconventional shape|is an image|for an image|minimal resolution)",

@@ -14,6 +14,7 @@ from ocean_envs.evaluation import cross_table, evaluate, matches, ratings
 
 from .networks.encoder import Encoder
 from .networks.policy import Outputs, Policy
+from .ntuples import TD, NTuples
 from .ppo.algorithm import PPO
 from .ppo.samples import Batch, Rollout
 from .runs.onnx_export import export, export_all
@@ -25,7 +26,7 @@ from .settings.overrides import override
 from .trainer import train
 
 __all__ = [
-    "PPO", "Batch", "Config", "Encoder", "Outputs", "Policy", "Rollout", "Run", "Task",
-    "TrainedPolicy", "cross_table", "evaluate", "export", "export_all", "load", "load_policy",
-    "make_config", "matches", "override", "ratings", "train",
+    "PPO", "TD", "Batch", "Config", "Encoder", "NTuples", "Outputs", "Policy", "Rollout", "Run",
+    "Task", "TrainedPolicy", "cross_table", "evaluate", "export", "export_all", "load",
+    "load_policy", "make_config", "matches", "override", "ratings", "train",
 ]  # fmt: skip

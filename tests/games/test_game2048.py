@@ -195,6 +195,7 @@ def test_maskable_ppo_never_plays_an_illegal_move(native):
         {},
         {"max_illegal_moves": 2, "illegal_reward": -1.0, "four_chance": (0.0, 1.0)},
         {"max_episode_steps": 50, "point_reward": 0.25, "move_reward": 1.0, "obs_type": "grid"},
+        {"max_episode_steps": 150, "obs_type": "afterstates"},
     ],
 )
 def test_the_twin_agrees(arguments):
@@ -216,8 +217,9 @@ def test_a_snapshot_that_could_pass_the_largest_tile_is_refused(board):
         set_up(board)
 
 
-def test_another_set_up_conforms():
-    check_game(ID, obs_type="grid", four_chance=(0, 1), max_illegal_moves=2)
+@pytest.mark.parametrize("obs_type", ["grid", "afterstates"])
+def test_another_set_up_conforms(obs_type):
+    check_game(ID, obs_type=obs_type, four_chance=(0, 1), max_illegal_moves=2)
 
 
 def test_golden_trajectories():

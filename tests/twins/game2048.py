@@ -25,6 +25,10 @@ def moved(board, direction):
     return after, points
 
 
+def exponents(board):
+    return [value.bit_length() - 1 if value else 0 for value in board]
+
+
 class Twin(TwinBase):
     def __init__(
         self,
@@ -40,7 +44,7 @@ class Twin(TwinBase):
     ):
         self.point_reward, self.move_reward = point_reward, move_reward
         self.illegal_reward, self.max_illegal_moves = illegal_reward, max_illegal_moves
-        self.four_chance = four_chance
+        self.four_chance, self.obs_type = four_chance, obs_type
         super().__init__(seed, num_agents, 0, max_episode_steps)
 
     def draw_params(self, seat, new_world):
@@ -77,4 +81,7 @@ class Twin(TwinBase):
         agent.terminated = stuck or self.illegal_moves == self.max_illegal_moves
 
     def observe(self, seat):
-        return [value.bit_length() - 1 if value else 0 for value in self.board]
+        if self.obs_type != "afterstates":
+            return exponents(self.board)
+        boards = [moved(self.board, direction)[0] for direction in range(4)]
+        return [exponents(each) if each != self.board else [0] * 16 for each in boards]

@@ -29,7 +29,9 @@ PALETTE = {0: s.Tile((27, 34, 49), look="block")} | {
 
 @dataclass(frozen=True)
 class Game2048Config(Config):
-    obs_type: Literal["flat", "grid"] = arg("flat", "the board as a vector or as a square")
+    obs_type: Literal["flat", "grid", "afterstates"] = arg(
+        "flat", "the board as a vector, as a square, or as each move would leave it"
+    )
     point_reward: float = arg(1.0, "for each point that a move scores")
     move_reward: float = arg(0.0, "for a legal move")
     illegal_reward: float = arg(0.0, "for an illegal move")
@@ -57,7 +59,7 @@ class Game2048(Game[Game2048Config]):
     keys = Keys(arrows(up=0, right=1, down=2, left=3), mode="turns")
 
     def setup(self) -> None:
-        shape = (4, 4) if self.config.obs_type == "grid" else (16,)
+        shape = {"flat": (16,), "grid": (4, 4), "afterstates": (4, 4, 4)}[self.config.obs_type]
         self.observation_space = spaces.Box(0, MAX_TILE, shape, np.uint8)
         self.action_space = spaces.Discrete(4)
 

@@ -66,6 +66,7 @@ include "moves.pxi"
 cdef class Game2048Rules(Game2048Board):
     cdef int32_t[::1] illegal_moves     # in a row
     cdef Params[:, ::1] params
+    cdef bint shows_afterstates
 
     cdef void step_world(self, int world) noexcept nogil:
         cdef Params* params = &self.params[world, 0]
@@ -98,13 +99,27 @@ cdef class Game2048Rules(Game2048Board):
         self.illegal_moves[world] = 0
 
     cdef void observe(self, int world, int seat, void* out) noexcept nogil:
-        memcpy(out, &self.cells[world, 0], CELLS)
+        if self.shows_afterstates:
+            self.write_afterstates(world, <uint8_t*> out)
+        else:
+            memcpy(out, &self.cells[world, 0], CELLS)
+
+    cdef void write_afterstates(self, int world, uint8_t* out) noexcept nogil:
+        """The board after each move, before its new tile. An illegal move's is empty."""
+        cdef int direction, points
+        cdef Board board
+        for direction in range(4):
+            board = self.after_move(world, direction, &points)
+            if not self.is_legal(world, direction):
+                board = empty_board()
+            memcpy(out + direction * CELLS, &board, CELLS)
 
     cdef int bot_action(self, int world, int seat) noexcept nogil:
         return best_move(&self.moves[world])
 
     def allocate(self, game):
         self.allocate_board()
+        self.shows_afterstates = game.config.obs_type == "afterstates"
         self.illegal_moves = self.per_world("illegal_moves", np.int32)
         self.params = self.per_seat("params", <Params[:1]> LAYOUT)
 

@@ -24,6 +24,8 @@ Arrays = tuple[Any, Any, Any, Any]
 
 def can_compile(policy: Policy, steps: int = 1) -> bool:
     """Whether the kernels can run the layers after the encoder, over this many steps."""
+    if policy.head is None:
+        return False
     widest = max(max(layer.weight.shape) for layer in [*policy.layers, policy.head])
     return (
         bool(ROUTINES)

@@ -48,8 +48,8 @@ class Optimizer(torch.optim.Adam):
         for name, each in (*policy.named_parameters(), *algorithm.named_parameters()):
             if each.requires_grad and each.dtype != torch.float32:
                 raise ValueError(f"{name} must be float32 to be trained, not {each.dtype}")
-        super().__init__(self.parameters, eps=1e-5, fused=True)
-        tables = {policy.head.weight, getattr(policy, "log_std", None)}
+        super().__init__([{"params": self.parameters}], eps=1e-5, fused=True)  # maybe none
+        tables = {getattr(policy.head, "weight", None), getattr(policy, "log_std", None)}
         for module in both.modules():
             tables.add(getattr(module, "tile_table", None))
             tables.add(

@@ -28,7 +28,7 @@ class Player:
 
     def __init__(self, policy: Policy, greedy: bool = False, skips_waiting: bool = True) -> None:
         self.policy, self.greedy, self.skips_waiting = policy, greedy, skips_waiting
-        self.memory = policy.head.bias.new_zeros(0, policy.memory_size)
+        self.memory = torch.zeros(0, policy.memory_size, device=policy.device)
 
     def attach(self, envs: Any) -> None:
         """Gets ready to play this vector environment, or says why it cannot."""

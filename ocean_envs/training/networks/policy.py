@@ -59,18 +59,18 @@ class Policy(nn.Module):
         #: The number of choices in each part of an action.
         self.choices = choices_of(actions)
         self.discrete = bool(self.choices)
-        self.encoder: Any = self.new_encoder(config.hidden[0])
+        # The last output is the value.
+        hidden, outputs = config.hidden, (sum(self.choices) or gym.spaces.flatdim(actions)) + 1
+        self.encoder: Any = self.new_encoder([*hidden, outputs][0])
         self.activation = torch.relu if config.activation == "relu" else torch.tanh
         #: False keeps to plain PyTorch on a CPU too, as on other devices.
         self.use_kernels = True
 
-        # The last output is the value.
-        hidden, outputs = config.hidden, (sum(self.choices) or gym.spaces.flatdim(actions)) + 1
         sizes = [list(pair) for pair in pairwise([*hidden, outputs])]
         self.wide = any(min(pair) >= NARROWEST_HALVED for pair in sizes[:-1])
-        self.memory_size = {"none": 0, "gru": hidden[-1], "mingru": max(min(hidden) // 2, 1)}[
-            config.recurrent
-        ]
+        self.memory_size = 0
+        if config.recurrent != "none":
+            self.memory_size = hidden[-1] if config.recurrent == "gru" else max(min(hidden) // 2, 1)
         # A minGRU reads the last layer's input, and that layer reads both.
         self.memory_place, self.min_gru = max(len(hidden) - 2, 0), None
         if config.recurrent == "mingru":
@@ -78,7 +78,10 @@ class Policy(nn.Module):
         check_memory(16 * sum(map(math.prod, sizes)), "the network, with its optimiser,")
         self.layers: Any = nn.ModuleList(nn.Linear(inputs, width) for inputs, width in sizes[:-1])
         self.cell = nn.GRUCell(hidden[-1], hidden[-1]) if config.recurrent == "gru" else None
-        self.head, self.feature_size = nn.Linear(sizes[-1][0], outputs), sizes[-1][0]
+        self.feature_size = sizes[-1][0] if hidden else outputs
+        #: With no hidden layers there is none, and the encoder gives the outputs.
+        self.head: Any = nn.Linear(self.feature_size, outputs) if hidden else None
+        self._anchor = nn.Buffer(torch.zeros(()), persistent=False)  # it tells the device
         ours = [] if config.encoder else self.encoder.modules()
         for layer in (*ours, *self.layers, self.head):
             if isinstance(layer, nn.Linear | nn.Conv2d):
@@ -89,7 +92,8 @@ class Policy(nn.Module):
                 block.get_parameter("weight").data /= math.sqrt(2 * len(self.layers))
         if config.recurrent == "mingru":
             self.min_gru = MinGRU(hidden[self.memory_place], self.memory_size)
-        self.head.weight.data[:-1] *= 0.01  # start with every action about as likely
+        if self.head:
+            self.head.weight.data[:-1] *= 0.01  # start with every action about as likely
         if not self.discrete:
             self.log_std = nn.Parameter(torch.full((outputs - 1, 1), config.log_std))
         self.distribution = (
@@ -108,11 +112,11 @@ class Policy(nn.Module):
 
     @property
     def device(self) -> torch.device:
-        return self.head.bias.device
+        return self._anchor.device
 
     @property
     def compiled(self) -> bool:
-        return self.use_kernels and self.head.bias.is_cpu
+        return self.use_kernels and self._anchor.is_cpu
 
     @property
     def size(self) -> int:
@@ -150,6 +154,9 @@ class Policy(nn.Module):
         return self._trunk(x, mask, memory, first)
 
     def _trunk(self, x: Tensor, mask: Tensor | None, memory: Tensor, first: Tensor) -> Outputs:
+        if self.head is None:
+            x = x.float()
+            return Outputs(x, masked(x[:, :-1], mask), x[:, -1], self.distribution, memory)
         rows, x = memory.shape[0], self.activation(x)
         for place, layer in enumerate([*self.layers, None]):
             inputs = x

@@ -56,6 +56,13 @@ class PPO(nn.Module, Extensible):
         self.log(policy_loss=policy_loss, value_loss=value_loss, entropy=entropy, kl=kl)
         return policy_loss + config.value_coef * value_loss - config.entropy_coef * entropy
 
+    def learn(self, batch: Batch, rate: float) -> None:
+        """Override it to change the weights yourself, in place of ``loss`` and the optimiser.
+
+        It is called for each minibatch, without gradients. ``rate`` is the learning rate by now.
+        """
+        raise NotImplementedError("learn takes the place of Ocean's own step, and cannot call it")
+
     def log(self, **numbers: Tensor | float) -> None:
         """Puts numbers into the run's history, logs and picture, as their means over an update."""
         for name, value in numbers.items():

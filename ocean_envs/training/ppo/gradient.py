@@ -32,7 +32,7 @@ class Gradient:
             policy.compiled or policy.config.encoder or policy.config.algorithm
         )
         sizes = [each.numel() for each in parameters]
-        self.sums = policy.head.bias.new_zeros(sum(sizes) + 1)
+        self.sums = torch.zeros(sum(sizes) + 1, device=policy.device)
         pieces = zip(parameters, self.sums[:-1].split(sizes), strict=True)
         self.grads = {each: piece.view_as(each) for each, piece in pieces}
         for parameter, grad in self.grads.items():
@@ -70,6 +70,14 @@ class Gradient:
             self._graphs[key] = picked.clone(), Graph(self.stream)
         place, graph = self._graphs[key]
         graph.run(self._sum_up, place.copy_(picked))
+
+    @torch.no_grad()
+    def hand_over(self, picked: Tensor, rate: float) -> None:
+        """For an algorithm that takes its own steps."""
+        samples = self._samples(picked)
+        if len(samples := samples[self._column("valid", samples)]):
+            self.algorithm.learn(Batch(self.rollout, samples, self.buffer.imitating, None), rate)
+            self._note(len(samples))
 
     def logged(self) -> dict[str, float]:
         pairs = self._logged.items()

@@ -12,6 +12,7 @@ from ocean_envs.training import kernels
 from ocean_envs.training.networks import compiled
 from ocean_envs.training.networks.optimizer import Optimizer
 
+from .algorithm import PPO
 from .buffer import RolloutBuffer
 from .compiled_gradient import CompiledGradient
 from .gradient import Gradient
@@ -35,6 +36,11 @@ class Update:
     ) -> None:
         self.buffer, self.optimizer, self.pool, self.ranks = buffer, optimizer, pool, ranks
         self.policy, self.config = policy, config = buffer.policy, buffer.algorithm.config
+        self.own_steps = type(buffer.algorithm).learn is not PPO.learn
+        if self.own_steps and ranks.size > 1:
+            raise ValueError(f"{config.algorithm} takes its own steps, so it needs one process")
+        if not (self.own_steps or optimizer.parameters):
+            raise ValueError(f"{config.encoder} has no weights that a loss can train")
         total = config.rollout_steps * ranks.sums(buffer.shape[1])[0]
         self.minibatches = max(round(total / config.minibatch_size), 1)
         self.stream = Stream(policy.device)
@@ -52,6 +58,9 @@ class Update:
         shared = torch_threads(self.pool.size) if gradient.uses_torch else nullcontext()
         with self.stream.current(), shared, gradient.over(rollout):
             for picked in self._minibatches():
+                if self.own_steps:
+                    gradient.hand_over(picked, rate)
+                    continue
                 gradient(picked)
                 self.ranks.add_up(self.sums)
                 self._compiled_step(rate) if self.descents else self.graph.run(self._step)

@@ -56,8 +56,8 @@ Players = Annotated[tuple[Text, ...], 'a list of "random", "bot", "trained" and 
 Versions = Annotated[Count, Field(le=1024), "a whole number from 1 to 1,024"]
 Widths = Annotated[
     tuple[Width, ...],
-    Field(min_length=1, max_length=MOST_LAYERS),
-    f"a list of 1 to {MOST_LAYERS} widths, each from 1 to {MOST_WIDTH:,}",
+    Field(max_length=MOST_LAYERS),
+    f"a list of up to {MOST_LAYERS} widths, each from 1 to {MOST_WIDTH:,}",
 ]
 Tables = Annotated[
     tuple[tuple[Annotated[int, Field(ge=-128, le=127)], ...], ...],
@@ -159,6 +159,8 @@ class Config:
         for ours, theirs in RIVALS:
             if getattr(self, ours) and getattr(self, theirs) != SETTINGS[theirs].default:
                 raise ValueError(f"{ours} takes the place of {theirs}: set only one of them")
+        if not self.hidden and (not self.encoder or self.recurrent != "none"):
+            raise ValueError("hidden must be one or more widths, but for an encoder with no memory")
         for name in BASES:
             if getattr(self, f"{name}_args") and not getattr(self, name):
                 raise ValueError(f"{name}_args are the settings of a class: give the {name} too")

@@ -32,6 +32,7 @@ def unused(config: Config, names: Iterable[str]) -> dict[str, str]:
         "league_every": (config.league, "a league"),
         "league_size": (config.league, "a league"),
         "residual": (any(a == b for a, b in layers), "two equal widths in a row in hidden"),
+        "activation": (config.hidden, "a width in hidden"),
         "async_step": (config.groups != 1, "at least two groups"),
     }
     if {"log_std", "precision", "opening", *FIRST_LAYER}.intersection(names):
