@@ -30,6 +30,7 @@ nav:
       - MountainCar: games/mountaincar.md
   - Using them:
       - The APIs: api.md
+      - Trained players: trained.md
       - Rendering and play: rendering.md
       - From your problem to a deployed policy: randomization.md
       - Your own data: data.md

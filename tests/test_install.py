@@ -81,7 +81,8 @@ def check_contents(sdist, wheel):
     with zipfile.ZipFile(wheel) as archive:
         in_wheel = set(archive.namelist())
     sources = ours("*.py", "*.pyx", "*.pxd", "*.pxi", "*.pyi", "*.h", "*.in", "*.json", "py.typed")
-    assert "ocean_envs/core/batch.pxd" in sources
+    sources |= ours("*.onnx")
+    assert {"ocean_envs/core/batch.pxd", "ocean_envs/policies/snake.onnx"} <= sources
     assert sources - in_sdist == set()
     assert sources - in_wheel == set()
     assert [name for name in in_sdist if name.endswith((".so", ".c"))] == []
@@ -113,6 +114,7 @@ def check_the_installed_trainer(scratch, wheel):
         )
     assert "num_levels=1000000" in scratch.run("ocean train maze --total-steps 1 --run-dir a")
     scratch.run("ocean record a a.mp4 --steps 2 && ocean export a a.onnx")
+    scratch.run("ocean record snake a.png --policy trained --steps 2")
 
 
 def follow_the_tutorial(scratch):
