@@ -12,6 +12,7 @@ check_compiled(__name__, f"{__name__}.kernels", f"{__name__}.ppo")
 
 from ocean_envs.evaluation import cross_table, evaluate, matches, ratings
 
+from .networks.boards import BoardNetwork
 from .networks.encoder import Encoder
 from .networks.policy import Outputs, Policy
 from .ntuples import TD, NTuples
@@ -26,7 +27,7 @@ from .settings.overrides import override
 from .trainer import train
 
 __all__ = [
-    "PPO", "TD", "Batch", "Config", "Encoder", "NTuples", "Outputs", "Policy", "Rollout", "Run",
-    "Task", "TrainedPolicy", "cross_table", "evaluate", "export", "export_all", "load",
-    "load_policy", "make_config", "matches", "override", "ratings", "train",
+    "PPO", "TD", "Batch", "BoardNetwork", "Config", "Encoder", "NTuples", "Outputs", "Policy",
+    "Rollout", "Run", "Task", "TrainedPolicy", "cross_table", "evaluate", "export", "export_all",
+    "load", "load_policy", "make_config", "matches", "override", "ratings", "train",
 ]  # fmt: skip

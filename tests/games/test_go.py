@@ -89,6 +89,12 @@ def test_area_and_komi_decide(komi, rewards):
     assert game.play(PASS) == rewards and game.ended.all()
 
 
+def test_points_and_stones_may_be_paid_and_leave_the_score_alone():
+    game = Position("..bw. " * 5, komi=1, point_reward=0.25, stone_reward=-0.5)
+    assert game.play(0) == [-0.5, 0] and game.play(PASS) == [0, 0]
+    assert game.play(PASS) == [2, -2] and game.info["score"].tolist() == [1, -1]
+
+
 def test_a_region_that_touches_both_is_nobodys():
     assert Position("b...w", komi=0).play(PASS, PASS) == [0, 0]
 

@@ -79,6 +79,7 @@ CASES = {
     "league": (0.5, "--league 0.5", GOES_ON, "connectfour"),
     "league_every": (1, "--league-every 1", GOES_ON, "connectfour", LEAGUE),
     "league_size": (2, "--league-size 2", GOES_ON, "connectfour", LEAGUE),
+    "sparring": (0.5, "--sparring 0.5", GOES_ON, "connectfour"),
     "anchors": (("random",), "--anchors random", GOES_ON, "connectfour"),
     "opening": (2, "--opening 2", GOES_ON, "connectfour"),
     "imitation": (99, "--imitation 99", GOES_ON),
@@ -124,7 +125,8 @@ def test_a_setting_is_given_saved_resumed_written_and_read(name):
     by_flag = from_file(asdict(base), *(flag or "").split())
     config = make_config(**{"settings": "mine.json"} | given)
     assert holds(config, name, value) and by_flag == (config if flag else base)
-    if not isinstance(value, dict) and name not in ("policies", "league", "sparse", "tile_tables"):
+    reaching = ("policies", "league", "sparring", "sparse", "tile_tables")
+    if not isinstance(value, dict) and name not in reaching:
         changed = {each for each in SETTINGS if getattr(base, each) != getattr(config, each)}
         assert changed - {f"{name}_args", "total_steps" * (name == "seconds")} == {name}
     assert from_file(asdict(config)) == config

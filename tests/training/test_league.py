@@ -107,3 +107,19 @@ def test_crowds_and_teams_have_leagues(game, settings):
     run = train(game, **settings, env_args=arguments, eval_args=arguments)
     assert len(run.league.versions) > 3 and "rating" in run.history[-1]
     assert {version.wins for version in run.league.versions} != {0.5}
+
+
+def test_the_bot_spars_in_the_worlds_after_the_leagues():
+    rounds = rounds_of(FOUR, {"num_agents": 2}, num_envs=32, league=0.25, sparring=0.5)
+    (collector,), group = rounds.collectors, rounds.group
+    bot, past, _ = collector.controllers
+    assert (past.rows // 2).tolist() == [0, 1, 2, 3] and (bot.rows // 2).tolist() == [*range(4, 12)]
+    assert (bot.rows % 2).sum() == 4 and collector.counted.sum() == 20
+    for _ in range(5):
+        rounds.collect()
+        bot.finish()
+        assert (group.actions[bot.rows] == group.envs.bot_actions()[bot.rows]).all()
+    with pytest.raises(ValueError, match="sum must be at most 1"):
+        Config(league=0.6, sparring=0.6)
+    with pytest.raises(ValueError, match="sparring needs opponents"):
+        train("foraging", sparring=0.5, total_steps=1)

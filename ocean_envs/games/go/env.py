@@ -48,6 +48,8 @@ class GoConfig(DuelConfig):
     bot_playouts: IntRange = arg(
         100, "games that the bot imagines for a move; 0 plays at random", low=0, high=10_000
     )
+    point_reward: float = arg(0.0, "at the end, times a side's lead in points")
+    stone_reward: float = arg(0.0, "for each stone that it plays")
 
 
 class Go(DuelGame[GoConfig]):

@@ -4,7 +4,7 @@ cimport cython
 from libc.stdint cimport int8_t, int16_t, int32_t, uint8_t, uint16_t
 from libc.string cimport memcpy, memset
 
-from ocean_envs.core.batch cimport LAYOUT, Batch
+from ocean_envs.core.batch cimport LAYOUT, Agent, Batch
 from ocean_envs.core.duel cimport (
     FIRST, NEITHER, SECOND, Duel, begin_duel, finish, other, seat_to_move, settle, side_of,
 )
@@ -37,6 +37,8 @@ ctypedef struct Params:
     double loss_reward
     double draw_reward
     double illegal_reward
+    double point_reward
+    double stone_reward
     double komi
     int32_t bot_playouts
 
@@ -91,9 +93,12 @@ cdef int area_lead(const Board* board) noexcept nogil:
     return lead
 
 
-cdef inline int winner_of(const Board* board, double komi) noexcept nogil:
-    cdef double lead = area_lead(board) - komi
+cdef inline int leader(double lead) noexcept nogil:
     return FIRST if lead > 0 else SECOND if lead < 0 else NEITHER
+
+
+cdef inline int winner_of(const Board* board, double komi) noexcept nogil:
+    return leader(area_lead(board) - komi)
 
 
 @cython.final
@@ -115,6 +120,7 @@ cdef class GoRules(GoBoards):
             moves.passes = min(moves.passes + 1, <int> PASSES_TO_END)
         elif is_legal(&board, point_of(&board, move), side):
             play(&board, point_of(&board, move), side)
+            self.agents[world, seat].reward += self.params[world, seat].stone_reward
             moves.passes = 0
         else:
             finish(&self.agents[world, seat], -1, self.params[world, seat].illegal_reward)
@@ -123,15 +129,19 @@ cdef class GoRules(GoBoards):
         moves.last, duel.turn = move, other(side)
         self.store(world, &board, stone_of(side), stone_of(other(side)))
         if moves.passes == PASSES_TO_END:
-            self.end(world, winner_of(&board, self.params[world, 0].komi))
+            self.end(world, &board)
 
-    cdef void end(self, int world, int winner) noexcept nogil:
-        cdef int seat
+    cdef void end(self, int world, const Board* board) noexcept nogil:
+        cdef double lead = area_lead(board) - self.params[world, 0].komi
+        cdef int seat, side
+        cdef Agent* agent
         cdef Params* params
         for seat in range(2):
-            params = &self.params[world, seat]
+            params, side = &self.params[world, seat], side_of(&self.duels[world], seat)
+            agent = &self.agents[world, seat]
+            agent.reward += params.point_reward * (lead if side == FIRST else -lead)
             settle(
-                &self.agents[world, seat], side_of(&self.duels[world], seat), winner,
+                agent, side, leader(lead),
                 params.win_reward, params.loss_reward, params.draw_reward,
             )
 

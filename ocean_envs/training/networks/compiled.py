@@ -37,6 +37,11 @@ def can_compile(policy: Policy, steps: int = 1) -> bool:
     )
 
 
+def can_descend(policy: Policy) -> bool:
+    """Whether they take the optimiser's step. With no head, there may be nothing else for them."""
+    return can_compile(policy) if policy.head else bool(ROUTINES) and policy.compiled
+
+
 def knows_encoder(policy: Policy) -> bool:
     """Whether they also run the encoder. A subclass may compute anything, so it is not known."""
     encoder = policy.encoder

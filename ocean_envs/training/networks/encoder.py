@@ -27,6 +27,7 @@ class Encoder(nn.Module, Extensible):
     """
 
     _setting, _given_arguments = "encoder", 2
+    _wide = False  # whether its own `_encode` gains from bfloat16
 
     def __init__(self, space: Space, width: int) -> None:
         super().__init__()
@@ -66,7 +67,7 @@ def users_encoder(config: Config, space: Space, width: int) -> Encoder:
         doing = f"reads {rows} rows of {_briefly(space)}"
         with torch.no_grad():
             out = encoder.eval()(
-                encoder._packing.unpack(torch.tensor(encoder._prepare(batch.sample())))
+                encoder._packing.unpack(torch.tensor(encoder._packing.pack(batch.sample())))
             )
     except Exception as error:
         raise ValueError(

@@ -67,7 +67,7 @@ class Policy(nn.Module):
         self.use_kernels = True
 
         sizes = [list(pair) for pair in pairwise([*hidden, outputs])]
-        self.wide = any(min(pair) >= NARROWEST_HALVED for pair in sizes[:-1])
+        self.wide = self.encoder._wide or any(min(pair) >= NARROWEST_HALVED for pair in sizes[:-1])
         self.memory_size = 0
         if config.recurrent != "none":
             self.memory_size = hidden[-1] if config.recurrent == "gru" else max(min(hidden) // 2, 1)

@@ -52,7 +52,7 @@ class Scripted(Controller):
         super().__init__(group, rows)
         self.name = name
         if name == "bot" and not group.envs.unwrapped.has_bot:
-            raise ValueError(f"the lineup asks for a bot, and {group.game.title} has none")
+            raise ValueError(f"the settings ask for a bot, and {group.game.title} has none")
 
     def finish(self) -> None:
         if self.name == "bot":

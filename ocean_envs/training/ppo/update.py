@@ -47,7 +47,7 @@ class Update:
         kind = CompiledGradient if compiled.can_compile(policy, buffer.shape[0]) else Gradient
         self.gradient = kind(buffer, optimizer.parameters, pool, self.stream)
         self.sums = self.gradient.sums
-        self.descents = compiled.descents(optimizer, policy) if compiled.can_compile(policy) else []
+        self.descents = compiled.descents(optimizer, policy) if compiled.can_descend(policy) else []
         self.rate, self.graph = self.sums.new_zeros(()), Graph(self.stream)
 
     def __call__(self, rollout: Rollout, rate: float) -> dict[str, float]:

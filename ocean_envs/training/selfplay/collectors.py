@@ -25,6 +25,9 @@ def make_collector(
         raise ValueError(f"{config.multi_agent[0]} needs the autoreset_mode SAME_STEP")
     count = group.envs.num_envs
     past = opposing_rows(group, config.league) if config.league else np.zeros(count, bool)
+    taken = past
+    if config.sparring:  # in the worlds after the league's
+        taken = opposing_rows(group, config.league + config.sparring, "sparring")
     learning: dict[str, Learning] = {}
     others: list[Controller] = []
     opposing: dict[str, tuple[Policy, Any]] = {}
@@ -34,8 +37,11 @@ def make_collector(
             fixed = Networked if isinstance(player, Policy) else Exported
             others.append((Scripted if isinstance(player, str) else fixed)(group, rows, player))
             continue
-        if not len(own := rows[~past[rows]]):
-            raise ValueError(f"the league leaves {name} no row: raise num_envs")
+        if not len(own := rows[~taken[rows]]):
+            taker = "sparring" if config.sparring else "the league"
+            raise ValueError(f"{taker} leaves {name} no row: raise num_envs")
+        if len(bots := rows[taken[rows] & ~past[rows]]):
+            others.append(Scripted(group, bots, "bot"))
         learning[name], opposing[name] = Learning(group, own, player), (player, rows[past[rows]])
         if kind := PRIVILEGED.get(config.critic):
             learning[name].privileged = kind(group, own, player.observation_space)

@@ -14,12 +14,12 @@ from .league import League, Version
 PAR_SHARE = 0.01  # how far a seat's par moves to each step's results
 
 
-def opposing_rows(group: Group, share: float) -> np.ndarray:
+def opposing_rows(group: Group, share: float, needer: str = "a league") -> np.ndarray:
     """In that share of the worlds, every second team. Neighbouring worlds swap the sides."""
     teams = np.unique(group.game.seat_teams(), return_inverse=True)[1]
     if not teams.any():
         raise ValueError(
-            f"a league needs opponents, and with num_agents={group.game.num_agents} "
+            f"{needer} needs opponents, and with num_agents={group.game.num_agents} "
             f"{group.game.title} has one team"
         )
     worlds = np.arange(group.envs.num_envs // len(teams))[:, None]

@@ -142,6 +142,7 @@ class Config:
     league: Share = _setting(0.0, "the share of worlds in which past versions are the opponents")
     league_every: Count = _setting(20, "updates between new versions")
     league_size: Versions = _setting(32, "the most versions that are kept")
+    sparring: Share = _setting(0.0, "the share of worlds in which the game's bot is the opponent")
     anchors: Players = _setting((), "fixed players to rate the run against, as in `ocean match`")
     opening: Whole = _setting(0, "with turns, each game begins with up to this many random moves")
 
@@ -161,6 +162,8 @@ class Config:
                 raise ValueError(f"{ours} takes the place of {theirs}: set only one of them")
         if not self.hidden and (not self.encoder or self.recurrent != "none"):
             raise ValueError("hidden must be one or more widths, but for an encoder with no memory")
+        if self.league + self.sparring > 1 + 1e-9:
+            raise ValueError("league and sparring share the worlds, so their sum must be at most 1")
         for name in BASES:
             if getattr(self, f"{name}_args") and not getattr(self, name):
                 raise ValueError(f"{name}_args are the settings of a class: give the {name} too")
@@ -174,7 +177,7 @@ class Config:
     def multi_agent(self) -> list[str]:
         """The settings in use that need to know a world's seats, or who is to move."""
         names = ["policies", "lineup", "critic", "team_reward", "league", "anchors", "opening"]
-        names += ["imitation"]
+        names += ["sparring", "imitation"]
         return [name for name in names if getattr(self, name) not in ({}, SETTINGS[name].default)]
 
     @property

@@ -54,13 +54,14 @@ def seated_override(config: Config, values: Values) -> Config:
 
 
 def with_seats(config: Config, values: Values) -> Config:
-    """Players by seat, or a league, get every seat, unless ``values`` has ``num_agents`` too.
+    """Players by seat, a league or sparring get every seat, unless ``values`` has ``num_agents``.
 
     One policy is still evaluated in the seats that it had, if it sees the same there.
     """
     result, had = override(config, **values), config.env_args.get("num_agents")
-    wanted = result.by_seat or result.league or (result.multi_agent and had == "all")
-    already = type(had) is int and (config.by_seat or (config.league and not result.by_seat))
+    opposed, was_opposed = (each.league or each.sparring for each in (result, config))
+    wanted = result.by_seat or opposed or (result.multi_agent and had == "all")
+    already = type(had) is int and (config.by_seat or (was_opposed and not result.by_seat))
     if "num_agents" in (values.get("env_args") or ()) or already or not wanted:
         return result
     if not (entry := known_game(result.env_id)):
