@@ -56,7 +56,11 @@ def test_a_batch_past_the_memory_limit_is_refused(game_id, monkeypatch):
 
 
 def test_rules_that_ask_for_an_inlined_loop_get_it(game_id):
-    batch = gym.make_vec(game_id)._simulation.batch
+    envs = gym.make_vec(game_id)
+    batch = envs._simulation.batch
+    if envs.game.game_file:  # with the binary of the build, and none from the cache
+        assert batch._inlined and type(batch).__module__.startswith("ocean_envs.games.")
+        return
     source = Path(sys.modules[type(batch).__module__].__file__).with_name("rules.pyx")
     assert batch._inlined == bool(re.search(r"(inlined|lanes)\.pxi", source.read_text("utf-8")))
 

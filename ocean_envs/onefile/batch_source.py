@@ -155,7 +155,11 @@ class Hooks:
         sizes["legal_actions"] = file.types(shape, "")["mask"]
         for name, layout in sizes.items():
             if name in hooks:
-                yield name, [f"memset(out, 0, {layout._dtype.itemsize})", self.call(name)]
+                size = layout._dtype.itemsize
+                clip = [f"keep_within(out, {size}, self.limits)"] * (
+                    file.clips and name == "observe"
+                )
+                yield name, [f"memset(out, 0, {size})", self.call(name), *clip]
         if "turn" in hooks:
             yield "is_acting", [f"return seat == {self.turn()}"]
         if bot := file.bot(shape):
@@ -212,6 +216,7 @@ def _batch(hooks: Hooks) -> list[str]:
         hooks.fails = False
     arrays = {"states": file.state, "params": file.params, "scratches": file.scratch}
     arrays = {name: spelled(struct) for name, struct in arrays.items() if struct}
+    arrays |= {"limits": "float"} if file.clips else {}
     lines = ["", "", "@cython.final", "cdef class Rules(Batch):"]
     lines += [f"    cdef {struct}* {name}" for name, struct in arrays.items()]
     lines += ["    cdef object arrays" + ", located" * bool(attempts)]

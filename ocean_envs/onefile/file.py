@@ -85,7 +85,7 @@ class GameFile:
         for name in ("State", "reset", "step", "observe", "observation_space", "action_space"):
             if name not in self.names:
                 raise RulesError(f"{path.name} has no {name}, which every game needs")
-        self.seats = self._seats()
+        self.seats, self.clips = self._seats(), bool(self.names.get("clip_observations"))
         self.hooks = {name: self._hook(name) for name in HOOKS | LOOKS if name in self.names}
         if "observe_state" in self.hooks and "state_space" not in self.names:
             raise RulesError(f"{path.name} has observe_state, so it needs a state_space")

@@ -71,6 +71,8 @@ class FileGame(Game[Any]):
         self.observation_space = self._given("observation_space")
         self.action_space = self._given("action_space")
         check_observation_space(self.observation_space, f"{self.title}.observation_space")
+        if self.game_file.clips and self.observation_space.dtype != np.float32:
+            raise RulesError(f"clip_observations needs a float32 Box, unlike {self.title}'s")
         if self.observation_space.shape is None:
             self.observation_struct = struct_of(self.observation_space)
 
@@ -126,6 +128,8 @@ class FileGame(Game[Any]):
             arrays["params"] = batch.per_seat("params", file.params._dtype)
         if file.scratch:
             arrays["scratches"] = batch.scratch(file.scratch._dtype)
+        if file.clips:
+            arrays["limits"] = np.stack([self.observation_space.low, self.observation_space.high])
         return arrays
 
     def located(self, error: BaseException) -> BaseException:

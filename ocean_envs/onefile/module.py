@@ -36,6 +36,7 @@ CIMPORTS = {
     """,
     "ocean_envs.core.batch": "Agent Batch _address",
     "ocean_envs.core.maths": "clip saturate sine_and_cosine",
+    "ocean_envs.core.observations": "keep_within",
     "ocean_envs.core.rng": "Rng below chance side_stream uniform",
 }
 _WORDS_OF_C = """

@@ -45,6 +45,7 @@ class PythonRules(Batch):
         arrays, file = game.allocate(self), self.file
         if arrays["states"] is None:
             return
+        self.limits = arrays.get("limits")
         self.types = {name: file.types(self.shape, name) for name in self.hooks}
         kinds, actions = self.types["step"], self.actions
         if self.shape.action is not int:
@@ -109,6 +110,9 @@ class PythonRules(Batch):
 
     def observe(self, world: int, seat: int, out: Any) -> None:
         self.fill("observe", "out", world, seat, out)
+        if self.limits is not None:
+            low, high = self.limits
+            out[...] = np.where(out < low, low, np.where(out > high, high, out))
 
     def _observe_state(self, world: int, out: Any) -> None:
         self.fill("observe_state", "out", world, 0, out)

@@ -1,24 +1,56 @@
-"""CartPole: its arguments, spaces and looks. The rules are in rules.pyx."""
+"""Balance a pole on a cart. With the default arguments this is Gymnasium's CartPole-v1.
 
-from __future__ import annotations
+Each step of 0.02 seconds pushes the cart: 0 left, 1 right. The agent sees the cart's position
+and velocity, and the pole's angle and spin. All four start within 0.05 of zero.
+
+Every step gives a reward. The episode ends when the pole leans more than 12 degrees or the
+cart is more than 2.4 metres from the middle. The score is the number of steps.
+"""
 
 import math
-from dataclasses import dataclass
-from typing import ClassVar
+from enum import IntEnum
 
+import numpy as np
 from gymnasium import spaces
 
-from ocean_envs.core.config import Config, Range, arg
-from ocean_envs.core.game import Arrays, Game, expect_within
+from ocean_envs.core.game import Arrays, expect_within
 from ocean_envs.core.keys import Key, Keys
+from ocean_envs.core.rules import (
+    Agent,
+    Array,
+    Config,
+    Range,
+    Rng,
+    Struct,
+    arg,
+    sine_and_cosine,
+    uniform,
+)
 from ocean_envs.core.scene import GREY, ORANGE, RED, SLATE, TEAL, WHITE, Circles, Lines, Rect, Scene
-from ocean_envs.games.cartpole.rules import LIMITS, CartPoleRules, Push, observation_space
 
-TRACK_END, FALLEN, TOP_SPEED = LIMITS
+DT = 0.02  # seconds in a step
+TRACK_END = 2.4  # metres from the middle
+FALLEN = 0.20943951023931953  # 12 degrees from upright, in radians
+TOP_SPEED = 20.0  # the most that an observation shows
+START = 0.05  # each part of the state starts this near zero
 
 
-@dataclass(frozen=True)
-class CartPoleConfig(Config):
+class Push(IntEnum):
+    LEFT = 0
+    RIGHT = 1
+
+
+PUSHES = (-1.0, 1.0)  # the direction of each
+if len(PUSHES) != len(Push):
+    raise ImportError("every Push needs an entry in PUSHES")
+
+SEEN = np.array([2 * TRACK_END, TOP_SPEED, 2 * FALLEN, TOP_SPEED], np.float32)  # either way
+observation_space = spaces.Box(-SEEN, SEEN)
+clip_observations = True
+action_space = spaces.Discrete(len(Push))
+
+
+class Arguments(Config):
     cart_mass: Range = arg(1.0, "in kilograms", low=0.1, high=100)
     pole_mass: Range = arg(0.1, "in kilograms", low=0.001, high=10)
     pole_length: Range = arg(1.0, "in metres: twice Gymnasium's `length`", low=0.1, high=10)
@@ -28,54 +60,94 @@ class CartPoleConfig(Config):
     fall_reward: float = arg(0.0, "added when the pole falls or the cart leaves the track")
 
 
-class CartPole(Game[CartPoleConfig]):
-    """Balance a pole on a cart. With the default arguments this is Gymnasium's CartPole-v1.
+class State(Struct):
+    x: float
+    velocity: float
+    angle: float
+    spin: float
 
-    Each step of 0.02 seconds pushes the cart: 0 left, 1 right. The agent sees the cart's position
-    and velocity, and the pole's angle and spin. All four start within 0.05 of zero.
 
-    Every step gives a reward. The episode ends when the pole leans more than 12 degrees or the
-    cart is more than 2.4 metres from the middle. The score is the number of steps.
-    """
+def reset(cart: State, rng: Rng) -> None:
+    cart.x = uniform(rng, -START, START)
+    cart.velocity = uniform(rng, -START, START)
+    cart.angle = uniform(rng, -START, START)
+    cart.spin = uniform(rng, -START, START)
 
-    title = "CartPole"
-    config_class = CartPoleConfig
-    rules = CartPoleRules
-    agent_name = "cart"
-    fps = 50
-    keys = Keys([Key("left a", "left"), Key("right d", "right")], mode="held")
-    # On Earth the pole falls faster than a person can react.
-    play_defaults: ClassVar = {"pole_length": 1.5, "gravity": 1.6, "force": 2.0}
 
-    def setup(self) -> None:
-        self.observation_space = observation_space()
-        self.action_space = spaces.Discrete(len(Push))
+def step(cart: State, action: int, agent: Agent, args: Arguments) -> None:
+    push(cart, args, args.force * PUSHES[action])
+    agent.score += 1
+    agent.reward += args.step_reward
+    if abs(cart.x) > TRACK_END or abs(cart.angle) > FALLEN:
+        agent.reward += args.fall_reward
+        agent.terminated = True
 
-    def key_action(self, arrays: Arrays, world: int, seat: int, held: frozenset[str]) -> int:
-        coasting = arrays["agents"]["steps"][world, 0] % 2  # left and right in turn
-        right = "right" in held if len(held) == 1 else coasting
-        return int(Push.RIGHT if right else Push.LEFT)
 
-    def scene(self, arrays: Arrays, world: int, seat: int) -> Scene:
-        x, angle = arrays["carts"][["x", "angle"]][world].item()
-        agent, length = arrays["agents"][world, 0], arrays["params"]["pole_length"][world, 0]
-        hinge = (x, 0.3)
-        tip = (x + length * math.sin(angle), 0.3 + length * math.cos(angle))
-        zoom = max(1, (length + 0.6) / 2.2)
-        return Scene(
-            bounds=(-3 * zoom, 2.2 * zoom, 3 * zoom, -0.6 * zoom),
-            shapes=[
-                Rect((0, -0.03), (2 * TRACK_END + 0.7, 0.06), SLATE, radius=0.03),
-                *(Rect((end * (TRACK_END + 0.34), 0.1), (0.08, 0.32), RED) for end in (-1, 1)),
-                Rect((x, 0.2), (0.6, 0.22), TEAL, radius=0.05),
-                Circles([(x - 0.18, 0.07), (x + 0.18, 0.07)], 0.07, GREY),
-                Lines([hinge, tip], RED if agent["terminated"] else ORANGE, width=0.06),
-                Circles(hinge, 0.05, WHITE),
-            ],
-            status=f"steps {agent['steps']}   angle {math.degrees(angle):+5.1f}",
-            pixels=(768, 400),
-        )
+def push(cart: State, args: Arguments, force: float) -> None:
+    """One Euler step of a uniform rod hinged on a cart, with no friction."""
+    sin, cos = sine_and_cosine(cart.angle)
+    pole_mass = args.pole_mass
+    total_mass, radius = args.cart_mass + pole_mass, args.pole_length / 2
+    drive = force + pole_mass * radius * cart.spin * cart.spin * sin
+    topple = args.gravity * sin
+    scale = DT / (4 / 3 * total_mass * radius - pole_mass * radius * cos**2)
+    cart.x += DT * cart.velocity
+    cart.angle += DT * cart.spin
+    cart.velocity += (4 / 3 * drive - pole_mass * cos * topple) * radius * scale
+    cart.spin += (total_mass * topple - cos * drive) * scale
 
-    def check_state(self, arrays: Arrays) -> None:
-        carts, playing = arrays["carts"], arrays["agents"]["playing"][:, 0] != 0
-        expect_within(carts["angle"][playing], -FALLEN, FALLEN, "a standing pole's angle")
+
+def observe(cart: State, out: Array[float]) -> None:
+    out[0], out[1], out[2], out[3] = cart.x, cart.velocity, cart.angle, cart.spin
+
+
+def bot(cart: State) -> int:
+    """Drives under the pole, and a little further, so that it leans towards the middle."""
+    lean = cart.angle + 0.3 * cart.spin + 0.03 * cart.x + 0.07 * cart.velocity
+    return Push.RIGHT if lean > 0 else Push.LEFT
+
+
+# Snapshots
+
+state_name = "carts"
+bounds = (-1e12, 1e12)
+
+
+def check_state(arrays: Arrays) -> None:
+    carts, playing = arrays["carts"], arrays["agents"]["playing"][:, 0] != 0
+    expect_within(carts["angle"][playing], -FALLEN, FALLEN, "a standing pole's angle")
+
+
+# Looks and keys
+
+title = "CartPole"
+agent_name = "cart"
+fps = 50
+keys = Keys([Key("left a", "left"), Key("right d", "right")], mode="held")
+# On Earth the pole falls faster than a person can react.
+play_defaults = {"pole_length": 1.5, "gravity": 1.6, "force": 2.0}
+
+
+def key_action(held: frozenset[str], agent: Agent) -> int:
+    right = "right" in held if len(held) == 1 else agent.steps % 2  # else left and right in turn
+    return int(Push.RIGHT if right else Push.LEFT)
+
+
+def scene(cart: State, agent: Agent, args: Arguments) -> Scene:
+    x, angle, length = cart.x, cart.angle, args.pole_length
+    hinge = (x, 0.3)
+    tip = (x + length * math.sin(angle), 0.3 + length * math.cos(angle))
+    zoom = max(1, (length + 0.6) / 2.2)
+    return Scene(
+        bounds=(-3 * zoom, 2.2 * zoom, 3 * zoom, -0.6 * zoom),
+        shapes=[
+            Rect((0, -0.03), (2 * TRACK_END + 0.7, 0.06), SLATE, radius=0.03),
+            *(Rect((end * (TRACK_END + 0.34), 0.1), (0.08, 0.32), RED) for end in (-1, 1)),
+            Rect((x, 0.2), (0.6, 0.22), TEAL, radius=0.05),
+            Circles([(x - 0.18, 0.07), (x + 0.18, 0.07)], 0.07, GREY),
+            Lines([hinge, tip], RED if agent.terminated else ORANGE, width=0.06),
+            Circles(hinge, 0.05, WHITE),
+        ],
+        status=f"steps {agent.steps}   angle {math.degrees(angle):+5.1f}",
+        pixels=(768, 400),
+    )
