@@ -15,8 +15,10 @@ cdef extern from *:
     #define ocean_add_overflows __builtin_add_overflow
     #define ocean_sub_overflows __builtin_sub_overflow
     #define ocean_mul_overflows __builtin_mul_overflow
+    #define ocean_assume_below(x, limit) if (x < 0 || x >= limit) __builtin_unreachable()
     #else
     #define OCEAN_SELDOM
+    #define ocean_assume_below(x, limit)
     static int ocean_add_overflows(int64_t a, int64_t b, int64_t* sum) {
         *sum = (int64_t) ((uint64_t) a + (uint64_t) b);
         return ((a ^ *sum) & (b ^ *sum)) < 0;
@@ -50,6 +52,7 @@ cdef extern from *:
     bint _add_overflows "ocean_add_overflows"(int64_t, int64_t, int64_t*) noexcept nogil
     bint _sub_overflows "ocean_sub_overflows"(int64_t, int64_t, int64_t*) noexcept nogil
     bint _mul_overflows "ocean_mul_overflows"(int64_t, int64_t, int64_t*) noexcept nogil
+    void _assume_below "ocean_assume_below"(int64_t, int64_t) noexcept nogil
     void _set_error "ocean_set_error"(
         PyObject*, const char*, int64_t, int64_t, int64_t
     ) noexcept nogil
@@ -305,6 +308,12 @@ cdef inline int64_t whole(double x) except? RARE nogil:
 
 
 # For seats.
+
+cdef inline int64_t known_below(int64_t value, int64_t limit) noexcept nogil:
+    """For what the core has checked. The compiler then drops the checks that follow from it."""
+    _assume_below(value, limit)
+    return value
+
 
 cdef inline int64_t as_seat(int64_t seat, int64_t seats) except -1 nogil:
     if 0 <= seat < seats:

@@ -119,13 +119,13 @@ class Hooks:
             "scratch": "&self.scratches[world]",
             "args": f"&self.params[{row}]",
             "rng": "&own_rng" if name.startswith("bot") else "self.rng(world)",
-            "seat": seat,
+            "seat": seat if seat == "0" else f"known_below({seat}, SEATS)",
             "agent": f"&self.agents[0, 0] + {own}",
             "agents": f"&self.agents[0, 0] + {row}",
         }
         if self.shape.action is int:
-            given |= {"action": f"(&self.actions[0, 0])[{own}]"}
-            given |= {"actions": f"&self.actions[0, 0] + {row}"}
+            given["action"] = f"known_below((&self.actions[0, 0])[{own}], {self.shape.choices[0]})"
+            given["actions"] = f"&self.actions[0, 0] + {row}"
         else:
             start = f"&self.{'action_parts' if self.shape.choices else 'controls'}[0, 0, 0]"
             width = self.shape.action._length
