@@ -14,6 +14,7 @@ import types
 import typing
 from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Any, Literal, TypeVar
 
 import numpy as np
@@ -237,6 +238,24 @@ def _read(field: dataclasses.Field[Any], hint: Any) -> Argument:
         ranged=any(typing.get_origin(option) is tuple for option in options),
         **field.metadata,
     )
+
+
+def check_choices(config_class: type[Config], **enums: type[IntEnum]) -> None:
+    """At a game's import: each argument's choices must be its enum's names, in their order.
+
+    The rules get a choice as its index, so any other order would swap the meanings. A name may
+    go on after an underscore, as ``LAVA_RIVERS`` for "lava".
+    """
+    declared = {each.name: each.choices for each in arguments(config_class)}
+    for name, enum in enums.items():
+        choices, names = declared[name], {each.value: each.name for each in enum}
+        if len(choices) != len(names) or not all(
+            f"{names.get(i)}_".startswith(f"{choice.upper()}_") for i, choice in enumerate(choices)
+        ):
+            raise ImportError(
+                f"the choices of {name} are {', '.join(choices)}, but the rules' {enum.__name__} "
+                f"has {', '.join(names.values())}. They must match, counted from 0 in one order"
+            )
 
 
 def whole_number(name: str, value: Any, low: int, high: int) -> int:

@@ -130,6 +130,18 @@ def check_struct(struct: np.dtype[Any], space: Any, name: str) -> None:
             check_struct(struct[key], part, f"{name}.{key}")
 
 
+def count_entries(struct: Any, dtype: type, name: str) -> int:
+    """At a game's import: how many entries of a ``Box`` the rules fill when they write a struct."""
+    fields = np.asarray(struct).dtype
+    for field in fields.names or ():
+        if fields[field].base != dtype:
+            raise ImportError(
+                f"{name}.{field} is {fields[field].base}, but it is written into an array of "
+                f"{np.dtype(dtype)}: give it the type of the other fields"
+            )
+    return fields.itemsize // np.dtype(dtype).itemsize
+
+
 # Roles
 
 

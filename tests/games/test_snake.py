@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ocean_envs.games.snake.env import segments
 from ocean_envs.games.snake.rules import LINK, Tile
 from ocean_envs.testing import check_game
 from tests.support import assert_twin_agrees, scripted_actions, trajectory_hash, writable
@@ -94,6 +93,9 @@ class Board:
         pytest.param("1*0", [LEFT, RIGHT], "x*x", [-1, -1], id="contested food stays"),
         pytest.param(
             ".2. 0x1", [RIGHT, LEFT, DOWN], ".x. xxx", [-1, -1, -1], id="three heads enter one cell"
+        ),
+        pytest.param(
+            ".2. 0*1 .3.", [RIGHT, LEFT, DOWN, UP], ".x. x*x .x.", [-1] * 4, id="and four heads"
         ),
         pytest.param("0>1", [RIGHT, RIGHT], "x.x", [-1, -1], id="a dying snake still kills"),
         pytest.param("1>0", [RIGHT, RIGHT], "x.x", [-1, -1], id="whichever moves first"),
@@ -223,6 +225,34 @@ def test_impossible_worlds_are_refused(arguments, message):
         gym.make_vec(ID, **{"num_envs": 10, **arguments})
 
 
+@pytest.mark.parametrize(
+    ("changes", "wanted"),
+    [
+        ({"length": [4, 2]}, "no stray segments"),
+        ({"length": [4, 1]}, "whole snakes"),
+        ({"tail": [8, 13]}, "whole snakes"),
+        ({"head": [14, 9]}, "each snake to end in its head"),
+        ({"head": [9, 9], "tail": [7, 8]}, "one head each"),
+        ({"tail": [7, 8]}, "each snake to end in its head"),
+        ({"tail": [0, 13]}, "snakes on the board"),
+    ],
+)
+def test_a_snapshot_with_broken_snakes_is_refused(changes, wanted):
+    envs = Board(">>0. >1..").envs
+    for field, values in changes.items():
+        writable(envs)["snakes"][field] = values
+    with pytest.raises(ValueError, match=wanted):
+        envs.restore(envs.snapshot())
+
+
+def segments(snakes, tiles):
+    for snake in snakes:
+        cell = snake["tail"]
+        for _ in range(snake["length"]):
+            yield cell
+            cell += (-tiles.shape[1], 1, tiles.shape[1], -1)[tiles.flat[cell] // LINK]
+
+
 @given(
     seed=st.integers(0, 2**32),
     size=st.tuples(st.integers(2, 9), st.integers(3, 9)),
@@ -245,9 +275,10 @@ def test_snakes_stay_whole_and_food_is_conserved(seed, size, agents, bots, max_l
     arrays, stream = envs.arrays, [seed]
     for _ in range(40):
         envs.step(scripted_actions(envs, stream))
-        _, cells = segments(arrays["snakes"], arrays["tiles"])
-        on_board = np.flatnonzero(np.isin(arrays["tiles"] % LINK, [Tile.BODY, Tile.HEAD]))
-        assert sorted(cells) == on_board.tolist()
+        for snakes, tiles in zip(arrays["snakes"], arrays["tiles"], strict=True):
+            on_board = np.flatnonzero(np.isin(tiles % LINK, [Tile.BODY, Tile.HEAD]))
+            assert sorted(segments(snakes, tiles)) == on_board.tolist()
+        envs.game.check_state(arrays)
         food = (arrays["tiles"] == Tile.FOOD).sum(axis=(1, 2)) + arrays["food_owed"]
         assert (food == envs.game.num_food).all()
         assert arrays["snakes"]["length"].max() <= max_length

@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal
 
 from gymnasium import spaces
 
-from ocean_envs.core.config import Config, Range, arg
+from ocean_envs.core.config import Config, Range, arg, check_choices
 from ocean_envs.core.game import Arrays, Game
 from ocean_envs.core.keys import Key, Keys
 from ocean_envs.core.scene import Scene
 from ocean_envs.games.acrobot.looks import draw
 from ocean_envs.games.acrobot.rules import AcrobotRules, Equations, Twist, observation_space
-
-Source = Literal["book", "nips"]
-if list(get_args(Source)) != [each.name.lower() for each in Equations]:
-    raise ImportError("the choices of book_or_nips must be the rules' Equations, in their order")
 
 
 @dataclass(frozen=True)
@@ -31,13 +27,16 @@ class AcrobotConfig(Config):
     torque: Range = arg(1.0, "of a twist, in newton metres", low=0, high=100)
     torque_noise_max: Range = arg(0.0, "the most noise in a step's torque", low=0, high=100)
     dt: Range = arg(0.2, "seconds in a step", low=0.001, high=0.2)
-    book_or_nips: Source = arg("book", "whose equations: the paper's lack a term")
+    book_or_nips: Literal["book", "nips"] = arg("book", "whose equations: the paper's lack a term")
     low: float = arg(-0.1, "the least that an angle or spin starts at", low=-12, high=12)
     high: float = arg(0.1, "the most that an angle or spin starts at", low=-12, high=12)
 
     def check(self) -> None:
         if self.low > self.high:
             raise ValueError(f"low must not be above high, but {self.low} > {self.high}")
+
+
+check_choices(AcrobotConfig, book_or_nips=Equations)
 
 
 class Acrobot(Game[AcrobotConfig]):

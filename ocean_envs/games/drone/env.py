@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from ocean_envs.core.config import Config, IntRange, Range, arg, arguments
+from ocean_envs.core.config import Config, IntRange, Range, arg, arguments, check_choices
 from ocean_envs.core.game import Arrays, Game, expect_within
 from ocean_envs.core.keys import Key, Keys
 from ocean_envs.core.scene import Scene
@@ -144,9 +144,7 @@ class Drone(Game[DroneConfig]):
 def _check_limits() -> None:
     """What the rules assume of their constants and of the arguments' limits."""
     declared = {each.name: each for each in arguments(DroneConfig)}
-    tasks = tuple(task.name.lower() for task in Task)
-    if declared["task"].choices != tasks:
-        raise ImportError(f"the choices of task must be {tasks}, as Task in rules.pyx has them")
+    check_choices(DroneConfig, task=Task)
     if declared["action_delay"].high >= LIMITS["history"]:
         raise ImportError("HISTORY in rules.pyx must be more than the longest action_delay")
     if math.sqrt(3) * LIMITS["spin"] * LIMITS["dt"] > 1:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from gymnasium import spaces
 
-from ocean_envs.core.config import Config, Range, arg, arguments
+from ocean_envs.core.config import Config, Range, arg, check_choices
 from ocean_envs.core.game import Arrays, Game
 from ocean_envs.core.keys import Key, Keys
 from ocean_envs.core.periods import Period
@@ -159,12 +159,4 @@ class Microgrid(Game[MicrogridConfig]):
         return draw(View(self.profiles, arrays, world, seat), self.length)
 
 
-def _check_choices() -> None:
-    choices = {each.name: each.choices for each in arguments(MicrogridConfig)}["reward"]
-    if choices != (wanted := tuple(each.name.lower() for each in Reward)):
-        raise ImportError(
-            f"the choices of reward must be {wanted}, as Reward in rules.pyx has them"
-        )
-
-
-_check_choices()
+check_choices(MicrogridConfig, reward=Reward)

@@ -11,9 +11,10 @@ cdef const double HORIZON = 0.17        # seconds for which a bot imagines its n
 cdef const double PREY_HORIZON = 0.3
 cdef const double ELBOW_ROOM = 0.04     # that a bot keeps between itself and what is solid
 
+cdef Body THE_MIDDLE    # all zeros
 cdef Vector[NUM_WAYS] WAYS
 for each_way, (each_x, each_y) in enumerate(
-    [THRUSTS[each_move] for each_move in Move] + [(-1, -1), (-1, 1), (1, -1), (1, 1)]
+    [THRUSTS[each_move] for each_move in sorted(Move)] + [(-1, -1), (-1, 1), (1, -1), (1, 1)]
 ):
     WAYS[each_way] = Vector(each_x, each_y)
 
@@ -53,8 +54,10 @@ cdef Body aim_of(ParticlesRules rules, int world, int me) noexcept nogil:
     cdef Body* bodies = &rules.bodies[world, 0]
     if rules.num_words:
         return landmark_heard(rules, world, me)
-    if rules.scenario == TAG:
-        return ahead_of_prey(rules, bodies, me) if me < rules.num_adversaries else Body(0, 0, 0, 0)
+    if rules.has_prey:
+        return ahead_of_prey(rules, bodies, me) if me < rules.num_adversaries else THE_MIDDLE
+    if not rules.num_landmarks:
+        return THE_MIDDLE
     if me < rules.num_adversaries:
         return landmark_suspected(rules, bodies, me)
     return landmark_allotted(rules, bodies, me)
@@ -64,7 +67,7 @@ cdef Body landmark_heard(ParticlesRules rules, int world, int me) noexcept nogil
     """The one with the loudest word, or else the middle of them all."""
     cdef Body* landmarks = &rules.bodies[world, rules.num_seats]
     cdef float* words = &rules.words[world, partner_of(me), 0]
-    cdef Body middle = Body(0, 0, 0, 0)
+    cdef Body middle = THE_MIDDLE
     cdef int i, loudest = 0
     for i in range(rules.num_landmarks):
         middle.x += landmarks[i].x / rules.num_landmarks
@@ -119,7 +122,7 @@ cdef int best_way(
     ParticlesRules rules, int world, int me, Body* aim, Vector* ways, int count
 ) noexcept nogil:
     cdef Body* bodies = &rules.bodies[world, 0]
-    cdef bint flees = rules.scenario == TAG and me >= rules.num_adversaries
+    cdef bint flees = rules.has_prey and me >= rules.num_adversaries
     cdef double pace = rules.pace(world, me), strength = rules.kinds[me].thrust * pace
     cdef double cost, lowest = INFINITY
     cdef Body moved, later
@@ -173,4 +176,7 @@ cdef inline Vector straight_at(Body* body, Body* aim, double strength) noexcept 
 
 
 cdef inline Body ahead(Body* body, double seconds) noexcept nogil:
-    return Body(body.x + body.vx * seconds, body.y + body.vy * seconds, body.vx, body.vy)
+    cdef Body later = body[0]
+    later.x += body.vx * seconds
+    later.y += body.vy * seconds
+    return later

@@ -9,12 +9,18 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from ocean_envs.core.config import Config, Range, arg
+from ocean_envs.core.config import Config, Range, arg, check_choices
 from ocean_envs.core.game import Arrays, Game
 from ocean_envs.core.keys import Key, Keys
 from ocean_envs.core.scene import Scene
 from ocean_envs.games.particles import art
-from ocean_envs.games.particles.rules import LIMITS, Move, ParticlesRules, observation_size
+from ocean_envs.games.particles.rules import (
+    LIMITS,
+    Move,
+    ParticlesRules,
+    Scenario,
+    observation_size,
+)
 from ocean_envs.games.particles.scenarios import CASTS, Cast, Kind
 
 MOST = int(LIMITS["count"])
@@ -81,6 +87,11 @@ class ParticlesConfig(Config):
                 f'in the scenario "{self.scenario}", learners must be {allowed}, '
                 f'not "{self.learners}"'
             )
+
+
+check_choices(ParticlesConfig, scenario=Scenario)
+if lacking := sorted({each.name.lower() for each in Scenario} - set(CASTS)):
+    raise ImportError(f"the scenario {lacking[0]} needs a function in CASTS, in scenarios.py")
 
 
 class Particles(Game[ParticlesConfig]):

@@ -4,23 +4,26 @@ cdef const double TOUCH_REWARD = 10
 cdef const double WORST_STRAYING = 10
 
 
-cdef inline bint reward(ParticlesRules rules, int world) noexcept nogil:
-    """Gives whether this step is a success, which ends an episode with `terminate_on_success`."""
-    cdef Body* bodies = &rules.bodies[world, 0]
-    if rules.scenario == SPREAD:
-        return reward_spread(rules, world, bodies)
-    elif rules.scenario == REFERENCE:
-        reward_reference(rules, world, bodies)
-    elif rules.scenario == SPEAKER_LISTENER:
-        reward_speaker_listener(rules, world, bodies)
-    elif rules.scenario == ADVERSARY:
-        reward_adversary(rules, world, bodies)
-    elif rules.scenario == TAG:
-        return reward_tag(rules, world, bodies)
-    return False
+cdef Reward reward_of(Scenario scenario) except NULL:
+    """Each gives whether a step is a success, which ends an episode with `terminate_on_success`."""
+    if scenario == SPREAD:
+        return reward_spread
+    if scenario == REFERENCE:
+        return reward_reference
+    if scenario == SPEAKER_LISTENER:
+        return reward_speaker_listener
+    if scenario == ADVERSARY:
+        return reward_adversary
+    if scenario == TAG:
+        return reward_tag
+    raise ImportError(f"the Scenario {Scenario(scenario).name} needs its line in reward_of")
 
 
-cdef inline bint reward_spread(ParticlesRules rules, int world, Body* bodies) noexcept nogil:
+for each_scenario in Scenario:
+    reward_of(each_scenario)
+
+
+cdef bint reward_spread(ParticlesRules rules, int world, Body* bodies) noexcept nogil:
     """All lose each landmark's distance to its nearest agent, and each its own collisions."""
     cdef Params* params = &rules.params[world, 0]
     cdef int me, other, landmark, collisions, covered = 0, agents = rules.num_seats
@@ -41,7 +44,7 @@ cdef inline bint reward_spread(ParticlesRules rules, int world, Body* bodies) no
     return covered == rules.num_landmarks
 
 
-cdef inline void reward_reference(ParticlesRules rules, int world, Body* bodies) noexcept nogil:
+cdef bint reward_reference(ParticlesRules rules, int world, Body* bodies) noexcept nogil:
     """Each knows a goal, and loses its partner's distance from it. Both lose the mean."""
     cdef double[2] gaps
     cdef int me
@@ -52,20 +55,20 @@ cdef inline void reward_reference(ParticlesRules rules, int world, Body* bodies)
             &rules.params[world, 0], gaps[me], (gaps[0] + gaps[1]) / 2
         )
         rules.account(world, me).score = gaps[me] < ARRIVED
+    return False
 
 
-cdef inline void reward_speaker_listener(
-    ParticlesRules rules, int world, Body* bodies
-) noexcept nogil:
+cdef bint reward_speaker_listener(ParticlesRules rules, int world, Body* bodies) noexcept nogil:
     """Both lose the square of the listener's distance from the goal."""
     cdef int me, speaker = 0
     cdef double squared = squared_distance(&bodies[partner_of(speaker)], rules.goal(world, speaker))
     for me in range(2):
         rules.account(world, me).reward -= squared
         rules.account(world, me).score = squared < ARRIVED * ARRIVED
+    return False
 
 
-cdef inline void reward_adversary(ParticlesRules rules, int world, Body* bodies) noexcept nogil:
+cdef bint reward_adversary(ParticlesRules rules, int world, Body* bodies) noexcept nogil:
     """The adversary loses its distance from the goal. The rest gain it, less their nearest's."""
     cdef Body* goal = rules.goal(world, 0)
     cdef int me, first_good = rules.num_adversaries
@@ -77,9 +80,10 @@ cdef inline void reward_adversary(ParticlesRules rules, int world, Body* bodies)
     for me in range(first_good, rules.num_seats):
         rules.account(world, me).reward += theirs - ours
         rules.account(world, me).score = ours < ARRIVED
+    return False
 
 
-cdef inline bint reward_tag(ParticlesRules rules, int world, Body* bodies) noexcept nogil:
+cdef bint reward_tag(ParticlesRules rules, int world, Body* bodies) noexcept nogil:
     """Each touch costs that prey and pays every adversary. Prey also pay for straying."""
     cdef int chaser, prey, touches, all_touches = 0
     cdef bint all_caught = True

@@ -1,13 +1,15 @@
 """The physics that every scenario of Particles shares. env.py tells the rules in prose."""
 
 cimport cython
-from libc.math cimport sqrt
+from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int32_t
+from libc.string cimport memset
 
 from ocean_envs.core.batch cimport LAYOUT, Agent, Batch
 from ocean_envs.core.rng cimport Rng, below, uniform
 
 
+# Each has its cast in scenarios.py, its reward in rewards.pxi, and is a choice in env.py.
 cpdef enum Scenario:
     SPREAD
     REFERENCE
@@ -33,7 +35,6 @@ cdef const double DT = 0.1          # seconds in a step
 cdef const double DRAG = 0.25       # the share of speed lost in a step
 cdef const double STIFFNESS = 100   # force for each unit of overlap
 cdef const double SOFTNESS = 0.001  # the distance over which that force sets in
-cdef const double NEAR = 0.04       # across a wider gap than 40 of those, the force is under 1e-18
 cdef const double ARRIVED = 0.1     # an agent nearer than this to a landmark is on it
 
 LIMITS = {"dt": DT, "arrived": ARRIVED, "count": MAX_COUNT, "agents": MAX_AGENTS}  # for env.py
@@ -42,6 +43,7 @@ ctypedef struct Vector:
     double x
     double y
 
+# Every field but x and y is 0 at the start of an episode.
 ctypedef struct Body:
     double x
     double y
@@ -58,11 +60,13 @@ ctypedef struct Kind:
     int num_sights
     int sights[MAX_SIGHTS]
 
+# Each field is filled from the argument of the same name in env.py.
 ctypedef struct Params:
     double local_ratio
     double collision_penalty
     double prey_speed_factor
 
+# The way that each Move pushes. A continuous action has a strength for each, and they add up.
 THRUSTS = {
     Move.COAST: (0, 0),
     Move.LEFT: (-1, 0),
@@ -70,13 +74,21 @@ THRUSTS = {
     Move.DOWN: (0, -1),
     Move.UP: (0, 1),
 }
-if set(THRUSTS) != set(Move) or len(Move) != NUM_MOVES:
-    raise ImportError("every Move needs a row in THRUSTS, and NUM_MOVES must count them")
+if set(THRUSTS) != set(Move) or sorted(Move) != list(range(NUM_MOVES)):
+    raise ImportError("every Move needs a row in THRUSTS, and NUM_MOVES must count them, from 0")
+
+# In single precision, as the original adds up a continuous action.
+ctypedef struct Way:
+    float x
+    float y
 
 # By action, because a branch on a random action is slow.
-cdef Vector[NUM_MOVES] THRUST_OF
+cdef Way[NUM_MOVES] THRUST_OF
 for each_move, (each_x, each_y) in THRUSTS.items():
-    THRUST_OF[each_move] = Vector(each_x, each_y)
+    THRUST_OF[each_move] = Way(each_x, each_y)
+
+# Adds a step's rewards and scores. It gives whether the step is a success.
+ctypedef bint (*Reward)(ParticlesRules rules, int world, Body* bodies) noexcept nogil
 
 
 @cython.final
@@ -84,8 +96,9 @@ cdef class ParticlesRules(Batch):
     # The bodies are the agents in the original's order, adversaries first, then the landmarks.
     # Learners have the first seats, so the agent in seat 0 is `first_learner`.
     cdef Scenario scenario
+    cdef Reward reward
     cdef int num_adversaries, num_landmarks, num_goals, num_words, first_learner, solids_end
-    cdef bint continuous, ends_on_success
+    cdef bint continuous, ends_on_success, has_prey
     cdef double scatter
     cdef Kind kinds[MAX_BODIES]
     cdef Body[:, ::1] bodies
@@ -101,6 +114,8 @@ cdef class ParticlesRules(Batch):
     def allocate(self, game):
         config, cast = game.config, game.cast
         self.scenario = Scenario[config.scenario.upper()]
+        self.reward = reward_of(self.scenario)
+        self.has_prey = "prey_speed_factor" in cast.arguments
         self.continuous = config.continuous_actions
         self.ends_on_success = config.terminate_on_success
         self.num_adversaries = sum(kind.team == "adversaries" for kind in cast.agents)
@@ -126,6 +141,8 @@ cdef class ParticlesRules(Batch):
         if cast.words:
             shape = (self.num_seats, cast.words)
             self.words = self.per_world("words", "float32", *shape, bounds=(0, 1))
+        if self.bodies is not None:
+            check_sizes(self, config, cast)
 
     cdef void reset_world(self, int world) noexcept nogil:
         cdef int i
@@ -153,20 +170,17 @@ cdef class ParticlesRules(Batch):
         for me in range(self.num_seats):
             if self.kinds[me].thrust:
                 move(&bodies[me], forces[me], self.kinds[me].top_speed * self.pace(world, me))
-        if reward(self, world) & self.ends_on_success:
+        if self.reward(self, world, bodies) & self.ends_on_success:
             for seat in range(self.num_seats):
                 self.agents[world, seat].terminated |= self.agents[world, seat].playing
 
     cdef inline Vector thrust(self, int world, int seat, int me) noexcept nogil:
         cdef double strength = self.kinds[me].thrust * self.pace(world, me)
-        cdef float* controls
-        cdef Vector way
+        cdef Way way
         if not (strength and self.agents[world, seat].playing):
             return Vector(0, 0)
         if self.continuous:
-            controls = &self.controls[world, seat, 0]
-            way.x = controls[<int> RIGHT] - controls[<int> LEFT]
-            way.y = controls[<int> UP] - controls[<int> DOWN]
+            way = sum_of_thrusts(&self.controls[world, seat, 0])
         else:
             way = THRUST_OF[<unsigned> self.actions[world, seat] % NUM_MOVES]
         return Vector(way.x * strength, way.y * strength)
@@ -185,11 +199,12 @@ cdef class ParticlesRules(Batch):
 
     cdef inline void collide(self, Body* bodies, Vector* forces) noexcept nogil:
         """Adds the push between each solid agent and each later solid body."""
+        cdef double near = FADED * SOFTNESS     # across a wider gap, `softplus` gives 0
         cdef Vector push
         cdef int me, other
         for me in range(min(self.num_seats, self.solids_end)):
             for other in range(me + 1, self.solids_end):
-                if not is_within(&bodies[me], &bodies[other], self.touching(me, other) + NEAR):
+                if not is_within(&bodies[me], &bodies[other], self.touching(me, other) + near):
                     continue
                 if self.kinds[me].solid and self.kinds[other].solid:
                     push = repulsion(&bodies[me], &bodies[other], self.touching(me, other))
@@ -232,7 +247,7 @@ cdef class ParticlesRules(Batch):
 
     cdef inline double pace(self, int world, int me) noexcept nogil:
         """What an agent's thrust and top speed are multiplied by."""
-        if self.scenario == TAG and me >= self.num_adversaries:
+        if self.has_prey and me >= self.num_adversaries:
             return self.params[world, 0].prey_speed_factor
         return 1
 
@@ -244,10 +259,19 @@ cdef Kind kind_of(kind) except *:
     return vars(kind) | {"num_sights": len(kind.sees), "sights": [*kind.sees, *[0] * unused]}
 
 
+cdef inline Way sum_of_thrusts(const float* controls) noexcept nogil:
+    cdef Way way = Way(0, 0)
+    cdef int i
+    for i in range(<int> NUM_MOVES):
+        way.x += controls[i] * THRUST_OF[i].x
+        way.y += controls[i] * THRUST_OF[i].y
+    return way
+
+
 cdef inline void place(Body* body, Rng* rng, double limit) noexcept nogil:
+    memset(body, 0, sizeof(Body))
     body.x = uniform(rng, -limit, limit)
     body.y = uniform(rng, -limit, limit)
-    body.vx = body.vy = 0
 
 
 cdef inline void move(Body* body, Vector force, double top_speed) noexcept nogil:
@@ -287,9 +311,9 @@ cdef inline bint is_within(Body* a, Body* b, double reach) noexcept nogil:
 
 cdef inline double least_distance(Body* place, Body* bodies, int first, int end) noexcept nogil:
     """From `place` to the nearest of the bodies from `first` up to `end`."""
-    cdef double least = squared_distance(place, &bodies[first])
+    cdef double least = INFINITY
     cdef int i
-    for i in range(first + 1, end):
+    for i in range(first, end):
         least = min(least, squared_distance(place, &bodies[i]))
     return sqrt(least)
 

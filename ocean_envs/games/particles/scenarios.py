@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from ocean_envs.games.particles.rules import Sight
@@ -41,6 +42,39 @@ class Cast:
     goals: int = 0  # how many landmarks are drawn, each from all of them
     words: int = 0  # how many there are to choose from
     shades: tuple[float, float] = (0, 0)  # of a goal's colour: its own channel, and the others
+
+    def __post_init__(self) -> None:
+        for need, met in self._needs().items():
+            if not met:
+                raise ValueError(f"a Cast needs {need}")
+
+    def _needs(self) -> dict[str, bool]:
+        """What the rules and the bots take for granted, and whether it holds."""
+        agents, landmarks = self.agents, self.landmarks.count
+        sides = [side for side, _ in groupby(kind.team for kind in self.teams)]
+        seen = {sight for kind in self.teams for sight in kind.sees}
+        told = [
+            me for me, kind in enumerate(agents) if kind.speaks or Sight.GOAL_COLOR in kind.sees
+        ]
+        talk = self.words > 0 or Sight.WORDS in seen or any(kind.speaks for kind in agents)
+        has_prey = "prey_speed_factor" in self.arguments
+        return {
+            "an agent in each of its teams": all(kind.count > 0 for kind in self.teams),
+            "any adversaries first": "adversaries" not in sides[1:],
+            "the Kinds of one team side by side": len(set(sides)) == len(sides),
+            "prey, to take prey_speed_factor": not has_prey or sides[-1] != "adversaries",
+            "landmarks with no thrust, as they never move": not self.landmarks.thrust,
+            "landmarks to draw its goals from": not self.goals or landmarks > 0,
+            "goals, for Sight.GOAL": Sight.GOAL not in seen or self.goals > 0,
+            "goal i for agent i, if that speaks or has Sight.GOAL_COLOR": (
+                max(told, default=-1) < self.goals
+            ),
+            "at most 3 landmarks, for Sight.GOAL_COLOR": (
+                Sight.GOAL_COLOR not in seen or landmarks <= 3
+            ),
+            "exactly two agents, to have words": not talk or len(agents) == 2,
+            "landmarks and a word for each, to have words": not talk or self.words >= landmarks > 0,
+        }
 
     @property
     def agents(self) -> list[Kind]:

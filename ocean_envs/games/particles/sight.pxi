@@ -1,8 +1,6 @@
 # The parts that observations are made of. scenarios.py says who has which, and `see` writes them.
 # This is part of rules.pyx.
 
-from libc.math cimport INFINITY
-
 cpdef enum Sight:
     VELOCITY
     POSITION
@@ -40,6 +38,20 @@ def observation_size(config, cast, kind):
         Sight.SILENCE: 2 * others,
     }
     return sum(sizes[sight] for sight in kind.sees)
+
+
+cdef check_sizes(ParticlesRules rules, config, cast):
+    """If `see` and `observation_size` disagreed, one observation would spill into the next."""
+    cdef float[MAX_SIGHTS * MAX_BODIES * 8] room
+    cdef int me = 0
+    for kind in cast.teams:
+        written = see(rules, 0, me, &room[0]) - &room[0]
+        if written != (size := observation_size(config, cast, kind)):
+            raise ValueError(
+                f"see writes {written} numbers for {kind.name}, but observation_size says {size}: "
+                "each Sight needs its case in one and its row in the other"
+            )
+        me += kind.count
 
 
 cdef read_sight(ParticlesRules rules, config, cast):

@@ -10,17 +10,22 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from ocean_envs.core import scene as s
-from ocean_envs.core.config import Config, IntRange, arg, arguments
+from ocean_envs.core.config import Config, IntRange, arg, arguments, check_choices
 from ocean_envs.core.game import Arrays, Game
 from ocean_envs.core.keys import Key, Keys
 from ocean_envs.games.rooms import art
 from ocean_envs.games.rooms.rules import (
-    CODES,
+    CHANNELS,
+    TILES,
     Action,
     Color,
     Kind,
+    Layout,
     Limit,
+    Obstacle,
+    Prize,
     RoomsRules,
+    codes_of,
     color_of,
     in_sight,
     kind_of,
@@ -44,6 +49,8 @@ HINTS = {
     "memory": "walk to the twin of the thing in the first room",
 }
 UNSEEN_LIGHT = 0.5
+CODES_BY_TILE = np.zeros((256, CHANNELS), np.uint8)
+CODES_BY_TILE[list(TILES)] = [codes_of(tile) for tile in TILES]
 
 
 @dataclass(frozen=True)
@@ -115,6 +122,9 @@ class RoomsConfig(Config):
             )
 
 
+check_choices(RoomsConfig, layout=Layout, obstacle_type=Obstacle, obj_type=Prize)
+
+
 class Rooms(Game[RoomsConfig]):
     """MiniGrid's tasks: find a way through rooms, with keys, doors and lava, and little in sight.
 
@@ -149,21 +159,18 @@ class Rooms(Game[RoomsConfig]):
         config, side = self.config, self.config.agent_view_size
         self.height, self.width = config.shape
         self.time_limit = config.time_limit
-        self.observation_space = image = spaces.Box(0, 255, (side, side, 3), np.uint8)
+        self.observation_space = image = spaces.Box(0, 255, (side, side, CHANNELS), np.uint8)
         if config.obs_type == "dict":
             self.observation_space = spaces.Dict(image=image, direction=spaces.Discrete(4))
             fields = [("direction", np.int64), ("image", np.uint8, image.shape)]
             self.observation_struct = np.dtype(fields, align=True)
         elif config.obs_type == "flat":
-            objects, states = np.max(list(CODES.values()), axis=0)
-            highest = np.tile([objects, max(Color), states], side * side).astype(np.uint8)
+            highest = np.tile(CODES_BY_TILE.max(axis=0), side * side)
             self.observation_space = spaces.Box(0, highest, dtype=np.uint8)
 
     def encoded(self, arrays: Arrays, world: int) -> NDArray[np.uint8]:
         """The whole board in an image's codes, by ``[x, y]``, as MiniGrid's ``grid.encode()``."""
-        tiles, places = np.unique(arrays["tiles"][world].T, return_inverse=True)
-        codes = [(*CODES[Kind(kind_of(tile))], color_of(tile)) for tile in tiles.tolist()]
-        return np.array(codes, np.uint8)[:, [0, 2, 1]][places.reshape(self.width, self.height)]
+        return CODES_BY_TILE[arrays["tiles"][world].T]
 
     def seen(self, arrays: Arrays, world: int) -> NDArray[np.bool_]:
         """Which of the world's tiles the agent sees, by ``[y, x]``."""

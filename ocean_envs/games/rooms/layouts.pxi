@@ -44,10 +44,6 @@ cdef inline Area wall_of(Area room, int direction) noexcept nogil:
     return wall
 
 
-cdef inline void lay(Board board, Place place, int tile) noexcept nogil:
-    board.tiles[place.y * board.width + place.x] = tile
-
-
 cdef inline void fill(Board board, Area area, int tile) noexcept nogil:
     cdef int x, y
     for x in range(area.left, area.right + 1):

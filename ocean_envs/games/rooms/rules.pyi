@@ -28,6 +28,14 @@ class Limit(IntEnum):
     MAX_ROOMS = 16
     MAX_VIEW = 7
 
+class Obstacle(IntEnum):
+    LAVA_RIVERS = 0
+    WALL_RIVERS = 1
+
+class Prize(IntEnum):
+    BALL_PRIZE = 0
+    KEY_PRIZE = 1
+
 class Kind(IntEnum):
     UNSEEN = 0
     EMPTY = 1
@@ -48,12 +56,14 @@ class Color(IntEnum):
     YELLOW = 4
     GREY = 5
 
+CHANNELS: int
 CODES: dict[Kind, tuple[int, int]]
 TILES: frozenset[int]
 
 def tile_of(kind: int, color: int) -> int: ...
 def kind_of(tile: int) -> int: ...
 def color_of(tile: int) -> int: ...
+def codes_of(tile: int) -> tuple[int, ...]: ...
 def in_sight(view: NDArray[np.uint8]) -> NDArray[np.bool_]: ...
 
 class RoomsRules(Batch): ...

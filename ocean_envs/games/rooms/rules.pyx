@@ -37,12 +37,12 @@ cpdef enum Limit:
     MAX_ROOMS = 16
     MAX_VIEW = 7
 
-# The choices of `obstacle_type` and `obj_type`, in the order of env.py.
-cdef enum:
+# The choices of `obstacle_type` and `obj_type` in env.py.
+cpdef enum Obstacle:
     LAVA_RIVERS
     WALL_RIVERS
 
-cdef enum:
+cpdef enum Prize:
     BALL_PRIZE
     KEY_PRIZE
 
@@ -53,6 +53,7 @@ cdef double LATENESS_COST = 0.9  # what success loses of its reward of 1 by the 
 
 include "tiles.pxi"
 
+# A field that `spawn` and the layout do not set is 0 at the start of an episode.
 ctypedef struct State:
     Place at
     int32_t direction
@@ -108,7 +109,7 @@ cdef uint8_t STRIDES[MAX_KINDS][MAX_ACTIONS]
 cdef tabulate_actions():
     cdef int kind, action
     if len(Action) > MAX_ACTIONS:
-        raise ImportError("raise MAX_ACTIONS")
+        raise ImportError("there are too many Actions for these tables: raise MAX_ACTIONS")
     for kind in range(MAX_KINDS):
         for action in range(MAX_ACTIONS):
             STRIDES[kind][action] = action == FORWARD and is_walkable(kind)
@@ -119,6 +120,7 @@ cdef tabulate_actions():
 tabulate_actions()
 
 include "sight.pxi"
+include "views.pxi"
 include "layouts.pxi"
 include "bot.pxi"
 
@@ -127,7 +129,8 @@ include "bot.pxi"
 cdef class RoomsRules(Batch):
     cdef State[::1] states
     cdef Params[:, ::1] params
-    cdef uint8_t[:, ::1] tiles, copies
+    cdef const uint8_t[:, ::1] tiles    # to change one: lay(self.board(world), place, tile)
+    cdef uint8_t[:, ::1] copies
     cdef Lanes lanes[4]
     cdef int layout, width, height, max_steps, view_size, fewest_rooms, most_rooms
     cdef bint see_through_walls, shows_direction
@@ -151,33 +154,34 @@ cdef class RoomsRules(Batch):
     cdef inline void apply(self, int effect, int world, Place ahead, int tile) noexcept nogil:
         cdef State* state = &self.states[world]
         cdef Agent* agent = &self.agents[world, 0]
+        cdef Board board = self.board(world)
         if effect == ARRIVE:
             self.succeed(agent)
         elif effect == BURN:
             agent.terminated = True
         elif effect == TAKE and self.layout != MEMORY:
             state.carried = tile
-            self.put(world, ahead, NOTHING)
+            lay(board, ahead, NOTHING)
             if same(ahead, state.target):
                 self.succeed(agent)
         elif effect == LEAVE:
-            self.put(world, ahead, state.carried)
+            lay(board, ahead, state.carried)
             state.carried = NOTHING
         elif effect == OPEN or effect == TRY_KEY and unlocks(state.carried, tile):
-            self.put(world, ahead, tile_of(OPEN_DOOR, color_of(tile)))
+            lay(board, ahead, tile_of(OPEN_DOOR, color_of(tile)))
         elif effect == SHUT:
-            self.put(world, ahead, tile_of(CLOSED_DOOR, color_of(tile)))
+            lay(board, ahead, tile_of(CLOSED_DOOR, color_of(tile)))
 
     cdef inline void succeed(self, Agent* agent) noexcept nogil:
         agent.reward = 1 - LATENESS_COST * ((agent.steps + 1.0) / self.max_steps)
         agent.score, agent.terminated = 1, True
 
     cdef void spawn(self, int world, int seat) noexcept nogil:
-        cdef Board board = self.board(world)
+        cdef Board board = emptied(self.board(world))
         cdef State* state = &self.states[world]
         cdef Params* params = &self.params[world, seat]
         cdef Rng* rng = self.rng(world)
-        memset(board.tiles, NOTHING, board.width * board.height)
+        memset(state, 0, sizeof(State))
         state.carried = NOTHING
         state.target = state.decoy = Place(NOWHERE, NOWHERE)
         if self.layout == EMPTY_ROOM:
@@ -204,29 +208,25 @@ cdef class RoomsRules(Batch):
             (<int64_t*> out)[0] = state.direction
             image += sizeof(int64_t)
         # The same call twice: given the usual size as a constant, the compiler unrolls the loops.
-        if self.view_size == MAX_VIEW:
-            draw_view(image, cell, &lanes, MAX_VIEW, self.see_through_walls, state.carried)
+        if self.view_size == LANE:
+            draw_view(image, cell, &lanes, LANE, self.see_through_walls, state.carried)
         else:
             draw_view(image, cell, &lanes, self.view_size, self.see_through_walls, state.carried)
 
     cdef int bot_action(self, int world, int seat) noexcept nogil:
         return choose_action(self.board(world), self.states[world], self.layout)
 
-    # The board, and the copy of it that sight.pxi reads
+    # The board, and the copy of it that views.pxi reads
 
     cdef inline Board board(self, int world) noexcept nogil:
-        return Board(&self.tiles[world, 0], self.width, self.height)
+        return Board(
+            &self.tiles[world, 0], self.width, self.height, &self.copies[world, 0], &self.lanes[0]
+        )
 
     cdef inline int tile_ahead(self, int world) noexcept nogil:
         cdef State* state = &self.states[world]
         cdef Lanes* lanes = &self.lanes[state.direction]
         return unmarked(self.copies[world, index_in(lanes, state.at) + lanes.forward])
-
-    cdef inline void put(self, int world, Place place, int tile) noexcept nogil:
-        """Within an episode, change tiles only through this."""
-        if is_on(self.board(world), place):
-            lay(self.board(world), place, tile)
-            copy_tile(&self.copies[world, 0], self.lanes, place, tile)
 
     cdef void refresh(self, int world) noexcept nogil:
         memset(&self.copies[world, 0], MARKED[STONE], self.copies.shape[1])

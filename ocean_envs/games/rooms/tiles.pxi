@@ -94,11 +94,19 @@ ctypedef struct Place:
     int32_t x
     int32_t y
 
-# A board of tiles, line after line.
+# Where the copy of a board that views.pxi keeps has its cells, for one direction.
+ctypedef struct Lanes:
+    Py_ssize_t origin, per_x, per_y
+    Py_ssize_t forward, right   # from a cell to its neighbours
+    Py_ssize_t to_word          # from a cell to the first byte of the word that has its lane
+
+# A board of tiles, line after line. Change it with `lay` or `fill`, which keep the copy in step.
 ctypedef struct Board:
-    uint8_t* tiles
+    const uint8_t* tiles
     int width
     int height
+    uint8_t* copy
+    const Lanes* lanes
 
 cdef Place STEPS[4]
 STEPS[EAST], STEPS[SOUTH] = Place(1, 0), Place(0, 1)

@@ -1,9 +1,6 @@
 # Snake's bot. It is part of rules.pyx.
 
-from ocean_envs.core.rng cimport Rng, side_stream
-
-
-cdef int best_move(SnakeRules rules, int world, int seat) noexcept nogil:
+cdef int best_move(SnakeBoard rules, int world, int seat) noexcept nogil:
     """The move that is safest and, among equals, nearest to something edible in view."""
     cdef Snake* snake = &rules.snakes[world, seat]
     cdef uint8_t* head = &rules.tiles[world, snake.head]
@@ -18,7 +15,7 @@ cdef int best_move(SnakeRules rules, int world, int seat) noexcept nogil:
     return best
 
 
-cdef int danger(SnakeRules rules, const uint8_t* target) noexcept nogil:
+cdef int danger(SnakeBoard rules, const uint8_t* target) noexcept nogil:
     cdef int side, tile, exits = 0, heads = 0
     if kills(tile_at(target, 0)):
         return 100_000
@@ -29,7 +26,7 @@ cdef int danger(SnakeRules rules, const uint8_t* target) noexcept nogil:
     return 10_000 * (exits == 0) + 1_000 * (heads > 1) + 2 * (exits == 1)
 
 
-cdef int distance(SnakeRules rules, const uint8_t* head, int direction) noexcept nogil:
+cdef int distance(SnakeBoard rules, const uint8_t* head, int direction) noexcept nogil:
     """Moves to the nearest edible tile in view on that side of the head."""
     cdef Py_ssize_t moves, ahead, aside, vision = rules.vision
     cdef Py_ssize_t forward = rules.offsets[direction]

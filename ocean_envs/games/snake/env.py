@@ -8,7 +8,6 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
 
 from ocean_envs.core import scene as s
 from ocean_envs.core.config import Config, arg
@@ -83,28 +82,30 @@ class Snake(Game[SnakeConfig]):
         if self.num_food > room:
             raise ValueError(f"num_food is {self.num_food:,}, but {board} has room for {room:,}")
 
+        # The wall is as thick as a snake can see, so no view needs a bounds check.
+        self.shape = self.height + 2 * config.vision, self.width + 2 * config.vision
+        self.offsets = (-self.shape[1], 1, self.shape[1], -1)
+        self.snake_limits = [(-1, self.width - 1), (-1, self.height - 1), (0, 3), (0, 2**15 - 1)]
         view = 2 * config.vision + 1
         shape = (view, view) if config.obs_type == "grid" else (view * view,)
         self.observation_space = spaces.Box(int(min(Tile)), int(max(Tile)), shape, np.uint8)
         self.action_space = spaces.Discrete(4)
 
     def make_state_space(self) -> spaces.Box:
-        snake = [(-1, self.width - 1), (-1, self.height - 1), (0, 3), (0, 2**15 - 1)]
-        tile = [(min(Tile), max(Tile))]
-        return state_box(np.int16, (self.width * self.height, tile), (self.num_seats, snake))
+        board = self.width * self.height, [(min(Tile), max(Tile))]
+        return state_box(np.int16, board, (self.num_seats, self.snake_limits))
 
     def scene(self, arrays: Arrays, world: int, seat: int) -> s.Scene:
         snakes, tiles = arrays["snakes"][world], arrays["tiles"][world]
-        lengths, stride = snakes["length"], tiles.shape[1]
-        hidden = self.config.vision - 1  # the wall is drawn one cell thick
+        lengths, hidden = snakes["length"], self.config.vision - 1  # one cell of wall is drawn
 
-        def places(cells: Any) -> NDArray[Any]:
-            return np.stack(np.divmod(cells, stride)[::-1], axis=-1) - hidden
+        def places(cells: Any) -> np.ndarray:
+            return np.stack(np.divmod(cells, self.shape[1])[::-1], axis=-1) - hidden
 
-        def body(snake: int) -> NDArray[Any]:
+        def body(snake: int) -> np.ndarray:
             cells = [int(snakes["tail"][snake])]
             for _ in range(lengths[snake] - 1):
-                cells.append(cells[-1] + (-stride, 1, stride, -1)[tiles.item(cells[-1]) // LINK])
+                cells.append(cells[-1] + self.offsets[tiles.item(cells[-1]) // LINK])
             return places(cells[::-1])
 
         heads, leaders = places(snakes["head"]), np.argsort(-lengths, kind="stable")[:16].tolist()
@@ -120,39 +121,19 @@ class Snake(Game[SnakeConfig]):
         )
 
     def check_state(self, arrays: Arrays) -> None:
-        tiles, snakes, border = arrays["tiles"], arrays["snakes"], self.config.vision
-        inside = np.zeros(tiles.shape[1:], bool)
-        inside[border:-border, border:-border] = True
+        tiles, snakes, lengths = arrays["tiles"], arrays["snakes"], arrays["snakes"]["length"]
+        inside = np.pad(np.ones((self.height, self.width), bool), self.config.vision)
         expect((tiles == Tile.WALL) | inside, "walls round the board")
-        expect_within(snakes["length"], 0, arrays["params"]["max_length"], "length")
-        for end in (snakes["head"], snakes["tail"]):
-            expect(inside.ravel()[end], "snakes on the board")
-        taken = (tiles == Tile.HEAD) | (tiles % LINK == Tile.BODY)
-        expect(snakes["length"].sum() == taken.sum(), "no stray segments")
-        owners, cells = segments(snakes, tiles)
-        is_head = cells == (snakes["head"] + _first_cells(tiles)).ravel()[owners]
-        found = tiles.ravel()[cells]
-        expect(np.where(is_head, found == Tile.HEAD, found % LINK == Tile.BODY), "whole snakes")
-        expect(len(np.unique(cells)) == len(cells), "snakes that do not overlap")
-        expect(is_head[np.diff(owners, append=-1) != 0], "each snake to end in its head")
-
-
-def segments(snakes: NDArray[Any], tiles: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """The seat and the cell of every segment, snake after snake, each from tail to head.
-
-    Both arrays have the world as their first axis, and both results count on across worlds.
-    """
-    lengths = snakes["length"].ravel()
-    moves = np.array([-tiles.shape[2], 1, tiles.shape[2], -1])
-    cells = np.empty(lengths.sum(), np.int64)
-    ends = np.cumsum(lengths)
-    places, walkers = ends - lengths, (snakes["tail"] + _first_cells(tiles)).ravel()
-    while (going := places < ends).any():
-        places, ends, walkers = places[going], ends[going], walkers[going]
-        cells[places] = walkers
-        places, walkers = places + 1, (walkers + moves[tiles.ravel()[walkers] // LINK]) % tiles.size
-    return np.repeat(np.arange(len(lengths)), lengths), cells
-
-
-def _first_cells(grids: NDArray[Any]) -> NDArray[Any]:
-    return grids[0].size * np.arange(len(grids))[:, None]
+        ends = np.stack([snakes["head"], snakes["tail"]])
+        expect(inside.take(ends), "snakes on the board")
+        expect_within(lengths, 0, arrays["params"]["max_length"], "length")
+        heads, cells = (ends + inside.size * np.arange(len(tiles))[:, None])[:, lengths > 0]
+        expect(np.array_equal(np.sort(heads), np.flatnonzero(tiles == Tile.HEAD)), "one head each")
+        expect(lengths.sum() == len(heads) + np.sum(tiles % LINK == Tile.BODY), "no stray segments")
+        # All walk up from their tails. Two that overlapped would end in the same head.
+        for walked in range(1, lengths.max()):
+            going = lengths[lengths > 0] > walked
+            links, found = np.divmod(tiles.take(cells[going]), LINK)
+            expect(found == Tile.BODY, "whole snakes")
+            cells[going] += np.take(self.offsets, links)
+        expect(cells == heads, "each snake to end in its head")

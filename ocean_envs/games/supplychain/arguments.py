@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ocean_envs.core.config import Config, IntRange, Range, arg
+from ocean_envs.core.config import Config, IntRange, Range, arg, check_choices
 from ocean_envs.core.series import Data
-from ocean_envs.games.supplychain.rules import MOST_LEAD, MOST_UNITS
+from ocean_envs.games.supplychain.rules import MOST_LEAD, MOST_UNITS, Demand, RewardType, Unmet
 
 MOST_ORDER = 100_000
 USUAL_LEAD = 8  # observations have room for this, so that `configure` can change the lead time
@@ -81,3 +81,6 @@ class SupplyChainConfig(Config):
             raise ValueError("random_start=False needs data")
         if self.demand not in (None, "history") and self.data is not None:
             raise ValueError(f'data is the history of demand, so demand cannot be "{self.demand}"')
+
+
+check_choices(SupplyChainConfig, demand=Demand, unmet=Unmet, reward_type=RewardType)

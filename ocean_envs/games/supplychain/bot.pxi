@@ -138,7 +138,7 @@ cdef void make_up_customers(Rehearsal* r) noexcept nogil:
     r.periods = max(MOST_PERIODS // (chain.count * chain.count), <int> FEWEST_PERIODS)
     if chain.demand == HISTORY and chain.rows < r.periods:
         r.periods -= r.periods % chain.rows
-    now.season, now.row = 0, 0
+    memset(&now, 0, sizeof(Episode))
     for period in range(r.periods):
         if chain.rows > r.periods and period % STRETCH == 0:
             now.row = <Py_ssize_t> period * chain.rows // r.periods
@@ -210,12 +210,6 @@ cdef (double, double) moments(Rehearsal* r, int shop) noexcept nogil:
     return total, max(squares / r.periods - total * total, 0.0)
 
 
-# All that tuning depends on, besides each point's terms.
-ctypedef struct Climate:
-    double demand_scale, season_amplitude, season_length    # a length of 0 fits no world
-    double unmet
-
-
 cdef class Planner(Stores):
     """Keeps tuned rules beside what they were tuned for, since tuning takes thousands of steps.
 
@@ -224,46 +218,43 @@ cdef class Planner(Stores):
 
     cdef Rule[:, ::1] rules
     cdef Terms[:, ::1] tuned_terms
-    cdef Climate[::1] climates
+    cdef Params[::1] tuned_params   # zeros fit no world, as a season_length is never 0
     # One more set, which no step writes, serves all worlds if no argument is a range.
     cdef Rule common_rules[MOST_POINTS]
     cdef Terms common_terms[MOST_POINTS]
-    cdef Climate common_climate
+    cdef Params[::1] common_params
 
     def allocate(self, game):
         Stores.allocate(self, game)
         self.rules = self.scratch(<Rule[:1]> LAYOUT, self.count)
         self.tuned_terms = self.scratch(<Terms[:1]> LAYOUT, self.count)
-        self.climates = self.scratch(<Climate[:1]> LAYOUT)
-        if self.climates is not None and (values := game.fixed_values()):
-            self.tune_for_all(values)
+        self.tuned_params = self.scratch(PARAMS)
+        self.common_params = common = np.zeros(1, PARAMS)
+        if self.tuned_params is not None and (values := game.fixed_values()):
+            for name, value in values.items():
+                common[name] = value
+            self.tune_for_all()
 
-    cdef tune_for_all(self, Params params):
+    cdef tune_for_all(self):
         cdef Chain chain = self.chain(0)
-        chain.params, chain.terms = &params, self.common_terms
+        chain.params, chain.terms = &self.common_params[0], self.common_terms
         self.draw_terms(&chain, NULL)   # with no ranges, nothing is drawn
-        self.common_climate = climate_of(&params)
         tune(&chain, self.common_rules)
 
     # Not final, which keeps the search out of the inlined loop.
     cdef void advise(self, int world, double* orders) noexcept nogil:
         cdef Chain chain = self.chain(world)
         cdef Rule* rules = self.common_rules
-        if not is_tuned(&chain, self.common_terms, &self.common_climate):
+        if not is_tuned(&chain, self.common_terms, &self.common_params[0]):
             rules = &self.rules[world, 0]
-            if not is_tuned(&chain, &self.tuned_terms[world, 0], &self.climates[world]):
+            if not is_tuned(&chain, &self.tuned_terms[world, 0], &self.tuned_params[world]):
                 tune(&chain, rules)
                 memcpy(&self.tuned_terms[world, 0], chain.terms, self.count * sizeof(Terms))
-                self.climates[world] = climate_of(chain.params)
+                memcpy(&self.tuned_params[world], chain.params, sizeof(Params))
         follow(&chain, rules, self.episodes[world].season, orders)
 
 
-cdef inline Climate climate_of(const Params* params) noexcept nogil:
-    return Climate(params.demand_scale, params.season_amplitude, params.season_length, params.unmet)
-
-
-cdef inline bint is_tuned(Chain* chain, const Terms* terms, const Climate* climate) noexcept nogil:
-    cdef Climate now = climate_of(chain.params)
-    if memcmp(&now, climate, sizeof(Climate)):
+cdef inline bint is_tuned(Chain* chain, const Terms* terms, const Params* params) noexcept nogil:
+    if memcmp(chain.params, params, sizeof(Params)):
         return False
     return not memcmp(chain.terms, terms, chain.count * sizeof(Terms))

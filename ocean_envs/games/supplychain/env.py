@@ -24,6 +24,7 @@ from ocean_envs.games.supplychain.rules import (
     MOST_OWED,
     MOST_POINTS,
     MOST_UNITS,
+    PARAMS,
     SEEN_OF_A_POINT,
     SEEN_OF_THE_SEASON,
     TERMS,
@@ -32,6 +33,9 @@ from ocean_envs.games.supplychain.rules import (
 )
 
 ARGUMENTS = {argument.name: argument for argument in arguments(SupplyChainConfig)}
+if lacking := sorted(set(PARAMS.names or ()) - set(ARGUMENTS)):
+    raise ImportError(f"Params.{lacking[0]} needs an argument of that name in arguments.py")
+TERM_ARGUMENTS = {name: ARGUMENTS[name] for name in TERMS.names or ()}
 # The arguments that only some kinds of demand read.
 READ_BY = {
     "demand_mean": {Demand.POISSON, Demand.NORMAL, Demand.SEASONAL},
@@ -89,7 +93,7 @@ class SupplyChain(Game[SupplyChainConfig]):
         self.history = self._history()
         self.max_lead_time = self._max_lead_time()
         self.max_order = config.max_order or self._enough_to_order()
-        self.limits = {name: (0, ARGUMENTS[name].high) for name in TERMS}
+        self.limits = {name: (each.low, each.high) for name, each in TERM_ARGUMENTS.items()}
         self.limits["lead_time"] = (0, self.max_lead_time)
 
         points = len(self.network) if self.num_seats == 1 else 1
@@ -197,7 +201,7 @@ class SupplyChain(Game[SupplyChainConfig]):
 
     def fixed_values(self) -> dict[str, float] | None:
         """What every world's ``params`` hold, or ``None`` if episodes draw anything."""
-        values = {name: getattr(self.config, name) for name in ARGUMENTS if ARGUMENTS[name].shared}
+        values = {name: getattr(self.config, name) for name in PARAMS.names or ()}
         own = [value for place in self.network.places for value in place.terms.values()]
         if any(isinstance(value, tuple) for value in [*values.values(), *own]):
             return None
@@ -243,5 +247,4 @@ class SupplyChain(Game[SupplyChainConfig]):
 
 @functools.lru_cache(maxsize=64)
 def _network(text: str | None, seats: int) -> Network:
-    terms = {name: ARGUMENTS[name] for name in TERMS}
-    return Network(chain_of(seats) if text is None else text, terms)
+    return Network(chain_of(seats) if text is None else text, TERM_ARGUMENTS)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -64,13 +64,14 @@ class Network:
             for i, supplier in enumerate(self.suppliers)
         ]
 
-    def own_terms(self, names: Sequence[str]) -> list[list[tuple[float, float, bool]]]:
+    def own_terms(self) -> list[list[tuple[float, float, bool]]]:
         """For the rules: each point's range for each term, or NaN, and whether it is whole."""
-        arguments = [self.arguments[name] for name in names]
         return [
             [
-                (*each.limits(place.terms.get(each.name, math.nan)), each.kind is int)
-                for each in arguments
+                (*each.limits(place.terms[name]), each.kind is int)
+                if name in place.terms
+                else (math.nan, math.nan, False)
+                for name, each in self.arguments.items()
             ]
             for place in self.places
         ]

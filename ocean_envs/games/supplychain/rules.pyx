@@ -175,18 +175,21 @@ cdef class SupplyChainRules(Planner):
 
     cdef inline void show(self, int world, int first, int last, float* out) noexcept nogil:
         cdef Point* point
+        cdef SeenPoint* seen
         cdef int i, slot
         for i in range(first, last):
-            point = &self.points[world, i]
-            out[0], out[1], out[2], out[3] = point.stock, point.backlog, point.asked, point.awaited
-            out += SEEN_OF_A_POINT
+            point, seen = &self.points[world, i], <SeenPoint*> out
+            seen.stock, seen.backlog = point.stock, point.backlog
+            seen.asked, seen.awaited = point.asked, point.awaited
+            out = <float*> (seen + 1)
             for slot in range(self.slots - 1):  # the last is empty between periods
                 out[slot] = self.transit[world, i, slot]
             out += self.slots - 1
-        out[0] = out[1] = 0
+        cdef SeenSeason* season = <SeenSeason*> out
+        season.sine = season.cosine = 0
         if self.demand == SEASONAL:
-            out[0] = wave(self.episodes[world].season)
-            out[1] = wave(self.episodes[world].season + 0.25)
+            season.sine = wave(self.episodes[world].season)
+            season.cosine = wave(self.episodes[world].season + 0.25)
 
     cdef int bot_action(self, int world, int seat) noexcept nogil:
         cdef double orders[MOST_POINTS]

@@ -10,6 +10,7 @@ from ocean_envs.core.rng cimport Rng, below, uniform
 import numpy as np
 
 from ocean_envs.core.batch import dtype_of
+from ocean_envs.core.spaces import count_entries
 
 
 cpdef enum:
@@ -18,19 +19,24 @@ cpdef enum:
     MOST_UNITS = 1_000_000          # in a store, a shipment or a period's demand
     MOST_OWED = 1_000_000_000       # a backlog stops growing here
     LOG_PERIODS = 40                # in the scene's chart
-    SEEN_OF_A_POINT = 4             # values, before those of its road
-    SEEN_OF_THE_SEASON = 2
 
+# The choices of `demand`, `unmet` and `reward_type` in arguments.py.
 cpdef enum Demand:
     POISSON
     NORMAL
     SEASONAL
     HISTORY
 
+cpdef enum Unmet:
+    LOST
+    BACKORDERED
+
+cpdef enum RewardType:
+    GLOBAL
+    INDIVIDUAL
+
 cdef enum:
     NOBODY = -1
-    BACKORDERED = 1     # its place among the choices of `unmet`
-    INDIVIDUAL = 1      # and of `reward_type`
 
 # The core fills these in from the arguments of the same names, at the start of each episode.
 ctypedef struct Params:
@@ -40,13 +46,18 @@ ctypedef struct Params:
     int32_t lead_time, capacity, throughput, initial_stock
     int32_t unmet, reward_type
 
-# One point's values for an episode: those above, unless the network gives it its own.
+# One point's values for an episode. Each starts as the field of Params with its name, `fit_to_tier`
+# may change it, and the network may give the point its own. A field is a double or an int32_t.
 ctypedef struct Terms:
     double demand_mean, demand_std
     double holding_cost, shortage_cost, order_cost, unit_cost, overflow_cost
     double lead_time, capacity, throughput, initial_stock
 
-TERMS = dtype_of(<Terms[:1]> LAYOUT).names
+PARAMS, TERMS = dtype_of(<Params[:1]> LAYOUT), dtype_of(<Terms[:1]> LAYOUT)
+
+# Where a struct keeps a number, so that a loop can go through its fields.
+ctypedef struct Field:
+    int32_t offset, is_int
 
 # The range that the network gives one point for one of those. With none, its ends are NaN.
 ctypedef struct OwnTerm:
@@ -74,6 +85,16 @@ ctypedef struct Episode:
 ctypedef struct Line:
     float asked, ordered, balance
 
+# What an observation has for each point, before its road, and what it ends with. `show` fills them.
+ctypedef struct SeenPoint:
+    float stock, backlog, asked, awaited
+
+ctypedef struct SeenSeason:
+    float sine, cosine
+
+SEEN_OF_A_POINT = count_entries(<SeenPoint[:1]> LAYOUT, np.float32, "SeenPoint")
+SEEN_OF_THE_SEASON = count_entries(<SeenSeason[:1]> LAYOUT, np.float32, "SeenSeason")
+
 # One world's network, as the rules of a period take it.
 ctypedef struct Chain:
     int count, shops, slots, rows
@@ -86,6 +107,35 @@ ctypedef struct Chain:
     Terms* terms
     Point* points
     double* transit         # by point, then by the periods until it arrives, less one
+
+
+cdef fields_of_terms(dtype, str struct):
+    """A `Field` for each name in Terms, within a struct of this dtype."""
+    fields = []
+    for name in TERMS.names:
+        if name not in dtype.names:
+            raise ImportError(f"Terms.{name} needs a field of Params and an argument of that name")
+        if dtype[name] not in (np.float64, np.int32):
+            raise ImportError(f"{struct}.{name} must be a double or an int32_t")
+        fields.append((dtype.fields[name][1], dtype[name] == np.int32))
+    return np.array(fields, dtype_of(<Field[:1]> LAYOUT))
+
+
+cdef const Field[::1] IN_TERMS = fields_of_terms(TERMS, "Terms")
+cdef const Field[::1] IN_PARAMS = fields_of_terms(PARAMS, "Params")
+
+
+cdef inline double get_field(const void* struct_at, Field field) noexcept nogil:
+    cdef const char* place = <const char*> struct_at + field.offset
+    return (<const int32_t*> place)[0] if field.is_int else (<const double*> place)[0]
+
+
+cdef inline void set_field(void* struct_at, Field field, double value) noexcept nogil:
+    cdef char* place = <char*> struct_at + field.offset
+    if field.is_int:
+        (<int32_t*> place)[0] = <int32_t> value
+    else:
+        (<double*> place)[0] = value
 
 
 cdef inline bint is_shop(Chain* chain, int i) noexcept nogil:
@@ -119,7 +169,7 @@ cdef class Stores(Batch):
         self.demand, self.history = game.demand, np.stack(game.history)
         self.rows, self.random_start = self.history.shape[1], game.config.random_start
         self.links = np.array(network.links(), dtype_of(<Link[:1]> LAYOUT))
-        self.own_terms = np.array(network.own_terms(TERMS), dtype_of(<OwnTerm[:1]> LAYOUT))
+        self.own_terms = np.array(network.own_terms(), dtype_of(<OwnTerm[:1]> LAYOUT))
 
         points = dict.fromkeys(dtype_of(<Point[:1]> LAYOUT).names, (0, MOST_OWED))
         points |= {"stock": (0, 2 * MOST_UNITS), "cost": (0, 1e18)}
@@ -160,11 +210,13 @@ cdef class Stores(Batch):
         cdef const OwnTerm* own
         cdef int i, term
         for i in range(self.count):
-            chain.terms[i] = usual_terms(chain.params, self.links[i].tier)
-            for term in range(self.own_terms.shape[1]):
+            for term in range(IN_TERMS.shape[0]):
+                set_field(&chain.terms[i], IN_TERMS[term], get_field(chain.params, IN_PARAMS[term]))
+            fit_to_tier(&chain.terms[i], chain.params, self.links[i].tier)
+            for term in range(IN_TERMS.shape[0]):
                 own = &self.own_terms[i, term]
-                if not isnan(own.low):  # Terms holds only doubles, in the order of TERMS
-                    (<double*> &chain.terms[i])[term] = draw_term(own, rng)
+                if not isnan(own.low):
+                    set_field(&chain.terms[i], IN_TERMS[term], draw_term(own, rng))
 
     @cython.final
     cdef inline void write_log(self, int world) noexcept nogil:
@@ -178,19 +230,13 @@ cdef class Stores(Batch):
         episode.logged = (episode.logged + 1) % LOG_PERIODS
 
 
-cdef inline Terms usual_terms(const Params* params, int tier) noexcept nogil:
-    cdef Terms terms
-    terms.demand_mean = 0 if tier else params.demand_mean
-    terms.demand_std = 0 if tier else params.demand_std
-    terms.shortage_cost = params.backlog_cost if tier else params.shortage_cost
-    terms.holding_cost = params.holding_cost
+cdef inline void fit_to_tier(Terms* terms, const Params* params, int tier) noexcept nogil:
+    """How a supplier's terms differ from a shop's."""
+    if tier:
+        terms.demand_mean = terms.demand_std = 0
+        terms.shortage_cost = params.backlog_cost
     for _ in range(tier):
         terms.holding_cost *= params.upstream_holding
-    terms.order_cost, terms.unit_cost = params.order_cost, params.unit_cost
-    terms.overflow_cost, terms.lead_time = params.overflow_cost, params.lead_time
-    terms.capacity, terms.throughput = params.capacity, params.throughput
-    terms.initial_stock = params.initial_stock
-    return terms
 
 
 cdef inline double draw_term(const OwnTerm* own, Rng* rng) noexcept nogil:

@@ -10,7 +10,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from ocean_envs.core import scene as s
-from ocean_envs.core.config import Config, IntRange, arg
+from ocean_envs.core.config import Config, IntRange, arg, check_choices
 from ocean_envs.core.game import Arrays, Game, expect
 from ocean_envs.core.keys import Key, Keys
 from ocean_envs.core.spaces import state_box
@@ -22,12 +22,15 @@ from ocean_envs.games.warehouse.rules import (
     Action,
     Ground,
     Limit,
+    RewardType,
     Shelf,
     WarehouseRules,
+    is_drivable,
 )
 
 MAX_ROBOTS, MAX_CELLS = int(Limit.MAX_ROBOTS), int(Limit.MAX_CELLS)
 UNSEEN_LIGHT = 0.78
+DRIVABLE = [ground for ground in Ground if is_drivable(ground)]
 LISTED_ROBOTS = 12
 VIEW = 32  # the most cells that show along a side
 
@@ -55,6 +58,9 @@ class WarehouseConfig(Config):
     def check(self) -> None:
         if not self.layout and self.shelf_columns % 2 == 0:
             raise ValueError(f"shelf_columns must be odd, not {self.shelf_columns}")
+
+
+check_choices(WarehouseConfig, reward_type=RewardType)
 
 
 class Warehouse(Game[WarehouseConfig]):
@@ -127,7 +133,7 @@ class Warehouse(Game[WarehouseConfig]):
                 f"{place} has {self.ground.size:,} cells, with a border as wide as sensor_range, "
                 f"and the most is {MAX_CELLS:,}"
             )
-        if self.num_seats > self.layout.size:
+        if self.num_seats > np.isin(self.layout, DRIVABLE).sum():
             raise ValueError(
                 f"n_agents is {self.num_seats:,}: so many robots do not fit in {place}"
             )
@@ -214,7 +220,7 @@ class Warehouse(Game[WarehouseConfig]):
     def check_state(self, arrays: Arrays) -> None:
         robots, ground = arrays["robots"], self.ground.ravel()
         shelves = arrays["shelves"].reshape(len(robots), -1)
-        expect(ground[robots["cell"]] != Ground.OUTSIDE, "robots inside the warehouse")
+        expect(np.isin(ground[robots["cell"]], DRIVABLE), "robots inside the warehouse")
         expect(np.diff(np.sort(robots["cell"])) > 0, "robots in different cells")
         carried = np.zeros(shelves.shape, bool)
         np.put_along_axis(carried, robots["cell"], robots["loaded"] != 0, axis=1)

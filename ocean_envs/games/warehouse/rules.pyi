@@ -20,12 +20,20 @@ class Shelf(IntEnum):
     PLAIN = 1
     REQUESTED = 2
 
+class RewardType(IntEnum):
+    GLOBAL = 0
+    INDIVIDUAL = 1
+    TWO_STAGE = 2
+
 class Limit(IntEnum):
     MAX_ROBOTS = 1024
     MAX_CELLS = 16384
 
+MOVES: dict[Action, tuple[int, int, int]]
 SHOWN_DIRECTIONS: tuple[int, ...]
 OWN_SIZE: int
 SIGHT_SIZE: int
+
+def is_drivable(ground: int) -> bool: ...
 
 class WarehouseRules(Batch): ...

@@ -1,11 +1,9 @@
-"""The rules of Warehouse. env.py tells them in prose, and storage.pxi has the arrays and views."""
+"""The rules of Warehouse. env.py tells them in prose, and traffic.pxi says who gives way."""
 
 cimport cython
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t
 
 from ocean_envs.core.batch cimport Agent
-from ocean_envs.core.grid cimport neighbour
-from ocean_envs.core.maths cimport branchless_if
 from ocean_envs.core.rng cimport Rng, below
 
 
@@ -15,6 +13,15 @@ cpdef enum Action:
     TURN_LEFT
     TURN_RIGHT
     TOGGLE_LOAD
+
+# By action: the cells that a robot drives ahead and to its right, and its right turns after that.
+MOVES = {
+    Action.WAIT: (0, 0, 0),
+    Action.FORWARD: (1, 0, 0),
+    Action.TURN_LEFT: (0, 0, -1),
+    Action.TURN_RIGHT: (0, 0, 1),
+    Action.TOGGLE_LOAD: (0, 0, 0),
+}
 
 cpdef enum Ground:
     OUTSIDE
@@ -27,13 +34,14 @@ cpdef enum Shelf:
     PLAIN
     REQUESTED
 
-cdef enum RewardType:   # in the order of the choices of `reward_type` in env.py
+cpdef enum RewardType:  # the choices of `reward_type` in env.py
     GLOBAL
     INDIVIDUAL
     TWO_STAGE
 
+# Every field of these two is 0 at the start of an episode, but for a robot's cell and facing.
 ctypedef struct Robot:
-    int32_t cell
+    int32_t cell        # only `drive` changes it, which takes any load along
     int32_t facing      # clockwise from up
     int32_t loaded      # whether it holds the shelf in its cell
     int32_t delivered   # whether it has delivered since it last put a shelf down
@@ -48,10 +56,13 @@ ctypedef struct Params:
     int32_t reward_type
 
 include "storage.pxi"
+include "traffic.pxi"
 include "bot.pxi"
 
 
-# Traffic. Each robot has one target, so the robots behind a free cell form a tree of lines.
+cpdef inline bint is_drivable(int ground) noexcept nogil:
+    return ground != OUTSIDE
+
 
 cdef inline bint shelf_stands_at(Floor* floor, int cell) noexcept nogil:
     cdef int seat = floor.occupants[cell]
@@ -60,115 +71,10 @@ cdef inline bint shelf_stands_at(Floor* floor, int cell) noexcept nogil:
 
 cdef inline bint can_enter(Floor* floor, Robot* robot, int cell) noexcept nogil:
     """As far as walls and shelves go. A robot with no load drives under shelves."""
-    return floor.ground[cell] != OUTSIDE and not (robot.loaded and shelf_stands_at(floor, cell))
+    return is_drivable(floor.ground[cell]) and not (robot.loaded and shelf_stands_at(floor, cell))
 
 
-cdef inline int followers(Floor* floor, int cell, int* seats) noexcept nogil:
-    """Lists the robots that want to enter a cell, and returns their number."""
-    cdef int side, seat, count = 0
-    for side in range(4):
-        seat = floor.occupants[neighbour(cell, side, floor.stride)]
-        if seat >= 0 and floor.targets[seat] == cell:
-            seats[count] = seat
-            count += 1
-    return count
-
-
-cdef Tree tree_behind(Floor* floor, int cell) noexcept nogil:
-    cdef Tree branch, tree = Tree(cells=1, longest_line=0)
-    cdef int seats[4]
-    cdef int i
-    for i in range(followers(floor, cell, seats)):
-        branch = tree_behind(floor, floor.robots[seats[i]].cell)
-        tree.cells += branch.cells
-        tree.longest_line = max(tree.longest_line, 1 + branch.longest_line)
-    return tree
-
-
-cdef inline int precedence(Floor* floor, int seat) noexcept nogil:
-    """The lowest seat among a robot and those right behind it."""
-    cdef int seats[4]
-    cdef int i, lowest = seat
-    for i in range(followers(floor, floor.robots[seat].cell, seats)):
-        lowest = min(lowest, seats[i])
-    return lowest
-
-
-cdef int right_of_way(Floor* floor, int* rivals, int count, bint by_lot) noexcept nogil:
-    """The rival that leads the longest line. A tie goes by lot, or else by precedence."""
-    cdef int i, length, longest = -1, tied = 0, winner = NOBODY
-    for i in range(count):
-        length = tree_behind(floor, floor.robots[rivals[i]].cell).longest_line
-        if length > longest:
-            longest, tied, winner = length, 1, rivals[i]
-        elif length == longest and by_lot:
-            tied += 1
-            if below(floor.rng, tied) == 0:
-                winner = rivals[i]
-        elif length == longest and precedence(floor, rivals[i]) < precedence(floor, winner):
-            winner = rivals[i]
-    return winner
-
-
-cdef inline void admit_line(Floor* floor, int free_cell, int cells_in_use) noexcept nogil:
-    """Lets one robot into a free cell, one into the cell that it leaves, and so on."""
-    cdef int rivals[4]
-    cdef int seat, count = followers(floor, free_cell, rivals)
-    cdef bint by_lot
-    while count:
-        seat = rivals[0]
-        if count > 1:
-            # For a tree this small, the original's tie goes by the order of a Python set.
-            by_lot = 2 * tree_behind(floor, free_cell).cells < cells_in_use
-            seat = right_of_way(floor, rivals, count, by_lot)
-        let_move(floor, seat)
-        count = followers(floor, floor.robots[seat].cell, rivals)
-
-
-cdef inline bint is_in_ring(Floor* floor, int seat) noexcept nogil:
-    """Whether its line leads back to it. Two robots cannot swap, so they are no ring."""
-    cdef int length, ahead = seat
-    for length in range(1, floor.seats + 1):
-        ahead = floor.occupants[floor.targets[ahead]]
-        if ahead < 0 or ahead == seat:
-            return ahead == seat and length > 2
-    return False
-
-
-cdef inline void choose_movers(Floor* floor) noexcept nogil:
-    cdef int seat, i, target, num_claims = 0
-    for seat in range(floor.seats):
-        target = floor.targets[seat]
-        if floor.occupants[target] == seat:
-            continue
-        if floor.occupants[target] == NOBODY:
-            floor.occupants[target] = CLAIMED   # until one of those who want it moves in
-            floor.claims[num_claims] = target
-            num_claims += 1
-        elif is_in_ring(floor, seat):
-            let_move(floor, seat)
-    for i in range(num_claims):
-        admit_line(floor, floor.claims[i], floor.seats + num_claims)
-
-
-cdef inline void drive(Floor* floor) noexcept nogil:
-    """All movers leave before any arrives, since one may take the cell of another."""
-    cdef Mover* mover
-    cdef Robot* robot
-    cdef int i
-    for i in range(floor.num_movers):
-        mover = &floor.movers[i]
-        robot = &floor.robots[mover.seat]
-        floor.occupants[robot.cell] = NOBODY
-        if robot.loaded:
-            mover.cargo, floor.shelves[robot.cell] = floor.shelves[robot.cell], NO_SHELF
-    for i in range(floor.num_movers):
-        mover = &floor.movers[i]
-        robot = &floor.robots[mover.seat]
-        robot.cell = floor.targets[mover.seat]
-        floor.occupants[robot.cell] = mover.seat
-        if robot.loaded:
-            floor.shelves[robot.cell] = mover.cargo
+check_rules()
 
 
 @cython.final
@@ -177,19 +83,16 @@ cdef class WarehouseRules(WarehouseStorage):
         cdef Floor floor = self.floor(world)
         cdef int32_t* actions = &self.actions[world, 0]
         cdef Robot* robot
-        cdef int seat, ahead
-        cdef bint drives
+        cdef int seat, target
         for seat in range(floor.seats):
             robot = &floor.robots[seat]
-            ahead = neighbour(robot.cell, robot.facing, floor.stride)
-            drives = (actions[seat] == FORWARD) & can_enter(&floor, robot, ahead)
-            floor.targets[seat] = branchless_if(drives, ahead, robot.cell)
+            target = robot.cell + self.move_of(robot, actions[seat]).offset
+            floor.targets[seat] = target if can_enter(&floor, robot, target) else robot.cell
         choose_movers(&floor)
         drive(&floor)
         for seat in range(floor.seats):
             robot = &floor.robots[seat]
-            robot.facing += (actions[seat] == TURN_RIGHT) - (actions[seat] == TURN_LEFT)
-            robot.facing &= 3
+            robot.facing = self.move_of(robot, actions[seat]).facing
             if actions[seat] == TOGGLE_LOAD:
                 self.toggle_load(&floor, world, seat)
         self.keep_time(world, self.take_deliveries(&floor, world))
@@ -209,7 +112,7 @@ cdef class WarehouseRules(WarehouseStorage):
         cdef int i, goal
         for i in range(self.goals.shape[0]):
             goal = self.goals[i]
-            if floor.shelves[goal] == REQUESTED:
+            if floor.shelves[goal] == REQUESTED and floor.occupants[goal] != NOBODY:
                 self.request_a_shelf(floor)     # first, so that it is never the same one
                 floor.shelves[goal] = PLAIN
                 floor.robots[floor.occupants[goal]].delivered = any_delivered = True
@@ -243,7 +146,7 @@ cdef class WarehouseRules(WarehouseStorage):
     cdef void reset_world(self, int world) noexcept nogil:
         cdef Floor floor = self.floor(world)
         cdef int cell, seat
-        self.clocks[world] = Clock(steps=0, idle=0)
+        self.clear(world)
         for cell in range(self.ground.shape[0]):
             floor.shelves[cell] = PLAIN if floor.ground[cell] == BAY else NO_SHELF
             floor.occupants[cell] = NOBODY
@@ -251,10 +154,11 @@ cdef class WarehouseRules(WarehouseStorage):
             self.request_a_shelf(&floor)
         for seat in range(floor.seats):
             cell = self.any_cell(floor.rng)
-            while floor.occupants[cell] != NOBODY:  # `setup` refuses more robots than cells
+            # The loop ends, as `setup` refuses more robots than there are such cells.
+            while floor.occupants[cell] != NOBODY or not is_drivable(floor.ground[cell]):
                 cell = self.any_cell(floor.rng)
             floor.occupants[cell] = seat
-            floor.robots[seat] = Robot(cell, below(floor.rng, 4), loaded=False, delivered=False)
+            floor.robots[seat].cell, floor.robots[seat].facing = cell, below(floor.rng, 4)
 
     cdef void spawn(self, int world, int seat) noexcept nogil:
         """Nothing is left to do: robots begin and end together, with their world."""

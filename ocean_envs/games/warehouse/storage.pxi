@@ -1,12 +1,15 @@
 # Where a warehouse is kept, and how it is shown to robots and to a critic. Part of rules.pyx.
 # A cell is the index y * stride + x in a grid with a border of OUTSIDE, as wide as robots see.
 
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from ocean_envs.core.batch cimport LAYOUT, Batch
-from ocean_envs.core.grid cimport DOWN, LEFT, RIGHT, UP, random_cell
+from ocean_envs.core.grid cimport DOWN, LEFT, RIGHT, UP, neighbour, random_cell
 
 import numpy as np
+
+from ocean_envs.core.batch import dtype_of
+from ocean_envs.core.spaces import count_entries
 
 
 cpdef enum Limit:
@@ -21,9 +24,9 @@ ctypedef struct Mover:
     int32_t seat
     int32_t cargo
 
-ctypedef struct Tree:   # a cell, and all the robots that wait for it
-    int cells
-    int longest_line
+ctypedef struct Move:   # a row of MOVES, for a robot that faces one way
+    int32_t offset      # from its cell to its target
+    int32_t facing      # afterwards
 
 # One world, for the length of a call.
 ctypedef struct Floor:
@@ -37,7 +40,8 @@ ctypedef struct Floor:
     Mover* movers
     Rng* rng
 
-# An observation is an `Own`, and then a `Sight` for each cell in view.
+# An observation is an `Own`, and then a `Sight` for each cell in view. `describe` fills the first
+# and `look_around` the others.
 ctypedef struct Own:
     float x, y, loaded
     float facing[4]
@@ -53,12 +57,25 @@ cdef enum:
 
 # The order of directions in observations, which is not clockwise.
 SHOWN_DIRECTIONS = (UP, DOWN, LEFT, RIGHT)
-OWN_SIZE, SIGHT_SIZE = sizeof(Own) // sizeof(float), sizeof(Sight) // sizeof(float)
+OWN_SIZE = count_entries(<Own[:1]> LAYOUT, np.float32, "Own")
+SIGHT_SIZE = count_entries(<Sight[:1]> LAYOUT, np.float32, "Sight")
 
 
-cdef inline void let_move(Floor* floor, int seat) noexcept nogil:
-    floor.movers[floor.num_movers].seat = seat
-    floor.num_movers += 1
+cdef check_rules():
+    if is_drivable(OUTSIDE):
+        raise ImportError("OUTSIDE must not be drivable: nothing else keeps a robot on the floor")
+    if sorted(Action) != list(range(len(Action))):
+        raise ImportError("the Actions must count up from 0")
+    for action in Action:
+        if action not in MOVES:
+            raise ImportError(f"{action.name} needs a row in MOVES")
+        if MOVES[action][:2] not in ((0, 0), (1, 0), (0, 1), (-1, 0), (0, -1)):
+            raise ImportError(
+                f"{action.name} must drive to one of the four cells beside a robot, or stay: "
+                "traffic.pxi looks no further"
+            )
+    if <int> MAX_ROBOTS > 2**15 or <int> MAX_CELLS > 2**16:
+        raise ImportError("MAX_ROBOTS can be 32,768 and MAX_CELLS 65,536: both are kept in 16 bits")
 
 
 cdef class WarehouseStorage(Batch):
@@ -69,6 +86,7 @@ cdef class WarehouseStorage(Batch):
     cdef const int32_t[::1] goals
     cdef const float[:, ::1] coordinates    # [cell]: x and y, as observations give them
     cdef Sight[:, ::1] sights               # [shelf, facing or NO_ROBOT]
+    cdef Move[:, ::1] moves                 # [action, facing]
     # The state.
     cdef uint8_t[:, ::1] shelves
     cdef Robot[:, ::1] robots
@@ -88,7 +106,7 @@ cdef class WarehouseStorage(Batch):
         self.ground = game.ground.ravel()
         self.goals = np.flatnonzero(game.ground == GOAL).astype(np.int32)
         self.coordinates = game.coordinates()
-        self.sights = table_of_sights()
+        self.sights, self.moves = table_of_sights(), table_of_moves(stride)
 
         self.shelves = self.per_cell("shelves", np.uint8, lines, stride, bounds=Shelf)
         bounds = dict(cell=(0, lines * stride - 1), facing=(0, 3), loaded=(0, 1), delivered=(0, 1))
@@ -108,6 +126,14 @@ cdef class WarehouseStorage(Batch):
             targets=&self.targets[world, 0], claims=&self.claims[world, 0],
             movers=&self.movers[world, 0], rng=self.rng(world),
         )
+
+    cdef inline Move move_of(self, Robot* robot, int action) noexcept nogil:
+        """From a table, because a branch on a policy's action is mispredicted most of the time."""
+        return self.moves[action, robot.facing]
+
+    cdef inline void clear(self, int world) noexcept nogil:
+        memset(&self.robots[world, 0], 0, self.num_seats * sizeof(Robot))
+        memset(&self.clocks[world], 0, sizeof(Clock))
 
     cdef inline int any_cell(self, Rng* rng) noexcept nogil:
         return random_cell(rng, self.width, self.height, self.border)
@@ -144,7 +170,7 @@ cdef class WarehouseStorage(Batch):
                 cell = centre + y * floor.stride + x
                 seat = floor.occupants[cell]
                 pose = NO_ROBOT if seat < 0 else floor.robots[seat].facing
-                out[0] = sights[floor.shelves[cell] * (NO_ROBOT + 1) + pose]
+                out[0] = sights[floor.shelves[cell] * (NO_ROBOT + 1) + pose]  # all else is 0
                 out += 1
 
     cdef void observe_state(self, int world, void* out) noexcept nogil:
@@ -171,10 +197,20 @@ cdef inline double share_used(int64_t steps, int64_t limit) noexcept nogil:
 
 
 cdef table_of_sights():
-    """What each kind of cell looks like. One with no robot shows the direction up."""
-    table = np.zeros((max(Shelf) + 1, NO_ROBOT + 1), np.asarray(<Sight[:1]> LAYOUT).dtype)
+    """What a cell looks like, for its shelf and its robot's pose. With no robot it shows up."""
+    table = np.zeros((max(Shelf) + 1, NO_ROBOT + 1), dtype_of(<Sight[:1]> LAYOUT))
     for shelf in Shelf:
         for pose, facing in enumerate((UP, RIGHT, DOWN, LEFT, UP)):
-            shown = np.equal(SHOWN_DIRECTIONS, facing)
-            table[shelf, pose] = pose != NO_ROBOT, shown, shelf != NO_SHELF, shelf == REQUESTED
+            sight = table[shelf, pose]
+            sight["robot"], sight["facing"] = pose != NO_ROBOT, np.equal(SHOWN_DIRECTIONS, facing)
+            sight["shelf"], sight["requested"] = shelf != NO_SHELF, shelf == REQUESTED
+    return table
+
+
+cdef table_of_moves(int stride):
+    table = np.zeros((len(Action), 4), dtype_of(<Move[:1]> LAYOUT))
+    for action, (ahead, right, turns) in MOVES.items():
+        for facing in range(4):
+            offset = ahead * neighbour(0, facing, stride) + right * neighbour(0, facing + 1, stride)
+            table[action, facing] = offset, (facing + turns) & 3
     return table
