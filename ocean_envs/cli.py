@@ -24,6 +24,7 @@ from typing import NoReturn
 
 import gymnasium
 
+from ocean_envs.commands.file_flags import HELP, file_flags
 from ocean_envs.core.columns import as_flags
 from ocean_envs.core.config import suggest
 from ocean_envs.files import search_working_folder
@@ -43,7 +44,9 @@ COMMANDS = {
     "web": "write a site where games and runs play in a browser",
     "collect": "write a bot's or a policy's play as a Minari dataset",
     "bench": "measure steps a second",
-    "new": "start a package for a game of your own, or for a fork of any game",
+    "new": "start a game of your own or a fork of any game, as one file or a package",
+    "check": "test that a game keeps Ocean's promises, and passes the libraries' checkers",
+    "cython": "print the Cython that a game in one file becomes",
 }
 USER_ERRORS = (
     ValueError,
@@ -105,9 +108,10 @@ def _run(name: str, words: list[str]) -> int:
         raise ValueError(f"there is no command {name!r}. {suggest(name, COMMANDS)}")
     command = importlib.import_module(f"ocean_envs.commands.{name}")
     search_working_folder()
-    if hasattr(command, "main"):
-        return command.main([word for word in words if word != "--traceback"])
-    return command.run(_parse(name, command, words))
+    with file_flags(words) as words:
+        if hasattr(command, "main"):
+            return command.main([word for word in words if word != "--traceback"])
+        return command.run(_parse(name, command, words))
 
 
 def run_command(command: Callable[[list[str]], None]) -> None:
@@ -154,7 +158,7 @@ def plain_warnings(prefix: str) -> Iterator[None]:
 def _overview() -> str:
     lines = [f"  {name:<10}{summary}" for name, summary in COMMANDS.items()]
     ending = "`ocean COMMAND --help` lists its flags, and `ocean play GAME --help` the game's too."
-    return "\n".join(["usage: ocean COMMAND ...", "", *lines, "", ending])
+    return "\n".join(["usage: ocean COMMAND ...", "", *lines, "", HELP, "", ending])
 
 
 def _parse(name: str, command: ModuleType, words: list[str]) -> argparse.Namespace:

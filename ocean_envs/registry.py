@@ -8,16 +8,21 @@ import importlib.metadata
 import os
 import pkgutil
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import gymnasium
 from gymnasium.envs.registration import parse_env_id
 
 from ocean_envs.core.config import Argument, describe, suggest
+from ocean_envs.runtime import versions
 from ocean_envs.runtime.freshness import check_build, expect_compiled
 from ocean_envs.runtime.registration import Registration
 from ocean_envs.runtime.registration import make_game as make_game
+from ocean_envs.runtime.versions import is_game_file as is_game_file
+from ocean_envs.runtime.versions import refuse_path as refuse_path
 
 if TYPE_CHECKING:
     from ocean_envs.core.game import Game
@@ -27,6 +32,8 @@ ENTRY_POINT_GROUP = "ocean_envs.games"
 
 _games: dict[str, Registration] = {}
 _run_loader = ""
+_read_files: dict[Any, Registration] = {}
+_game_for_runs: list[str] = []
 
 
 def register(
@@ -90,10 +97,19 @@ def register_file(
         raise ValueError(f"{id} is another game's id. Give {game.game_file.path.name} its own ID")
     limit = names.get("max_episode_steps")
     entry = Registration(id, source, clean_time_limit(-1 if limit is None else limit))
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*Overriding environment")
-        _add(entry, names.get("reward_threshold"))
-    return id
+    return _replace(entry)
+
+
+def _replace(entry: Registration) -> str:
+    if _games.get(entry.id) != entry or entry.id not in gymnasium.registry:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*Overriding environment")
+            _add(entry, _file_of(entry).names.get("reward_threshold"))
+    return entry.id
+
+
+def _file_of(entry: Registration) -> Any:
+    return entry.load().game_file
 
 
 def _entry_of(id: str) -> Any:
@@ -164,7 +180,7 @@ def _load_installed_games() -> None:
 def all_ids() -> list[Registration]:
     """Every id, those of other installed packages included."""
     _load_installed_games()
-    return list(_games.values())
+    return [each for each in _games.values() if not (each.file and versions.version_in(each.id))]
 
 
 def games() -> list[Registration]:
@@ -200,7 +216,8 @@ def with_version(name: str) -> str:
 
 
 def find(name: str) -> Registration:
-    """The game with this id, ``"module:id"``, or short name. With no version, the latest."""
+    """The game with this id, ``"module:id"``, file or short name. With no version, the latest."""
+    name = registered(name)
     if not isinstance(name, str):
         raise TypeError(f"a game's id must be text, not {describe(name)}")
     module, _, name = name.rpartition(":")
@@ -212,5 +229,85 @@ def find(name: str) -> Registration:
     entry = known.get(with_version(name)) or known.get(name) or known.get(name.lower())
     if entry is None:
         listed = [each.listed_name for each in games()]
-        raise ValueError(f"there is no game {name!r}. {suggest(name, known, listed)}")
+        raise ValueError(f"there is no game {name!r}. {suggest_game(name, known, listed)}")
     return entry
+
+
+def suggest_game(name: str, known: Any, listed: list[str]) -> str:
+    return (
+        f"Did you mean {name}.py?" if os.path.isfile(f"{name}.py") else suggest(name, known, listed)
+    )
+
+
+# Files in the place of a game
+
+
+def registered(name: Any) -> Any:
+    """Registers a file that the user names, or a version of one that they once did. Gives the id.
+
+    Any other name stays as it is.
+    """
+    if is_game_file(name):
+        path = Path(os.path.abspath(os.path.expanduser(name)))
+        switches = map(os.environ.get, ("OCEAN_COMPILE", "OCEAN_BOUNDS_CHECK"))
+        key = path, path.is_file() and path.read_bytes(), *switches
+        if key not in _read_files:  # a command asks many times, and the file should run once
+            _read_files[key] = _games[register_file(path)]
+        return _replace(_read_files[key])
+    if not isinstance(name, str) or not versions.version_in(name) or name in gymnasium.registry:
+        return name
+    if (kept := versions.noted(name)) is None:
+        raise ValueError(
+            f"{name} is a version of a game in one file that you have not used here, and Ocean "
+            "runs no file unless you name it. If you trust that file, add --game FILE, or call "
+            "ocean_envs.register_file(FILE) first"
+        )
+    versions.tell_of_edit(name)
+    return register_file(kept[0], id=name, text=kept[1])
+
+
+def pinned(name: str) -> str:
+    """For a file or its id, the id of the rules that it has now, which is what to store."""
+    entry = _games.get(name := registered(name))
+    if entry is None or entry.file is None or versions.version_in(name):
+        return name
+    text = _file_of(entry).text
+    versions.note(id := versions.versioned_id(name, text), entry.file, text)
+    return _replace(entry._replace(id=id))
+
+
+def rules_for(stored: Any, holder: Any) -> Any:
+    """The id on which a run or an export opens: its own, unless the user has named its file."""
+    refuse_path(stored, holder)
+    version = isinstance(stored, str) and versions.version_in(stored)
+    files = [each for each in all_ids() if each.file] if version else []
+    same = [each.id for each in files if versions.version_of(_file_of(each).text) == version]
+    alike = [each.id for each in files if each.name == parse_env_id(stored)[1].lower()]
+    if not (named := _game_for_runs or same or alike):
+        if version:
+            versions.tell_of_edit(stored)
+        return stored
+    if versions.version_in(id := pinned(named[-1])) != version:
+        words = f"{holder} was trained on other rules than {_games[id].file} has now"
+        warnings.warn(f"{words}, and gets today's", stacklevel=1)
+    return id
+
+
+@contextmanager
+def opening_runs_on(file: str) -> Iterator[None]:
+    _game_for_runs.append(registered(file))
+    try:
+        yield
+    finally:
+        _game_for_runs.pop()
+
+
+def versions_in_use() -> list[dict[str, Any]]:
+    """The keywords of ``register_file`` that give another machine each version that is here."""
+    found = [each for each in _games.values() if each.file and versions.version_in(each.id)]
+    games: list[Any] = [each.load() for each in found]
+    return [
+        {"path": each.file, "id": each.id, "text": game.game_file.text}
+        | {"compiled": game.compiled, "checks": game.checks}
+        for each, game in zip(found, games, strict=True)
+    ]

@@ -13,7 +13,7 @@ GAMES = sorted(path.parent.name for path in PACKAGE.glob("games/*/__init__.py"))
 ALLOWED = {
     "core": [],
     "onefile": ["core", "build"],
-    "runtime": ["core", "build", "onefile"],
+    "runtime": ["core", "build", "onefile", "files"],
     "renderers": ["core", "runtime", "files"],
     "adapters": ["core", "runtime", "renderers"],
     "policies": ["core", "registry"],

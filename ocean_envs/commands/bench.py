@@ -36,7 +36,11 @@ def settings_from(args: argparse.Namespace) -> Settings:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = EPILOG
     add = parser.add_argument
-    add("game", nargs="?", help="a name or an id from `ocean list` (default: every game)")
+    add(
+        "game",
+        nargs="?",
+        help="a .py file, a name or an id from `ocean list` (default: every game)",
+    )
     add("--num-envs", type=int, metavar="N", help=f"rows in the batch (default: {DEFAULT_ROWS})")
     add(
         "--num-agents",

@@ -12,7 +12,7 @@ from ocean_envs.evaluation.players import is_run
 from ocean_envs.files import check_writable
 from ocean_envs.registry import find
 
-GAME_OR_RUN = "a name or an id from `ocean list`, a run's folder, or an .onnx file"
+GAME_OR_RUN = "a .py file, a name or an id from `ocean list`, a run's folder, or an .onnx file"
 PLAYERS = "bot, random, trained, a run's folder, or an .onnx file"
 
 

@@ -10,8 +10,23 @@ _CODE = (".py", ".pyi", ".pyx", ".pxd", ".pxi")
 _BINARIES = (".so", ".pyd")
 
 
+def forked_file(original: Registration) -> str:
+    """A game in one file, with its id's time limit. It takes its id and title from its new name."""
+    if (file := original.load().game_file) is None:
+        raise ValueError(f"{original.id} is not a game in one file: leave --file out")
+    if original.defaults:
+        given = ", ".join(f"{name}={value!r}" for name, value in original.defaults)
+        raise ValueError(f"{original.id} sets {given}, which takes a package: leave --file out")
+    text = re.sub(r"""(?m)^(ID|title) = (["']).*\2\n""", "", file.text)
+    if file.names.get("max_episode_steps", -1) not in (None, original.max_episode_steps):
+        text += f"\n\nmax_episode_steps = {original.max_episode_steps}\n"
+    return text
+
+
 def forked_files(original: Registration, words: dict[str, str]) -> dict[str, bytes]:
     """The game's folder by path within it, less the ``__init__.py`` that would register it."""
+    if original.file:
+        raise ValueError(f"{original.file.name} is a game in one file: add --file")
     game = original.load()
     module = original.source.partition(":")[0]
     package = module.rpartition(".")[0]

@@ -18,7 +18,7 @@ _SEATS = (Argument("num_agents", int, help="rows in a world, shared by the two")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "The game has its default arguments, but for those that shape a run's spaces."
     add = parser.add_argument
-    add("game", help="a name or an id from `ocean list`")
+    add("game", help="a .py file, a name or an id from `ocean list`")
     # A game may have an argument that is called players.
     add("entrants", nargs="+", metavar="player", help=flags.PLAYERS)
     add(

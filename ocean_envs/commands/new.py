@@ -13,9 +13,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from string import Template
 
-from ocean_envs.commands.forking import forked_files
-from ocean_envs.files import as_typed
-from ocean_envs.registry import Registration, find, short_names
+from ocean_envs.commands.forking import forked_file, forked_files
+from ocean_envs.files import as_typed, write_whole
+from ocean_envs.registry import Registration, find, is_game_file, short_names
 
 _TEMPLATES = Path(__file__).parent / "new-game"
 _PACKAGE = {
@@ -42,7 +42,8 @@ _RESERVED = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", help="a new folder, whose last part names the package: mygame")
+    parser.add_argument("name", help="of the game, and of its new folder or file: mygame")
+    parser.add_argument("--file", action="store_true", help="write NAME.py, and no package")
     parser.add_argument(
         "--from",
         dest="original",
@@ -52,9 +53,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    folder = Path(args.folder)
-    if os.path.lexists(folder):
-        raise FileExistsError(f"{folder} already exists. Choose another name, or remove it first.")
+    if args.file or is_game_file(args.name):
+        return _new_file(Path(args.name.removesuffix(".py") + ".py"), args.original)
+    _refuse_existing(folder := Path(args.name))
     words = _words(folder.name)
     files = _coin_race(words) if args.original is None else _fork(find(args.original), words)
     folder.mkdir(parents=True)
@@ -68,6 +69,25 @@ def run(args: argparse.Namespace) -> int:
     print(f"Made {words['id']} in {folder}. To build, test and play it:\n")
     print("\n".join(f"    {line}" for line in _next_steps(folder, words["short"])))
     print("\nWithout --no-build-isolation, the build could not see Ocean. README.md says more.")
+    return 0
+
+
+def _refuse_existing(path: Path) -> None:
+    if os.path.lexists(path):
+        raise FileExistsError(f"{path} already exists. Choose another name, or remove it first.")
+
+
+def _new_file(path: Path, original: str | None) -> int:
+    _refuse_existing(path)
+    _words(path.stem)  # in the working folder, a file could hide a module of the same name
+    entry = None if original is None else find(original)
+    text = forked_file(entry) if entry else (_TEMPLATES / "game.py.in").read_text("utf-8")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_whole(path, text)
+    tuned = f" --settings {entry.listed_name}" if entry and entry.id.startswith("Ocean/") else ""
+    print(f"Wrote {path}. Edit it, and run it with no build:\n")
+    for command, flags in (("play", ""), ("check", ""), ("train", tuned)):
+        print(f"    ocean {command} {as_typed(path)}{flags}")
     return 0
 
 

@@ -34,14 +34,16 @@ def _named(env_id: Any, settings: Any = None, resume: Any = None, **classes: Any
     """The game and the classes, whose flags there are."""
     if resume is None:
         return {"env_id": Config.env_id} | sources(env_id, settings, classes)[0]
+    env_id = env_id and full_id(env_id)  # a file's rules come before the run's
     saved = read_checkpoint(resume)["config"]
-    return vars(saved) | classes | {"env_id": full_id(env_id or saved.env_id)}
+    return vars(saved) | classes | {"env_id": env_id or full_id(saved.env_id)}
 
 
 def main(words: list[str]) -> int:
     if {*_HELP} & {*words}:
         flags = manual(_named(**take_sources(grouped([x for x in words if x not in _HELP]))))
-        print(f"usage: ocean train [GAME] [FLAGS]\n\nGAME is a name or any Gymnasium id.\n{flags}")
+        usage = "usage: ocean train [GAME] [FLAGS]"
+        print(f"{usage}\n\nGAME is a name, a file or any Gymnasium id.\n{flags}")
         return 0
     config, resume = parse_flags(words)
     home = config.run_dir or new_folder(config.env_id)

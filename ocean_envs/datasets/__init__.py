@@ -142,5 +142,8 @@ def _lone_spec(entry: registry.Registration, envs: Any, arguments: Arguments) ->
         if argument.is_data and (data := arguments.get(argument.name)) is not None:
             series = argument.clean(data).series
             spec.kwargs[argument.name] = f"<data: {len(series)} rows, digest {series.digest}>"
+    if entry.file:  # it opens by its digest, so its folder need not be told
+        source = entry.source.removesuffix(str(entry.file)) + entry.file.name
+        spec.kwargs["game"] = entry._replace(source=source)
     spec.kwargs = {k: v.item() if isinstance(v, np.generic) else v for k, v in spec.kwargs.items()}
     return {"env_spec": spec.to_json()}

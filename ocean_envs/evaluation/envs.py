@@ -10,14 +10,13 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 from gymnasium.vector import AutoresetMode
 
 from ocean_envs import registry
-from ocean_envs.core.config import suggest
 from ocean_envs.core.game import Game
 from ocean_envs.core.series import stood_in
 
 
 def full_id(name: str) -> str:
-    """The id for a game's short name, such as ``snake``. An id stays as it is."""
-    if name in gym.registry:
+    """The id for a game's short name, such as ``snake``, or for a file's rules as they are now."""
+    if (name := registry.pinned(name)) in gym.registry:
         return name
     if ":" in name:
         module, _, bare = name.rpartition(":")
@@ -29,13 +28,15 @@ def full_id(name: str) -> str:
         return latest
     if name not in gym.registry and "-v" not in name:
         listed = [entry.listed_name for entry in registry.games()]
-        hint = suggest(name, [*games, *gym.registry], [*listed, "or any Gymnasium id"])
+        hint = registry.suggest_game(
+            name, [*games, *gym.registry], [*listed, "or any Gymnasium id"]
+        )
         raise ValueError(f"there is no game {name!r}. {hint}")
     return name
 
 
 def find_spec(env_id: str) -> EnvSpec:
-    module, _, name = env_id.rpartition(":")
+    module, _, name = registry.registered(env_id).rpartition(":")
     if module:
         importlib.import_module(module)
     if name not in gym.registry:

@@ -33,6 +33,8 @@ def is_run(target: Any) -> bool:
     """Whether this, in the place of a game, names a run's folder, a checkpoint or an export."""
     if policies.is_file(target):
         return True
+    if registry.is_game_file(target):
+        return False
     if not isinstance(target, str) or not target:
         return isinstance(target, os.PathLike)
     if target.lower() in registry.short_names() or registry.with_version(target) in (

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ocean_envs.evaluation.envs import find_spec
+from ocean_envs.runtime.versions import RULES
 from ocean_envs.training import Config, Run, make_config
 from ocean_envs.training.runs.checkpoints import checkpoint_path, read_checkpoint
 from ocean_envs.training.runs.run import from_checkpoint, playable
@@ -122,16 +123,18 @@ def _grouped(
         return as_json(values.pop("encoder_args") | values.pop("algorithm_args") | values)
 
     def code(run: Run) -> dict[str, str]:
-        return {f"code of {name.rpartition(':')[2]}": each for name, each in run.sources.items()}
+        classes = {name: each for name, each in run.sources.items() if name != RULES}
+        return {f"code of {name.rpartition(':')[2]}": each for name, each in classes.items()}
 
     values = {given: flat(run.config) | code(run) for given, run in runs.items()}
-    trained = {given: _arguments(vars(run.config), "env_args") for given, run in runs.items()}
+    rules = {given: {RULES: run.sources.get(RULES)} for given, run in runs.items()}
+    trained = {x: _arguments(vars(run.config), "env_args") | rules[x] for x, run in runs.items()}
     groups: list[tuple[dict[str, Any], list[str]]] = []
     for given, run in runs.items():
         shipped = make_config(run.config.env_id)
         usual = flat(shipped) | as_json(default_arguments(shipped.env_id) | shipped.env_args)
-        arguments = as_json(default_arguments(shipped.env_id) | run.config.env_args)
-        # A game's argument sets runs apart only where they have the same task.
+        arguments = as_json(default_arguments(shipped.env_id) | run.config.env_args | rules[given])
+        # A game's argument or version sets runs apart only where they have the same task.
         for rival in (trained[x] for x in runs if tasks[x] == tasks[given]):
             values[given] |= {x: arguments.get(x) for x in _differing([rival, trained[given]])}
         own = {name: value for name, value in values[given].items() if value != usual.get(name)}

@@ -198,6 +198,9 @@ def stored_plan(study: Any, args: argparse.Namespace) -> SweepPlan:
     for name, content in _files([*args.games, args.settings]).items():
         if plan.files.get(name, content) != content:
             raise ValueError(f"{name} has been edited since this sweep began: use another --dir")
+    for name in filter(registry.is_game_file, args.games):
+        if registry.pinned(name) not in [task.task["env_id"] for task in plan.tasks]:
+            raise ValueError(f"{name} has been edited since this sweep began: use another --dir")
     if args.trainer and (name := Path(args.trainer).name) != plan.trainer["name"]:
         raise ValueError(
             f"the sweep in {args.dir} tunes {plan.trainer['name']}, not {name}: use another --dir"

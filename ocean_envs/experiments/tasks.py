@@ -50,6 +50,10 @@ class ScoredTask:
     #: Where ``ocean train`` starts: a shipped file's name, a game's id, or a user's settings.
     settings: str | dict[str, Any] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        for name in (self.task.get("env_id"), self.settings):
+            registry.refuse_path(name, f"the task {self.name}")
+
     @property
     def measure(self) -> str:
         return self.task.get("measure") or "episode_return"
@@ -174,7 +178,7 @@ def labelled_config(name: str) -> tuple[str, Config]:
 
 def _from_settings(name: str) -> ScoredTask:
     label, config = labelled_config(name)
-    if is_users_file(name):
+    if is_users_file(name) or registry.is_game_file(name):
         return scored(label, config, config.eval_envs)
     return replace(scored(label, config), settings=name)
 

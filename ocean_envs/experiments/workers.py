@@ -13,9 +13,13 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
+import gymnasium
+
+from ocean_envs import registry
 from ocean_envs.core.extras import require
 from ocean_envs.training.ppo.parallel import cores
 
@@ -56,6 +60,13 @@ def attempt(job: Job) -> Any:
         return Failure(f"{type(error).__name__}: {error}", traceback.format_exc())
 
 
+def _with_games(files: list[dict[str, Any]], job: Job) -> Any:
+    """A user's games come with each job, since a worker may share no disk with them."""
+    for file in (each for each in files if each["id"] not in gymnasium.registry):
+        registry.register_file(**file)
+    return job()
+
+
 def give_up(reason: str, details: str) -> None:
     """Called from another thread of a worker whose job hangs, it ends that job as a failure."""
     if _to_parent is not None:
@@ -80,7 +91,9 @@ class Workers:
         waiting, keys = iter(jobs), dict[Any, Any]()
         while True:
             while len(keys) < self.capacity() and (entry := next(waiting, None)):
-                keys[self.start(entry[1])] = entry[0]
+                keys[self.start(partial(_with_games, registry.versions_in_use(), entry[1]))] = (
+                    entry[0]
+                )
             if not keys:
                 return
             for handle, result in self.ended(list(keys)):

@@ -160,11 +160,14 @@ class GameFile:
         # With no time of change, tracebacks and debuggers keep to the text that is running.
         linecache.cache[name] = len(self.text), None, self.text.splitlines(keepends=True), name
         sys.modules[module.__name__] = module
+        sys.path.insert(0, folder := str(self.path.parent))  # as for a script
         try:
             exec(compile(self.tree, name, "exec", dont_inherit=True), vars(module))
         except Exception as error:
             del sys.modules[module.__name__]
             raise located(error, self) from None
+        finally:
+            sys.path.remove(folder)
         return module
 
     def _definitions(self) -> dict[Any, ast.FunctionDef]:

@@ -28,6 +28,7 @@ def source_of(
     path = Path(os.path.abspath(os.path.expanduser(path)))
     text = _read(path) if text is None else re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
     checks = _switch("OCEAN_BOUNDS_CHECK", default=True) if checks is None else checks
+    compiled = compiled and _switch("OCEAN_COMPILE", default=True)
     form = "python" if not compiled else "checked" if checks else "unchecked"
     source = f"file:{digest_of(text)}:{form}:{path}"
     with cache.LOCK:
@@ -66,7 +67,8 @@ def in_package(module: types.ModuleType, name: str) -> Any:
             path = Path(str(module.__file__))
             file = GameFile(path, _read(path), module)
             checks = _switch("OCEAN_BOUNDS_CHECK", default=True)
-            _games[module] = game_of(file, name, True, checks, module.__package__ or "")
+            compiled = _switch("OCEAN_COMPILE", default=True)
+            _games[module] = game_of(file, name, compiled, checks, module.__package__ or "")
         return _games[module]
 
 

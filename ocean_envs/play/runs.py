@@ -17,6 +17,7 @@ _BATCH_ONLY = ("autoreset_mode", "copy", "num_threads", "render_mode")
 def open_run(target: Any, policy: Any, greedy: bool | None) -> tuple[str, Any]:
     """The game and the player for what a user named. The player is None if they named none."""
     if not is_run(target):
+        target = registry.registered(target)  # before a run opens, which is to get a file's rules
         player = open_player("bot" if policy is None else policy, greedy, target)
         return target, None if policy is None else player
     if policy is not None:

@@ -7,13 +7,14 @@ fields of Protocol Buffers' wire format, and so no package that a browser would 
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 
 from ocean_envs.core.spaces import choices_of
+from ocean_envs.registry import rules_for
 
 FORMAT, KEY = 1, "ocean"
 INNER = ("logits", "mean", "spread", "value")
@@ -79,6 +80,7 @@ class Network:
             raise ValueError(f"{name} is damaged, or is not a file of `ocean export`") from None
         if later:
             raise ValueError(f"{name} has format {said['format']}; this Ocean reads {FORMAT}")
+        self.metadata = replace(self.metadata, env_id=rules_for(self.metadata.env_id, name))
         drawn = ["logits"] if "choices" in (self.metadata.actions or ()) else ["mean", "spread"]
         inner = [inner_name(each, self.inputs) for each in (*drawn, "value") if KEY in notes]
         inner = [each for each in inner if each.encode() in made]

@@ -6,12 +6,12 @@
 from __future__ import annotations
 
 import dataclasses
-import re
 from typing import TYPE_CHECKING, Any
 
 from ocean_envs.runtime import growth, restoring, snapshot
 from ocean_envs.runtime.calls import CLOSED, NEW, READY
 from ocean_envs.runtime.variants import Variants
+from ocean_envs.runtime.versions import plain_id
 
 if TYPE_CHECKING:
     from ocean_envs.runtime.simulation import Simulation
@@ -45,8 +45,8 @@ def _identity(simulation: Simulation, time_limit: int | None) -> dict[str, Any]:
     """What a snapshot and the batch that takes it must share, besides the game's arguments."""
     entry = simulation.entry
     return {
-        # The forms of a game in one file share their snapshots.
-        "id": re.sub(r"-(python|unchecked)/", "/", entry.id) if entry.file else entry.id,
+        # The forms and versions of a game in one file share their snapshots.
+        "id": plain_id(entry.id) if entry.file else entry.id,
         "num_envs": simulation.num_rows,
         "num_agents": simulation.game.num_agents,
         "num_bots": simulation.game.num_bots,

@@ -8,11 +8,13 @@ from ocean_envs.core.config import describe
 from ocean_envs.core.series import digest_in
 from ocean_envs.evaluation.arguments import GROUPS
 from ocean_envs.evaluation.envs import find_spec, full_id, one_world, spaces_to_fit
+from ocean_envs.registry import pinned
+from ocean_envs.runtime.versions import RULES, version_in
 
 from .runs.checkpoints import checkpoint_path, read_checkpoint
 from .runs.data import with_data_read
 from .runs.folders import folder_to_resume_in, new_folder
-from .settings.config import SETTINGS, Config
+from .settings.config import SETTINGS, Config, checked
 from .settings.files import make_config
 from .settings.keywords import same_name
 from .settings.needs import FIRST_LAYER
@@ -38,6 +40,11 @@ def starting_config(
     """``start`` is a game or a whole config. Nothing is written."""
     if settings is not None and isinstance(start, Config):
         raise ValueError("give a Config or a settings file, not both")
+    # A file is read before the run opens, which is then to get its rules.
+    if isinstance(start, Config):
+        start = replace(start, env_id=pinned(start.env_id))
+    elif start is not None:
+        start = pinned(checked("env_id", start))
     if not resume and isinstance(start, Config):
         return seated_override(start, overrides)
     if not resume:
@@ -78,6 +85,8 @@ def _branching(state: dict[str, Any], config: Config) -> list[str]:
     if "imitation" in changed and max(saved.imitation, config.imitation) <= state["steps"]:
         raise ValueError(f"imitation counts from the run's start, {state['steps']:,} steps ago")
     branching = [name for name in changed if name in BRANCHING]
+    if state["sources"].get(RULES) != version_in(config.env_id):
+        branching.append(RULES)
     if saved.critic == "own" and "critic" in branching:  # it gains a network, and loses none
         branching.remove("critic")
     steps, seconds = config.budget

@@ -10,6 +10,7 @@ import torch
 
 from ocean_envs.evaluation.envs import game_of, make_envs
 from ocean_envs.evaluation.episodes import TRAINING_WORLDS, Episodes
+from ocean_envs.runtime.versions import RULES, version_in
 
 from .ppo.curriculum import Curriculum
 from .ppo.groups import Group
@@ -120,6 +121,8 @@ def _new_or_resumed(config: Config, envs: Any, resume: PathLike | None, ranks: R
     run = restore(Run(config, envs), saved) if saved else Run(config, envs)
     own = {config.encoder: run.policy.encoder, config.algorithm: run.algorithm}
     run.sources = {name: source_digest(type(each)) for name, each in own.items() if name}
+    if version := version_in(config.env_id):
+        run.sources[RULES] = version
     if ranks.rank:  # the same weights as the others, but draws of its own
         torch.manual_seed(int(torch.randint(2**62, (ranks.size,))[ranks.rank]))
     for name in () if saved else run.learners.keys() & config.lineup.values():

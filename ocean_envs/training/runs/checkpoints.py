@@ -10,6 +10,7 @@ import torch
 from torch.torch_version import TorchVersion
 
 from ocean_envs.files import CHECKPOINT_NAME, write_whole
+from ocean_envs.registry import rules_for
 from ocean_envs.training.settings.config import SETTINGS, Config
 
 from .data import with_data, without_data
@@ -87,8 +88,16 @@ def _read(path: PathLike) -> dict[str, Any]:
     except KeyError as error:
         whole = f"a whole checkpoint of format {version}"
         raise ValueError(f"{path} is not {whole}: it has no {error.args[0]}") from None
+    _choose_rules(state, path)
     refuse_foreign_code(state, path)
     return with_data(state, path)
+
+
+def _choose_rules(state: dict[str, Any], path: Path) -> None:
+    if "env_id" in state["config"]:
+        state["config"]["env_id"] = rules_for(state["config"]["env_id"], path)
+    for frozen in state.get("frozen", {}).values():
+        _choose_rules(frozen, path)
 
 
 def _verified(file: Any) -> io.BytesIO:

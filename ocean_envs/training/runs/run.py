@@ -8,6 +8,7 @@ import gymnasium as gym
 import torch
 
 from ocean_envs.evaluation.envs import game_of, one_world
+from ocean_envs.registry import pinned
 from ocean_envs.training.networks.padding import spaces_for
 from ocean_envs.training.networks.policy import Policy
 from ocean_envs.training.ppo.layout import choose_device
@@ -29,7 +30,7 @@ class Run:
     """All that a checkpoint holds. ``policy`` and what goes with it are the first learner's."""
 
     def __init__(self, config: Config, envs: gym.vector.VectorEnv) -> None:
-        self.config = with_data_read(config)
+        self.config = with_data_read(replace(config, env_id=pinned(config.env_id)))
         self.learners = _learners(self.config, envs)
         first = next(iter(self.learners.values()))
         self.policy, self.algorithm, self.optimizer = first.policy, first.algorithm, first.optimizer
@@ -39,7 +40,7 @@ class Run:
         self.frozen: dict[str, dict[str, Any]] = {}
         #: Whether it was trained on the rows that were to move, and not on those that waited.
         self.skips_waiting = False
-        #: By their names, digests of the user's classes as they were when it last trained.
+        #: By their names, digests of the user's classes and rules when it last trained.
         self.sources: dict[str, str] = {}
         #: How random play and the bot did, if a display has measured that. It is not saved.
         self.baselines: dict[str, dict[str, Any]] | None = None

@@ -57,8 +57,9 @@ def shipped(entry: registry.Registration | None = None) -> dict[str, Path]:
     files: dict[str, Path] = {}
     for game in [entry] if entry else registry.games():
         with suppress(ImportError, ValueError):  # a game in a script or a notebook has no folder
-            spec = importlib.util.find_spec(game.source.partition(":")[0])
-            folder = Path(spec.origin).with_name("settings") if spec and spec.origin else None
+            spec = None if game.file else importlib.util.find_spec(game.source.partition(":")[0])
+            origin = game.file or (spec and spec.origin)
+            folder = Path(origin).with_name("settings") if origin else None
             for path in sorted(folder.glob("*.json")) if folder else ():
                 if game.family or game.name in (path.stem, path.stem.rpartition("-")[0]):
                     files[path.stem] = path
