@@ -26,7 +26,7 @@ _UNUSED_PYTHON = r"""(?x)
     |trace|wave|zipapp)\.py
 """
 _UNUSED_LIBRARIES = r"""(?x)
-    .*/tests/.* | .*_tests\..* | .*/lapack_lite\..* | .*/conftest\.py
+    .*/tests/.* | .*_tests\..* | .*/lapack_lite\..* | .*/conftest\.py | .*\.data/.*
   | numpy/(_pyinstaller|core|distutils|doc|f2py|random/_examples|testing)/.*
   | gymnasium/envs/\w+/.*
 """
@@ -49,7 +49,7 @@ def standard_library() -> Path:
 
 
 def libraries() -> list[Path]:
-    """NumPy, and Gymnasium with what it imports."""
+    """NumPy, and the other libraries."""
     numpy, others = {}, {"_multiprocessing.py": _MULTIPROCESSING}
     for path in toolchain.wheels():
         with zipfile.ZipFile(path) as wheel:

@@ -3,24 +3,34 @@
 import importlib
 import sys
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from .pages import Page
-from .wasm import SHARED, Module
+from ocean_envs.onefile.batch_source import translated
+from ocean_envs.onefile.cache import module_name
+
+from .archives import Files
+from .pages import Page, match_of
+from .wasm import SHARED, Module, from_text
 
 #: What a page runs of Ocean, besides the modules at its top. It trains nothing.
-_PARTS = "adapters core evaluation play policies renderers runtime"
+_PARTS = "adapters core evaluation onefile play policies renderers runtime"
 _GAMES = "ocean_envs.games"
+_REGISTERS = "_ocean_file"
+_REGISTER = """
+import pathlib, ocean_envs
+ocean_envs.register_file(pathlib.Path(__file__).with_name({!r}), id={!r}, text={!r})
+"""
 
 
 class Bundle(NamedTuple):
     """The content of one archive. Files are by their paths in site-packages."""
 
     name: str
-    python: dict[str, Path]
+    python: Files
     modules: frozenset[Module]
-    verbatim: dict[str, Path]
+    verbatim: Files
 
 
 def shared() -> Bundle:
@@ -36,18 +46,37 @@ def shared() -> Bundle:
 def of_game(page: Page) -> list[Bundle]:
     """One for each of Ocean's games and each other package that its classes come from."""
     game = page.entry.load()
-    modules = {each.__module__ for each in (*game.__mro__, *game.rules.__mro__)}
-    homes = {_home(module) for module in (*modules, *imports(page))} - {""}
-    return [
+    classes = () if game.game_file else (*game.__mro__, *game.rules.__mro__)
+    modules = {page.module, _defining_module(page), *(each.__module__ for each in classes)}
+    found = [
         Bundle(home.rpartition(".")[2], _files(home, "**/*.py"), frozenset(_modules(home)), {})
-        for home in sorted(homes)
+        for home in sorted(set(map(_home, modules)) - {""})
     ]
+    return [*found, _of_one_file(page, game)] if game.game_file else found
+
+
+def _of_one_file(page: Page, game: Any) -> Bundle:
+    """Its text, which the page edits, and rules compiled for the spaces that it starts with."""
+    file, ours = game.game_file, _defining_module(page).startswith("ocean_envs.")
+    with closing(match_of(page)) as match:
+        shapes = {game.example().shape, match.game.shape}
+    sources = [translated(file, shape, checks=not ours) for shape in shapes]
+    names = [f"{game.package}.{module_name(source)}".lstrip(".") for source in sources]
+    modules = frozenset(map(from_text, names, (source.text for source in sources)))
+    if page.entry.file:
+        code = _REGISTER.format(file.path.name, page.entry.id, file.text)
+        return Bundle("rules", {f"{_REGISTERS}.py": code.encode()}, modules, {})
+    place = Path(*game.package.split("."), file.path.name).as_posix()
+    return Bundle("rules", {}, modules, {place: file.path})  # a source is imported before bytecode
 
 
 def included(paths: Sequence[str], pages: Sequence[Page]) -> Bundle:
     """Further files of users' games, in the same place beside the code as they have here."""
-    homes = {_home(module) for page in pages for module in imports(page)}
-    roots = sorted({_folder(home).parent for home in homes if home and "." not in home})
+    homes = {_home(module) for page in pages for module in (page.module, _defining_module(page))}
+    code = [_folder(home) for home in homes if home and "." not in home]
+    roots = sorted(
+        {path.resolve().parent for path in (*code, *(p.entry.file for p in pages)) if path}
+    )
     files = {}
     for given in paths:
         path = Path(given).expanduser().resolve()
@@ -65,8 +94,12 @@ def included(paths: Sequence[str], pages: Sequence[Page]) -> Bundle:
 
 def imports(page: Page) -> list[str]:
     """The modules, other than Ocean's, that define the game and register it."""
-    modules = dict.fromkeys([page.module, page.entry.source.partition(":")[0]])
+    modules = dict.fromkeys([page.module, _defining_module(page) or _REGISTERS])
     return [name for name in modules if name and name.partition(".")[0] != "ocean_envs"]
+
+
+def _defining_module(page: Page) -> str:
+    return "" if page.entry.file else page.entry.source.partition(":")[0]
 
 
 def _home(module: str) -> str:

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from ocean_envs.core.extras import require
+from ocean_envs.onefile import cache_folder
 
 
 def folder() -> Path:
-    return require("platformdirs", "web").user_cache_path("ocean-envs") / "web"
+    return cache_folder() / "web"
 
 
 def digest(value: Any) -> str:

@@ -108,11 +108,16 @@ def summary(page: Page) -> str:
     return " ".join((page.entry.load().__doc__ or "").strip().partition("\n\n")[0].split())
 
 
-def poster(page: Page) -> bytes:
-    """A WebP picture of play. It is made from the exported files, so it shows no private data."""
+def match_of(page: Page) -> Match:
+    """From the exported files, as in the browser, and so without a run's private data."""
     networks = [policies.Network(model, page.run or page.name) for model in page.models]
     policy = policies.OnnxPolicy(networks, shipped=not page.run) if networks else None
-    with closing(Match(page.entry.id, policy, {}, seed=1, fps=None, seat=0)) as match:
+    return Match(page.entry.id, policy, {}, seed=1, fps=None, seat=0)
+
+
+def poster(page: Page) -> bytes:
+    """A WebP picture of play."""
+    with closing(match_of(page)) as match:
         scenes = [match.scene()]
         while len(scenes) <= _POSTER_SECONDS * max(match.fps, 5) and not match.over:
             match.step()

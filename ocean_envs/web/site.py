@@ -1,6 +1,7 @@
 """Builds a site: the page's own files, Pyodide, ONNX Runtime, and an archive for each game."""
 
 import json
+import re
 import tempfile
 import zipfile
 from collections.abc import Sequence
@@ -47,7 +48,7 @@ def build(folder: Path, names: Sequence[str] = (), include: Sequence[str] = ()) 
 
     def packed(bundle: Bundle) -> Path:
         compiled = {module.file: binaries[module] for module in bundle.modules}
-        return archives.archive(bundle.name, bundle.python, bundle.verbatim | compiled)
+        return archives.archive(bundle.name, bundle.python, {**bundle.verbatim, **compiled})
 
     content, common = _Content(), [*archives.libraries(), packed(ocean)]
     for path in filter(Path.is_file, (_HERE / "static").rglob("[!.]*")):
@@ -108,7 +109,7 @@ def _game(content: _Content, page: Page, common: list[Path], own: list[Path]) ->
         "poster": content.add_versioned(f"posters/{page.name}.webp", picture)["url"],
         "archives": content.add_archives(own),
         "imports": imports,
-        "file": None,
+        "editable": page.entry.load().game_file is not None,
         "arguments": {},
         "policies": [content.add_versioned(f"policies/{page.name}.onnx", m) for m in page.models],
         "shipped": not page.run,
@@ -138,7 +139,7 @@ def _licenses() -> str:
     }
     for path in toolchain.wheels():
         with zipfile.ZipFile(path) as wheel:
-            names = [name for name in wheel.namelist() if ".dist-info/licenses/" in name]
+            names = [name for name in wheel.namelist() if re.search(r"-info/LICEN[CS]E", name, re.I)]
             texts |= {name: wheel.read(name) for name in names if not name.endswith("/")}
     head = (_HERE / "licenses.txt").read_text("utf-8").format(*toolchain.NPM.values())
     return head + "".join(f"\n\n==== {name}\n\n{text.decode()}" for name, text in texts.items())

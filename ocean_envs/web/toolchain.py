@@ -23,6 +23,7 @@ WHEELS = (
     "gymnasium==1.4.0",
     "cloudpickle==3.1.3",
     "farama-notifications==0.0.6",
+    "pypng==0.20220715.0",
     "typing-extensions==4.16.0",
 )
 PLATFORM = "pyemscripten_2026_0_wasm32"
@@ -92,7 +93,7 @@ def npm_package(name: str) -> Path:
 
 
 def wheels() -> list[Path]:
-    """NumPy for WebAssembly, and Gymnasium with what it imports."""
+    """NumPy for WebAssembly, and the plain Python that Ocean imports."""
 
     def fetch(folder: Path) -> None:
         print("Fetching NumPy and Gymnasium", flush=True)

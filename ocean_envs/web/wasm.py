@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ocean_envs import build
 from ocean_envs.core.extras import require
+from ocean_envs.files import write_whole
 
 from . import toolchain
 from .archives import write_files
@@ -27,6 +28,8 @@ class Module(NamedTuple):
     source: Path | None = None
     #: The folder of its top-level package.
     package: Path = _OCEAN
+    #: Whether it is the Cython that a game in one file became.
+    translated: bool = False
 
     @property
     def file(self) -> str:
@@ -36,6 +39,12 @@ class Module(NamedTuple):
 
 #: One serves the users' packages too, as the same Cython compiles them all.
 SHARED = Module("ocean_envs._cython")
+
+
+def from_text(name: str, text: str) -> Module:
+    """The module for a game in one file."""
+    folder = cached("translated", text, lambda folder: write_whole(folder / "rules.pyx", text))
+    return Module(name, folder / "rules.pyx", translated=True)
 
 
 def compiled(modules: set[Module]) -> dict[Module, Path]:
@@ -59,6 +68,7 @@ def _inputs(module: Module) -> dict[str, bytes]:
         raise ValueError(f"{module.source} needs C++ or further C files, which a site cannot build")
     root = module.package.parent
     paths = build._inputs(module.source, module.package, [str(root), str(_OCEAN.parent)])
+    paths[f"{module.name.replace('.', '/')}.pyx"] = module.source
     paths |= {each.relative_to(root).as_posix(): each for each in module.source.parent.glob("*.h")}
     return {name: path.read_bytes() for name, path in paths.items()}
 
@@ -71,7 +81,10 @@ def _binary(module: Module, inputs: dict[str, bytes]) -> Path:
         cython += ["--shared", SHARED.name, "--module-name", module.name, "-I.", f"{source}.pyx"]
     else:
         cython += ["--generate-shared", f"{source}.c"]
-    emcc = [*build._flags(False, hot=bool(inputs))["extra_compile_args"], *_FLAGS, "-I."]
+    native = (
+        build._flags_of_rules(False) if module.translated else build._flags(False, bool(inputs))
+    )
+    emcc = [*native["extra_compile_args"], *_FLAGS, "-I."]
     headers, task = toolchain.headers(), f"compile {module.name} for a browser"
 
     def make(folder: Path) -> None:
