@@ -19,6 +19,7 @@ nav:
       - Connect Four: games/connectfour.md
       - Go: games/go.md
       - Microgrid: games/microgrid.md
+      - Lander: games/lander.md
   - Standard benchmarks:
       - The ports: ports.md
       - Rooms (MiniGrid): games/rooms.md
@@ -31,6 +32,7 @@ nav:
   - Using them:
       - The APIs: api.md
       - Trained players: trained.md
+      - In a browser: web.md
       - Rendering and play: rendering.md
       - From your problem to a deployed policy: randomization.md
       - Your own data: data.md
@@ -55,6 +57,7 @@ nav:
           - Go: cookbook/go.md
       - Writing a game: writing-a-game.md
       - A game in one file: rules.md
+      - Games in Cython: cython.md
       - Spaces, roles and turns: kinds.md
       - Entities and components: entities.md
   - Figures: figures.md

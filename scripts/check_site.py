@@ -22,10 +22,10 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
-from ocean_envs.web.driver.session import Session
 from playwright.sync_api import Error, sync_playwright
 
 from ocean_envs.cli import run_command
+from ocean_envs.web.driver.session import Session
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from tests.web.golden import golden_cases

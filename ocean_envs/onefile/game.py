@@ -184,6 +184,7 @@ def game_of(file: GameFile, name: str, compiled: bool, checks: bool, package: st
     members = {
         "__doc__": names.get("__doc__"),
         "__module__": names["__name__"],
+        "title": name,
         "game_file": file,
         "compiled": compiled,
         "checks": checks,

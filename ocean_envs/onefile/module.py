@@ -30,9 +30,9 @@ CIMPORTS = {
         PyExc_AssertionError PyExc_IndexError PyExc_NotImplementedError PyExc_OverflowError
         PyExc_RuntimeError PyExc_ValueError RARE absolute add as_action as_count as_places as_seat
         as_step at divide divisor end_together fail fit float_divisor float_floor_div float_max
-        float_min float_modulo float_power floor_div from_end heed in_domain int_max int_min known_below modulo
-        math_power multiply not_negative power raised range_length shift_left shift_right square
-        subtract whole within
+        float_min float_modulo float_power floor_div from_end heed in_domain int_max int_min
+        known_below modulo math_power multiply not_negative power raised range_length shift_left
+        shift_right square subtract whole within
     """,
     "ocean_envs.core.batch": "Agent Batch _address",
     "ocean_envs.core.maths": "clip saturate sine_and_cosine",

@@ -139,7 +139,9 @@ def _licenses() -> str:
     }
     for path in toolchain.wheels():
         with zipfile.ZipFile(path) as wheel:
-            names = [name for name in wheel.namelist() if re.search(r"-info/LICEN[CS]E", name, re.I)]
+            names = [
+                name for name in wheel.namelist() if re.search(r"-info/LICEN[CS]E", name, re.I)
+            ]
             texts |= {name: wheel.read(name) for name in names if not name.endswith("/")}
     head = (_HERE / "licenses.txt").read_text("utf-8").format(*toolchain.NPM.values())
     return head + "".join(f"\n\n==== {name}\n\n{text.decode()}" for name, text in texts.items())

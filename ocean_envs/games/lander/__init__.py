@@ -1,0 +1,1 @@
+"""A craft to set down on rough ground, in wind."""
