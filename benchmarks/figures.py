@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from benchmarks import experiments_page, speed, speed_page, training_page
+from benchmarks import experiments_page, onefile, speed, speed_page, training_page
 from benchmarks.peers.launcher import ROOT
 from benchmarks.results import report
 from ocean_envs.cli import run_command
@@ -108,6 +108,7 @@ PARTS = [
     speed_part("growth", "As worlds grow", speed_page.growth),
     speed_part("threads", "Two threads", speed_page.threads),
     speed_part("cores", "Many threads", speed_page.cores),
+    Part("onefile", "Games in one file", lambda x: onefile.measure(settings_from(x)), onefile.page),
     Part("worlds", "Copies, planning and datasets", measure_worlds, speed_page.worlds),
     trainer_part("rates", "Training speed"),
     Part("extending", "With your own code", measure_extending, training_page.extending),

@@ -11,8 +11,8 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # A block that cannot run here says why, in a comment on the line before it.
 BLOCK = re.compile(r"^(<!-- not run: [^\n]+ -->\n)?```python\n(.*?)^```$", re.DOTALL | re.MULTILINE)
-# Their blocks are files, which test_install.py and test_simple.py build and run.
-TUTORIALS = ("writing-a-game.md", "kinds.md")
+# Their blocks are files, which test_tutorial.py, test_install.py and test_simple.py run.
+TUTORIALS = ("writing-a-game.md", "cython.md", "kinds.md")
 
 
 def blocks(page):

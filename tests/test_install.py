@@ -119,7 +119,7 @@ def check_the_installed_trainer(scratch, wheel):
 
 def follow_the_tutorial(scratch):
     scratch.borrow(*TOOLS)
-    page = (ROOT / "docs/writing-a-game.md").read_text().partition("\n## Reference")[0]
+    page = (ROOT / "docs/cython.md").read_text().partition("\n## Reference")[0]
     output = ""
     for language, block in re.findall(r"^```(\w*)\n(.*?)^```", page, re.DOTALL | re.MULTILINE):
         if language == "sh":

@@ -31,7 +31,7 @@ from tests.render.test_play import Stage
 from tests.support import writable
 
 pytestmark = pytest.mark.usefixtures("surroundings")
-TUTORIAL = Path(__file__).parents[1] / "docs/writing-a-game.md"
+TUTORIAL = Path(__file__).parents[1] / "docs/cython.md"
 CATCHER = "catcher/Catcher-v0"
 
 

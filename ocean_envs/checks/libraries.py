@@ -126,8 +126,9 @@ def _stable_baselines3(subject: Subject) -> bool:
         with warnings.catch_warnings():
             _allow_ported_bounds(subject)
             # It advises against any shape but a vector or an image, such as a board's.
-            boards = subject.arguments.get("obs_type") in ("grid", "image", "afterstates")
-            if boards or _is_structured(subject.game):
+            grid = len(subject.game.observation_space.shape or ()) > 1
+            pixels = subject.arguments.get("obs_type") == "pixels"
+            if (grid and not pixels) or _is_structured(subject.game):
                 warnings.filterwarnings(
                     "ignore",
                     "(?s).*(unconventional shape|is an image|for an image|minimal resolution)",

@@ -47,7 +47,7 @@ _REDUCTIONS = {
     max: tuple(part.format(">") for part in _EXTREME),
 }
 _ADVICE = {
-    "print": "it cannot be compiled. To debug, register the file with compiled=False",
+    "print": "it cannot be compiled. To debug, add --python, or register with compiled=False",
     "random": "all chance must come from rng. Write below(rng, n), uniform(rng, a, b) or chance",
     "numpy": "NumPy cannot be compiled. Write math's functions, min, max and loops",
 }
