@@ -191,7 +191,7 @@ def test_the_bits_say_what_the_arrays_hold(fork, seats):
         expected = np.concatenate(parts, axis=None)
         assert np.array_equal(obs, np.pad(expected, (0, len(obs) - len(expected))))
         tiles, things = tiles | {*cells["tile"].flat}, things | {*cells["thing"].flat}
-    new = {"BUSH", "WOLF", "THORNS", "OGRE", "BULL"} & {*dir(w)}
+    new = {"BUSH", "WOLF", "THORNS", "OGRE", "BULL"} & {*dir(w.Tile), *dir(w.Thing)}
     assert new and new <= {w.Tile(t).name for t in tiles} | {w.Thing(t).name for t in things}
 
 

@@ -1,7 +1,6 @@
 """The examples that extend the trainer do what they say."""
 
 from pathlib import Path
-from types import SimpleNamespace
 
 import gymnasium as gym
 import pytest
@@ -9,7 +8,7 @@ import torch
 
 from benchmarks import curiosity as benchmark
 from examples import attention, auxiliary, curiosity
-from ocean_envs.training import evaluate, load, train
+from ocean_envs.training import Rollout, evaluate, load, train
 from tests.examples.toys import toy
 from tests.kinds import DEPOT
 
@@ -52,8 +51,8 @@ def test_curiosity_pays_more_for_what_it_has_not_seen():
         curious.error(cues[:2]).mean().backward()
         optimizer.step()
     valid = torch.ones(1, 3, dtype=torch.bool)
-    rollout = SimpleNamespace(next_obs=cues[None], rewards=torch.ones(1, 3), valid=valid)
-    *known, new = curious.rewards(rollout)[0].tolist()
+    columns = {"next_obs": cues[None], "rewards": torch.ones(1, 3), "valid": valid}
+    *known, new = curious.rewards(Rollout(columns, columns.get))[0].tolist()
     assert max(known) < 1 < new and sum(known) + new == pytest.approx(3)
 
 

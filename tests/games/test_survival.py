@@ -640,7 +640,7 @@ def test_crafter_score():
 @pytest.mark.parametrize(
     "arguments",
     [
-        {"bot_share": 0.95, "late_reward": 4.0},
+        {"bot_share": 0.95, "rare_reward": 4.0},
         {"bot_share": 0, "cow_rate": (0.0, 3.0), "achievement_reward": 2.0, "health_reward": 0.5},
         {"num_agents": 3, "bot_share": 0.9},
         {"num_agents": 6, "size": 16, "fighting": True, "monster_rate": 3.0, "bot_share": 0.5},

@@ -126,7 +126,8 @@ def observe(state, out):
     out[0] = state.count
 """
 PLAY = """
-import sys, gymnasium as gym, ocean_envs
+import signal, sys, gymnasium as gym, ocean_envs
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background ignores it
 envs = gym.make_vec(ocean_envs.register_file(sys.argv[1]), 1)
 envs.reset()
 print(type(envs._simulation.batch).__name__, envs.step([[1, 0]])[1], flush=True)
@@ -177,15 +178,16 @@ def test_the_cache(tmp_path, monkeypatch):
     (binary,) = (path for path in tmp_path.glob("binaries/*") if path.suffix != ".seal")
     made = binary.stat().st_mtime_ns
 
-    with start(file, "on") as endless:
+    endless = start(file, "on")
+    try:
         assert endless.stdout.readline() == "Rules [1.]\n" and binary.stat().st_mtime_ns == made
-        if sys.platform == "win32":
-            endless.kill()
-        else:
+        if sys.platform != "win32":
             with pytest.raises(subprocess.TimeoutExpired):
                 endless.wait(0.3)
             endless.send_signal(signal.SIGINT)
             assert "KeyboardInterrupt" in endless.communicate(timeout=60)[1]
+    finally:
+        endless.kill()
 
     binary.write_bytes(binary.read_bytes()[:9000])
     assert start(file).communicate() == ("Rules [1.]\n", "")

@@ -129,7 +129,7 @@ class Twin(TwinBase):
         size=None,
         fighting=False,
         achievement_reward=1.0,
-        late_reward=0.0,
+        rare_reward=0.0,
         health_reward=0.1,
         monster_rate=1.0,
         cow_rate=1.0,
@@ -138,7 +138,7 @@ class Twin(TwinBase):
         self.side = size or 8 * math.ceil(math.sqrt(3072 + 1024 * num_agents) / 8)
         self.fighting, self.rate_ranges = fighting, (monster_rate, cow_rate)
         self.achievement_reward, self.health_reward = achievement_reward, health_reward
-        self.late_reward = late_reward
+        self.rare_reward = rare_reward
         super().__init__(seed, num_agents, 0, max_episode_steps)
 
     def draw_params(self, seat, new_world):
@@ -279,8 +279,8 @@ class Twin(TwinBase):
         if name not in player.unlocked:
             player.unlocked.add(name)
             self.agents[player.seat].reward += self.achievement_reward
-            if name in ("beat skeleton", "eat plant", "gather diamond") or "iron" in name:
-                self.agents[player.seat].reward += self.late_reward
+            if name in ("wake up", "beat skeleton", "eat plant", "gather diamond") or "iron" in name:
+                self.agents[player.seat].reward += self.rare_reward
             self.agents[player.seat].score += 1
 
     def act(self, player, action):

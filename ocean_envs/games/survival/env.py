@@ -47,7 +47,7 @@ class SurvivalConfig(Config):
     health_reward: float = arg(0.1, "for each point of health gained, and minus it for each lost")
     monster_rate: Range = arg(1.0, "scales how often monsters appear", low=0, high=3, shared=True)
     cow_rate: Range = arg(1.0, "scales how often cows appear", low=0, high=3, shared=True)
-    late_reward: float = arg(0.0, "on top, for each achievement from defeat_skeleton on")
+    rare_reward: float = arg(0.0, "on top, for wake_up and from defeat_skeleton on")
 
     def check(self) -> None:
         if self.size is not None and self.size % 8:
@@ -95,7 +95,7 @@ class Survival(Game[SurvivalConfig]):
     agent_name = "player"
     max_seats = 1024
     fps = 6
-    training_aids = ("late_reward",)
+    training_aids = ("rare_reward",)
     play_defaults: ClassVar = {"max_episode_steps": -1}
     keys = Keys(
         [

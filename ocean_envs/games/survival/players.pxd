@@ -153,8 +153,8 @@ cdef inline void achieve(World* world, int seat, Deed deed, int subject) noexcep
     if is_new(world, seat, deed, subject):
         unlocked(world, seat)[index] = True
         world.agents[seat].reward += world.params[seat].achievement_reward
-        if index >= FIRST_LATE:
-            world.agents[seat].reward += world.params[seat].late_reward
+        if index >= FIRST_LATE or deed == WAKE:
+            world.agents[seat].reward += world.params[seat].rare_reward
         world.agents[seat].score += 1
 
 

@@ -58,7 +58,7 @@ cpdef enum:
 cpdef enum:
     NONE = -1           # in a table: no item, tile or achievement
     FATAL = 32767       # damage that nothing survives
-    FIRST_LATE = 16     # in the order of the achievements, the first that pays `late_reward`
+    FIRST_LATE = 16     # the achievements from this one on pay `rare_reward`
     NUM_TILES = END_OF_TILES
     NUM_THINGS = END_OF_THINGS
     NUM_ITEMS = END_OF_ITEMS
@@ -107,7 +107,7 @@ ctypedef struct Plant:
     int16_t age
 
 ctypedef struct Params:
-    double achievement_reward, late_reward, health_reward, monster_rate, cow_rate
+    double achievement_reward, rare_reward, health_reward, monster_rate, cow_rate
     int32_t fighting
 
 # The rows of tables.py, which says what their fields mean.
