@@ -77,10 +77,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 128 + signal.SIGINT
     except BrokenPipeError:  # as under `| head`
         return 0
-    except USER_ERRORS as error:
-        if "--traceback" in words:
+    except Exception as error:
+        in_rules = hasattr(error, "names_its_line")  # of a game in one file
+        if "--traceback" in words or not (in_rules or isinstance(error, USER_ERRORS)):
             raise
-        print(f"ocean: {_users_line(error)}{as_flags(str(error))}", file=sys.stderr)
+        text = error if in_rules else f"{_users_line(error)}{as_flags(str(error))}"
+        print(f"ocean: {text}", file=sys.stderr)
         return 2
     finally:
         signal.signal(signal.SIGTERM, previous)

@@ -21,8 +21,10 @@ from ocean_envs.runtime import versions
 from ocean_envs.runtime.freshness import check_build, expect_compiled
 from ocean_envs.runtime.registration import Registration
 from ocean_envs.runtime.registration import make_game as make_game
+from ocean_envs.runtime.versions import RULES as RULES
 from ocean_envs.runtime.versions import is_game_file as is_game_file
 from ocean_envs.runtime.versions import refuse_path as refuse_path
+from ocean_envs.runtime.versions import version_in as version_in
 
 if TYPE_CHECKING:
     from ocean_envs.core.game import Game
@@ -180,7 +182,7 @@ def _load_installed_games() -> None:
 def all_ids() -> list[Registration]:
     """Every id, those of other installed packages included."""
     _load_installed_games()
-    return [each for each in _games.values() if not (each.file and versions.version_in(each.id))]
+    return [each for each in _games.values() if not (each.file and version_in(each.id))]
 
 
 def games() -> list[Registration]:
@@ -254,7 +256,7 @@ def registered(name: Any) -> Any:
         if key not in _read_files:  # a command asks many times, and the file should run once
             _read_files[key] = _games[register_file(path)]
         return _replace(_read_files[key])
-    if not isinstance(name, str) or not versions.version_in(name) or name in gymnasium.registry:
+    if not isinstance(name, str) or not version_in(name) or name in gymnasium.registry:
         return name
     if (kept := versions.noted(name)) is None:
         raise ValueError(
@@ -269,7 +271,7 @@ def registered(name: Any) -> Any:
 def pinned(name: str) -> str:
     """For a file or its id, the id of the rules that it has now, which is what to store."""
     entry = _games.get(name := registered(name))
-    if entry is None or entry.file is None or versions.version_in(name):
+    if entry is None or entry.file is None or version_in(name):
         return name
     text = _file_of(entry).text
     versions.note(id := versions.versioned_id(name, text), entry.file, text)
@@ -279,7 +281,7 @@ def pinned(name: str) -> str:
 def rules_for(stored: Any, holder: Any) -> Any:
     """The id on which a run or an export opens: its own, unless the user has named its file."""
     refuse_path(stored, holder)
-    version = isinstance(stored, str) and versions.version_in(stored)
+    version = isinstance(stored, str) and version_in(stored)
     files = [each for each in all_ids() if each.file] if version else []
     same = [each.id for each in files if versions.version_of(_file_of(each).text) == version]
     alike = [each.id for each in files if each.name == parse_env_id(stored)[1].lower()]
@@ -287,7 +289,7 @@ def rules_for(stored: Any, holder: Any) -> Any:
         if version:
             versions.tell_of_edit(stored)
         return stored
-    if versions.version_in(id := pinned(named[-1])) != version:
+    if version_in(id := pinned(named[-1])) != version:
         words = f"{holder} was trained on other rules than {_games[id].file} has now"
         warnings.warn(f"{words}, and gets today's", stacklevel=1)
     return id
@@ -304,7 +306,7 @@ def opening_runs_on(file: str) -> Iterator[None]:
 
 def versions_in_use() -> list[dict[str, Any]]:
     """The keywords of ``register_file`` that give another machine each version that is here."""
-    found = [each for each in _games.values() if each.file and versions.version_in(each.id)]
+    found = [each for each in _games.values() if each.file and version_in(each.id)]
     games: list[Any] = [each.load() for each in found]
     return [
         {"path": each.file, "id": each.id, "text": game.game_file.text}

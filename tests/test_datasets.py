@@ -76,7 +76,7 @@ def test_the_command_takes_a_run_and_the_games_flags(capsys):
         ("2048 taken-v0", "already exists"),
         ("2048 ../up-v0", "a name and a version"),
         ("2048 unversioned", "a name and a version"),
-        ("2048 a-v0 --policy bott", '"bot", "random", a run'),
+        ("2048 a-v0 --policy bott", '"bot", "random", "trained", a run'),
         ("2048 taken-v0/a-v0", "cannot hold another"),
         ("2048 new/place/a-v0 --num-envs 0", "num_envs"),
         ("2048 a-v0 --seed -1", "seed"),

@@ -24,7 +24,8 @@ pytestmark = pytest.mark.parametrize("game_id", GAME_IDS)
 
 def test_it_conforms(game_id):
     game = gym.make_vec(game_id).game
-    assert len(check_game(game_id)) == 12 + game.takes_turns + (game.max_seats > 1)
+    further = game.takes_turns + (game.max_seats > 1) + bool(game.game_file)
+    assert len(check_game(game_id)) == 12 + further
 
 
 def test_its_page_lists_its_arguments(game_id):

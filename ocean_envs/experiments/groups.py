@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ocean_envs.evaluation.envs import find_spec
-from ocean_envs.runtime.versions import RULES
+from ocean_envs.registry import RULES
 from ocean_envs.training import Config, Run, make_config
 from ocean_envs.training.runs.checkpoints import checkpoint_path, read_checkpoint
 from ocean_envs.training.runs.run import from_checkpoint, playable
@@ -102,7 +102,7 @@ def _tasks_of(runs: dict[str, Run], named: list[ScoredTask]) -> dict[str, Scored
         if not (task := next(iter([x for x in same if x in named] or alike or same), None)):
             arguments = ", ".join(f"{name}={value}" for name, value in meaning(own)[0].items())
             names = [own.name, f"{own.name} ({arguments})", f"{own.name} ({given})"]
-            taken = {x.name for x in known if x in named or x in near} | {f"{own.name} ()"}
+            taken = {x.name for x in (*named, *near, *found.values())} | {f"{own.name} ()"}
             known.append(task := replace(own, name=next(x for x in names if x not in taken)))
         found[given] = task
     return found

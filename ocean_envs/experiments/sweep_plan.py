@@ -167,7 +167,8 @@ def _stamp(trainer: Trainer) -> dict[str, Any]:
 
 
 def _files(names: list[str | None]) -> dict[str, Any]:
-    return {name: read_json(name) for name in names if name and Path(name).expanduser().is_file()}
+    named = [name for name in names if name and not registry.is_game_file(name)]
+    return {name: read_json(name) for name in named if Path(name).expanduser().is_file()}
 
 
 def _budgets(args: argparse.Namespace, configs: list[tuple[str, Config]]) -> dict[str, Any]:

@@ -78,7 +78,10 @@ class GameFile:
 
     def __init__(self, path: Path, text: str, module: types.ModuleType | None = None) -> None:
         self.path, self.text, self.digest = path, text, digest_of(text)
-        self.tree = ast.parse(text, str(path))
+        try:
+            self.tree = ast.parse(text, str(path))
+        except SyntaxError as error:
+            raise RulesError(f"{error.msg} ({self.place(error.lineno or 1)})") from None
         self.names: dict[str, Any] = vars(module or self._run())
         self.functions = self._definitions()
         self.state, self.scratch = self._struct("State"), self._struct("Scratch")
@@ -104,7 +107,7 @@ class GameFile:
 
     def place(self, line: int, function: str = "") -> str:
         inside = f", in {function}" if function else ""
-        code = self.text.split("\n")[line - 1].strip()
+        code = "".join(self.text.split("\n")[line - 1 : line]).strip()
         return f"{self.path.name}, line {line}{inside}: {code}"
 
     def shape(self, seats: int, observations: Any, actions: Any, states: Any) -> Shape:

@@ -33,4 +33,5 @@ def located(error: _E, file: GameFile, lines: Mapping[int, tuple[int, str]] | No
         text = "division by zero" if isinstance(error, ZeroDivisionError) else str(error)
         if len(error.args) <= 1 and not isinstance(error, KeyError | RulesError):
             error.args = (f"{text} ({file.place(*place)})".lstrip(),)
+            error.names_its_line = True  # type: ignore[attr-defined]
     return error if lines is None else error.with_traceback(None)

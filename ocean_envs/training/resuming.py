@@ -8,8 +8,7 @@ from ocean_envs.core.config import describe
 from ocean_envs.core.series import digest_in
 from ocean_envs.evaluation.arguments import GROUPS
 from ocean_envs.evaluation.envs import find_spec, full_id, one_world, spaces_to_fit
-from ocean_envs.registry import pinned
-from ocean_envs.runtime.versions import RULES, version_in
+from ocean_envs.registry import RULES, pinned, version_in
 
 from .runs.checkpoints import checkpoint_path, read_checkpoint
 from .runs.data import with_data_read

@@ -10,7 +10,7 @@ import torch
 
 from ocean_envs.evaluation.envs import game_of, make_envs
 from ocean_envs.evaluation.episodes import TRAINING_WORLDS, Episodes
-from ocean_envs.runtime.versions import RULES, version_in
+from ocean_envs.registry import RULES, version_in
 
 from .ppo.curriculum import Curriculum
 from .ppo.groups import Group

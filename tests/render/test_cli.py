@@ -56,7 +56,7 @@ def test_a_games_arguments_are_flags(monkeypatch):
         ("play snake --players 2", "no keys for 2 players"),
         ("play snake --terminal", "to play in the terminal"),
         ("watch snake --fps nan", "fps must be"),
-        ("watch snake --seed -1", "must not be negative"),
+        ("watch snake --seed -1", "seed must be a whole number from 0"),
         ("watch snake --seat 99", "seat must be"),
         ("watch snake --steps 0", "steps must be"),
         ("record snake", "required: path"),

@@ -12,7 +12,7 @@ def bench(line):
 
 
 def test_every_game_is_timed_beside_the_yardstick(capsys):
-    assert bench("--num-envs=8 --json") == 0
+    assert bench("--num-envs=12 --json") == 0
     report = json.loads(capsys.readouterr().out)
     assert report["hardware"]["cores"] >= 1
     assert [result["id"] for result in report["results"]] == [g.id for g in registry.games()]

@@ -279,7 +279,10 @@ class Twin(TwinBase):
         if name not in player.unlocked:
             player.unlocked.add(name)
             self.agents[player.seat].reward += self.achievement_reward
-            if name in ("wake up", "beat skeleton", "eat plant", "gather diamond") or "iron" in name:
+            if (
+                name in ("wake up", "beat skeleton", "eat plant", "gather diamond")
+                or "iron" in name
+            ):
                 self.agents[player.seat].reward += self.rare_reward
             self.agents[player.seat].score += 1
 
