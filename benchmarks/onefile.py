@@ -17,6 +17,7 @@ import ocean_envs
 from benchmarks.speed_page import markdown_table
 from benchmarks.training_page import origin
 from ocean_envs.commands import timing
+from ocean_envs.files import write_whole
 from ocean_envs.onefile import cache
 from ocean_envs.onefile.batch_source import Source
 from ocean_envs.registry import find
@@ -65,7 +66,7 @@ def seconds_after_an_edit(name: str) -> float:
     times = []
     for _ in range(EDITS):
         with tempfile.TemporaryDirectory() as folder:
-            Path(folder, "game.py").write_bytes(FILES[name].read_bytes())
+            write_whole(Path(folder, "game.py"), FILES[name].read_bytes())
             variables = os.environ | {"OCEAN_CACHE": folder, "CCACHE_DISABLE": "1"}
             command, start = [sys.executable, "-c", FIRST_STEP, "game.py"], time.perf_counter()
             subprocess.run(command, cwd=folder, env=variables, check=True)

@@ -160,9 +160,8 @@ def compile_one(name: str) -> None:
         command.run()
 
     def expect_compiler() -> None:
-        Path("probe.c").write_text(
-            "#include <Python.h>\nPyMODINIT_FUNC PyInit_probe(void){return 0;}"
-        )
+        code = b"#include <Python.h>\nPyMODINIT_FUNC PyInit_probe(void){return 0;}"
+        _replace(Path("probe.c"), code)
         try:
             make(Extension("probe", ["probe.c"]))
         except Exception:

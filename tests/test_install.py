@@ -87,7 +87,7 @@ def check_contents(sdist, wheel):
     assert sources - in_wheel == set()
     assert [name for name in in_sdist if name.endswith((".so", ".c"))] == []
     binaries = {name.partition(".")[0] + ".pyx" for name in in_wheel if name.endswith(".so")}
-    (shared,) = binaries - ours("*.pyx")
+    (shared,) = {name for name in binaries - ours("*.pyx") if "/_rules_" not in name}
     assert shared.startswith("ocean_envs/_cython_") and ours("*.pyx") <= binaries
     assert "ocean_envs/renderers/rgb.py" in in_wheel
     assert all(name.startswith(("ocean_envs/", "ocean_envs-")) for name in in_wheel)
@@ -102,7 +102,7 @@ def install(scratch, wheel):
 def check_every_game(scratch):
     output = scratch.run(f"python {shlex.quote(str(ROOT / 'scripts/check_games.py'))}")
     ids = [entry.id for entry in registry.games() if entry.id.startswith("Ocean/")]
-    assert re.findall(r"(\S+) passes 1[1-3] checks", output) == ids
+    assert re.findall(r"(\S+) passes 1[1-4] checks", output) == ids
 
 
 def check_the_installed_trainer(scratch, wheel):

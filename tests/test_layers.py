@@ -12,7 +12,7 @@ GAMES = sorted(path.parent.name for path in PACKAGE.glob("games/*/__init__.py"))
 #: What each folder may import besides itself.
 ALLOWED = {
     "core": [],
-    "onefile": ["core", "build"],
+    "onefile": ["core", "build", "files"],
     "runtime": ["core", "build", "onefile", "files"],
     "renderers": ["core", "runtime", "files"],
     "adapters": ["core", "runtime", "renderers"],

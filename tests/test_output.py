@@ -24,6 +24,7 @@ WRITES = re.compile(
 #: The files that may write in place, and why nothing is lost.
 IN_PLACE = {
     "ocean_envs/experiments/local_ray.py": "a temporary folder",
+    "ocean_envs/web/archives.py": "a new folder, which counts only once it is finished",
     "scripts/check_platform.py": "a build folder",
     "benchmarks/peers/launcher.py": "a marker that is cut short only causes a new install",
     "scripts/try_libraries.py": "a marker that is cut short only causes a new install",

@@ -32,7 +32,9 @@ def forked_files(original: Registration, words: dict[str, str]) -> dict[str, byt
     package = module.rpartition(".")[0]
     titles = (f'title = "{game.title}"', f'title = "{words["title"]}"')
     try:
-        folder = _folder(package, module, game.rules.__module__)
+        folder = _folder(package, module, module if game.game_file else game.rules.__module__)
+        if not (game.game_file or any(folder.rglob("*.pyx"))) and _has_binaries(folder):
+            raise ValueError(f"{folder} holds compiled rules, but not their .pyx source")
         files = {}
         for path in _sources(folder):
             name, data = path.as_posix(), (folder / path).read_bytes()
@@ -67,6 +69,10 @@ def _folder(package: str, module: str, rules_module: str) -> Path:
     return Path(init).parent
 
 
+def _has_binaries(folder: Path) -> bool:
+    return any(path.suffix in _BINARIES for path in folder.rglob("*"))
+
+
 def _sources(folder: Path) -> list[PurePosixPath]:
     sources = []
     for path in sorted(folder.rglob("*")):
@@ -74,8 +80,6 @@ def _sources(folder: Path) -> list[PurePosixPath]:
         hidden = any(part.startswith(".") or part == "__pycache__" for part in inner.parts)
         if path.is_file() and not hidden and str(inner) != "__init__.py":
             sources.append(inner)
-    if any(path.suffix in _BINARIES for path in sources) and not any(folder.rglob("*.pyx")):
-        raise ValueError(f"{folder} holds compiled rules, but not their .pyx source")
     return [path for path in sources if path.suffix not in _BINARIES]
 
 

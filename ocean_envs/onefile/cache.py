@@ -16,9 +16,11 @@ import tempfile
 import threading
 import types
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
 from ocean_envs import build
+from ocean_envs.files import write_whole
 from ocean_envs.onefile.batch_source import Source
 from ocean_envs.onefile.file import GameFile, digest_of
 from ocean_envs.onefile.mistakes import RulesError
@@ -60,9 +62,8 @@ def keep(text: str) -> None:
     """Notes that this user has registered this text."""
     if recall(digest := digest_of(text)) is None:
         (folder := cache_folder() / "files").mkdir(exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder) as drafts:
-            (draft := Path(drafts, "draft")).write_bytes(text.encode())
-            draft.replace(folder / f"{digest}.py")
+        with suppress(OSError):  # another process is writing the same
+            write_whole(folder / f"{digest}.py", text)
 
 
 def recall(digest: str) -> str | None:
@@ -135,7 +136,7 @@ def _compile(file: GameFile, source: Source, name: str, binary: Path) -> None:
         raise NoCompilerError("a browser has no C compiler")
     binary.parent.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="draft-", dir=binary.parent) as folder:
-        Path(folder, f"{name}.pyx").write_text(source.text, encoding="utf-8")
+        write_whole(Path(folder, f"{name}.pyx"), source.text)
         program = "import runpy, sys; runpy.run_path(sys.argv[1])['compile_one'](sys.argv[2])"
         result = subprocess.run(
             [sys.executable, "-c", program, build.__file__, name],
@@ -150,14 +151,14 @@ def _compile(file: GameFile, source: Source, name: str, binary: Path) -> None:
         if result.returncode:
             raise _failure(file, source, result.stdout + result.stderr, binary.with_suffix(".log"))
         made, seal = Path(folder, binary.name), Path(folder, "seal")
-        seal.write_bytes(_seal(made.read_bytes()))
+        write_whole(seal, _seal(made.read_bytes()))
         if not _is_whole(binary):  # as it is if another process was quicker
             made.replace(binary)
             seal.replace(binary.with_suffix(".seal"))
 
 
 def _failure(file: GameFile, source: Source, output: str, log: Path) -> RulesError:
-    log.write_text(f"{output}\n{source.text}", encoding="utf-8")
+    write_whole(log, f"{output}\n{source.text}")
     found = re.search(r"^[^ ]*\.pyx:(\d+):\d+: (.*)", output, re.MULTILINE)
     if found and (place := source.lines.get(int(found[1]))):
         return RulesError(

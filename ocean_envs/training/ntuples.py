@@ -64,7 +64,9 @@ class NTuples(Encoder):
         return torch.addmm(self.starts, self.digits, cells.T).int()
 
     def value(self, places: Tensor) -> Tensor:
-        return self.weights.index_select(0, places.flatten()).view_as(places).sum(0)
+        """Summed in float64, so that mirror images tie in whatever order a runtime adds."""
+        weights = self.weights.index_select(0, places.flatten()).view_as(places)
+        return weights.sum(0, dtype=torch.float64).float()
 
     def forward(self, obs: Tensor) -> Tensor:
         boards = obs.flatten(0, 1).flatten(1).float()

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from ocean_envs.files import write_whole
+
 from . import archives, bundles, output, toolchain, wasm
 from .bundles import Bundle
 from .cache import cached, digest
@@ -92,7 +94,7 @@ def _runtimes(content: _Content) -> dict[str, Any]:
 
 def _game(content: _Content, page: Page, common: list[Path], own: list[Path]) -> dict[str, Any]:
     def prepare(folder: Path) -> None:
-        (folder / "poster.webp").write_bytes(poster(page))
+        write_whole(folder / "poster.webp", poster(page))
         if imports:
             _try_in_pyodide(page, [*common, *own])
 

@@ -142,7 +142,7 @@ def test_turns_masks_a_grid_and_a_dict(game_file):
     envs = gym.make_vec(id, 2, num_agents=2)
     envs.reset(seed=0)
     for cell in (0, 3, 4, 5, 8):
-        obs, rewards, terminated, _, info = envs.step([cell, cell])
+        obs, rewards, terminated, *_ = envs.step([cell, cell])
     assert obs["board"][0].tolist() == [[1, 0, 0], [2, 1, 2], [0, 0, 1]]
     assert rewards.tolist() == [1, -1] and terminated.all()
 

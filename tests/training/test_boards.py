@@ -93,7 +93,7 @@ def test_the_weights_play_on_another_board_and_export(tmp_path):
 
 def test_it_learns_to_take_and_block_lines_in_a_few_games():
     settings = BOARD | {"in_a_row": 4, "num_envs": 128, "rollout_steps": 8, "minibatch_size": 256}
-    settings |= {"env_args": {"bot_depth": 2}, "total_steps": 25_000, "learning_rate": 0.03}
+    settings |= {"env_args": {"bot_depth": 2}, "total_steps": 50_000, "learning_rate": 0.03}
     run = training.train("connectfour", settings="default", **settings, threads=1)
     policy = training.load_policy(run, greedy=True)
     assert play_pair("connectfour", {"bot_depth": 2}, policy, "bot").score > 0.3

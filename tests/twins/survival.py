@@ -279,7 +279,8 @@ class Twin(TwinBase):
         if name not in player.unlocked:
             player.unlocked.add(name)
             self.agents[player.seat].reward += self.achievement_reward
-            if (
+            rare = ("wake up", "beat skeleton", "eat plant", "gather diamond")
+            if name in rare or "iron" in name:
                 name in ("wake up", "beat skeleton", "eat plant", "gather diamond")
                 or "iron" in name
             ):

@@ -125,6 +125,7 @@ def bot(craft: State) -> int:
 
 
 bounds = dict.fromkeys(State.__annotations__, (-1e6, 1e6)) | {"pad": (1, WIDTH // SPAN - 1)}
+title = "Lander"
 fps, agent_name = 20, "craft"
 keys = Keys([Key("up w space", "engine"), Key("left a", "left"), Key("right d", "right")], "held")
 
