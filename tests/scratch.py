@@ -26,7 +26,7 @@ class Scratch:
             if not name.startswith(("OCEAN_", "PYTHON", "PYTEST"))
         }
         self.variables["PATH"] = f"{self.prefix / 'bin'}{os.pathsep}{os.environ['PATH']}"
-        self.variables["PIP_NO_INDEX"] = "1"
+        self.variables |= {"PIP_NO_INDEX": "1", "OCEAN_CACHE": str(self.prefix / "cache")}
         self._borrowed = set()
 
     def borrow(self, *requirements, extra=""):

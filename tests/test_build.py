@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import pytest
+import setuptools  # noqa: F401  (before any test loads the old distutils)
 
 from ocean_envs.build import extensions
 

@@ -10,6 +10,7 @@ import re
 import shlex
 import shutil
 import sys
+import sysconfig
 import tarfile
 import zipfile
 from pathlib import Path
@@ -25,6 +26,7 @@ pytestmark = [pytest.mark.install, pytest.mark.skipif(os.name != "posix", reason
 
 ROOT = Path(__file__).parents[1]
 TOOLS = ("pip", "setuptools", "Cython", "pytest", "pillow")
+CC = os.environ.get("CC") or sysconfig.get_config_var("CC")
 REBUILD = "python setup.py build_ext --inplace"
 
 
@@ -39,6 +41,7 @@ def test_a_wheel_from_the_sdist_runs_every_game_and_the_tutorial(tmp_path):
     check_commands(scratch, "catcher", "catcher/Catcher-v0", shown=b"Catcher")
     check_a_game_built_against_another_ocean(scratch)
     check_a_fork(scratch)
+    check_a_game_in_one_file(scratch)
 
 
 def test_a_new_game_builds_against_the_checkout(tmp_path):
@@ -64,9 +67,16 @@ def test_a_new_game_builds_against_the_checkout(tmp_path):
 
 def build_distributions(scratch):
     # A copy, because an old .egg-info would add files to the sdist that a clean clone lacks.
-    left_out = (".*", "*.egg-info", "__pycache__", "build", "dist", "runs", "site")
-    shutil.copytree(ROOT, scratch.cwd / "source", ignore=shutil.ignore_patterns(*left_out))
-    scratch.run(f"{shlex.quote(sys.executable)} -m build --no-isolation --outdir dist source")
+    def left_out(folder, names):
+        at_top = (".*", "*.egg-info", "build", "dist", "runs", "site") * (Path(folder) == ROOT)
+        return shutil.ignore_patterns("__pycache__", *at_top)(folder, names)
+
+    shutil.copytree(ROOT, scratch.cwd / "source", ignore=left_out)
+    # The last -O counts. This one halves the build, and the other tests run on the real one.
+    (compiler := scratch.cwd / "quick-cc").write_text(f'#!/bin/sh\nexec {CC} "$@" -O1\n')
+    compiler.chmod(0o755)
+    build = f"{shlex.quote(sys.executable)} -m build --no-isolation --outdir dist source"
+    scratch.run(f"CC={shlex.quote(str(compiler))} {build}")
     (sdist,), (wheel,) = scratch.cwd.glob("dist/*.tar.gz"), scratch.cwd.glob("dist/*.whl")
     return sdist, wheel
 
@@ -81,7 +91,7 @@ def check_contents(sdist, wheel):
     with zipfile.ZipFile(wheel) as archive:
         in_wheel = set(archive.namelist())
     sources = ours("*.py", "*.pyx", "*.pxd", "*.pxi", "*.pyi", "*.h", "*.in", "*.json", "py.typed")
-    sources |= ours("*.onnx")
+    sources |= ours("*.onnx", "*.js", "*.mjs", "*.html", "*.css", "*.svg", "*.txt")
     assert {"ocean_envs/core/batch.pxd", "ocean_envs/policies/snake.onnx"} <= sources
     assert sources - in_sdist == set()
     assert sources - in_wheel == set()
@@ -148,6 +158,16 @@ def check_a_fork(scratch):
     config = read_checkpoint(scratch.cwd / "a")["config"]
     assert (config.env_id, config.num_envs) == ("my_2048/My2048-v0", 24)
     scratch.run("ocean new again --from my2048 && test -f again/src/again/settings/again.json")
+
+
+def check_a_game_in_one_file(scratch):
+    """It compiles against the wheel, both alone and as a package."""
+    scratch.run("cd .. && ocean new moon --file --from lander")
+    scratch.run("ocean record moon.py a.png --steps 2")
+    assert len(list(scratch.prefix.glob("cache/binaries/*.so"))) == 1
+    *steps, _ = re.findall(r"^    (.*)", scratch.run("ocean new cart --from cartpole"), re.M)
+    assert "1 passed" in scratch.run("\n".join(steps))
+    assert len(list(scratch.cwd.glob("src/cart/_rules_*.so"))) == 1
 
 
 def check_commands(scratch, name, id, shown):

@@ -1,6 +1,7 @@
 """Follows docs/writing-a-game.md, block by block."""
 
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,8 @@ from tests.cookbook.forks import edited
 PAGE = Path(__file__).parents[2] / "docs/writing-a-game.md"
 
 
-def test_the_tutorial(game_file, surroundings, capsys):
+def test_the_tutorial(game_file, surroundings, capsys, monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path])  # a command adds its working folder
     blocks = re.findall(r"^```(\w*)\n(.*?)^```", PAGE.read_text("utf-8"), re.DOTALL | re.MULTILINE)
     with pytest.warns(UserWarning, match="trained on other rules"):
         for language, block in blocks:

@@ -150,7 +150,8 @@ def test_a_run_is_shown_in_its_own_game(name, trained, flags, shown, monkeypatch
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("evaluate nowhere", "no checkpoint"),
+        ("evaluate nowhere", "there is no game"),
+        ("evaluate runs/nowhere", "no checkpoint"),
         ("evaluate a --siez 9", "Did you mean '--size'"),
         ("evaluate a --vision 2", "the policy has observations"),
         ("evaluate a --gamma 0.5", "training only"),

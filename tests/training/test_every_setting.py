@@ -15,6 +15,7 @@ from ocean_envs.training.runs import anchors, folders
 from ocean_envs.training.runs.checkpoints import read_checkpoint
 from ocean_envs.training.runs.scores import compare
 from ocean_envs.training.settings.config import SETTINGS
+from tests.support import GAME_IDS
 
 TINY = {"num_envs": 12, "rollout_steps": 2, "total_steps": 1, "threads": 1, "hidden": (8, 8)}
 PIXELS = {"env_args": {"obs_type": "pixels"}}
@@ -182,13 +183,14 @@ def test_a_resume_that_cannot_do_as_asked_writes_nothing(changes, message, tmp_p
     assert files == {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
 
 
-GAMES = [*(each.id for each in registry.games()), "simple_tag", "simple_adversary"]
+GAMES = [*GAME_IDS, "simple_tag", "simple_adversary"]
 GAMES += ["simple_speaker_listener"]
 MODES = {
     "role": {"policies": "role"},
     "seat": {"policies": "seat"},
     "lineup": {},
     "league": {"league": 0.5},
+    "sparring": {"sparring": 0.5},
     "central": {"critic": "central"},
     "team_reward": {"team_reward": True},
     "imitation": {"imitation": 99},
@@ -211,6 +213,7 @@ def test_each_mode_works_on_each_game_that_has_what_it_needs(name, mode):
     reason = {
         "lineup": len(teams) == 1 and "policies that learn",
         "league": len(set(teams)) == 1 and "needs opponents",
+        "sparring": len(set(teams)) == 1 and "needs opponents",
         "central": game.state_space is None and "state",
         "team_reward": len(set(trained.seat_teams())) == trained.num_agents and "needs teammates",
         "opening": not game.takes_turns and "needs a game with turns",

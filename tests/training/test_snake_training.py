@@ -26,8 +26,8 @@ def test_a_short_seeded_run_learns_snake(async_step):
     )
     run = train(config)
     assert evaluate(config, "random")["return"] < 0
-    assert evaluate(config, run)["return"] > 6
-    assert run.history[-1]["score"] > 10
+    learned = evaluate(config, run)
+    assert learned["return"] > 6 and learned["score"] > 10
 
 
 def test_the_first_checkpoint_format_still_plays_and_resumes():

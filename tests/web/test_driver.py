@@ -14,11 +14,12 @@ from ocean_envs.core import scene as s
 from ocean_envs.play import show
 from ocean_envs.play.match import Match
 from ocean_envs.web.driver import canvas, editing, session
+from tests.support import GAME_IDS
 
 STATIC = Path(session.__file__).parents[1] / "static"
 ROOM = [300, 240, 1]
 TRAINED = [entry.name for entry in policies.shipped()]
-GAMES = sorted({*TRAINED, *(entry.name for entry in registry.games())})
+GAMES = sorted({*TRAINED, *(registry.find(id).name for id in GAME_IDS)})
 
 
 class RefusalError(Exception):
@@ -331,6 +332,6 @@ def test_each_kind_of_shape_lands_where_the_camera_puts_it():
 def test_the_page_names_no_game_or_host_and_makes_no_code_of_text(path):
     text = path.read_text("utf-8").replace("http://www.w3.org/2000/svg", "")
     assert not re.search(r"innerHTML|outerHTML|insertAdjacentHTML|\beval\(|Function\(|://", text)
-    names = {entry.listed_name for entry in registry.games()} - {"go", "tag"}  # also plain words
+    names = {registry.find(id).listed_name for id in GAME_IDS} - {"go", "tag"}  # also plain words
     assert not names & set(re.findall(r"\w+", text.lower()))
     assert path.suffix != ".html" or "default-src 'none'; script-src 'self'" in text

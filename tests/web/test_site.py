@@ -14,6 +14,7 @@ import pytest
 from ocean_envs import policies, registry
 from ocean_envs.web import archives, bundles, cache, output, pages, toolchain, wasm
 from tests.command_line import ocean
+from tests.support import GAME_IDS
 
 pytestmark = [
     pytest.mark.usefixtures("surroundings", "own_cache"),
@@ -128,7 +129,7 @@ def test_a_game_that_is_named_twice_has_one_page_and_two_runs_of_one_name_have_t
 def test_each_game_imports_only_what_its_page_loads(tmp_path):
     shared = bundles.shared()
     allowed = {}
-    for page in pages.pages_for([], tmp_path):
+    for page in pages.pages_for(GAME_IDS, tmp_path):
         own = [shared, *bundles.of_game(page)]
         files = [name.removesuffix(".py") for each in own for name in each.python]
         allowed[page.entry.id] = [
@@ -143,7 +144,7 @@ from ocean_envs.play.match import Match
 seen = {"ocean_envs._cython"}
 for id, allowed in json.load(sys.stdin).items():
     Match(id, None, {}, 0, None, 0).scene()
-    ours = {name for name in sys.modules if name.startswith("ocean_envs.")}
+    ours = {each.__name__ for name, each in sys.modules.items() if name.startswith("ocean_envs.")}
     assert not (missing := {n for n in ours - seen - {*allowed} if "._cython_" not in n}), missing
     seen |= ours
 assert not {"PIL", "Cython", "filelock", "scipy"} & sys.modules.keys()

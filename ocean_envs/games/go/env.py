@@ -70,6 +70,7 @@ class Go(DuelGame[GoConfig]):
     title = "Go"
     config_class = GoConfig
     cheaper_when_less = ("bot_playouts",)
+    training_aids = ("point_reward", "stone_reward")
     rules = GoRules
     side_names = ("black", "white")
     fps = 4
