@@ -281,9 +281,6 @@ class Twin(TwinBase):
             self.agents[player.seat].reward += self.achievement_reward
             rare = ("wake up", "beat skeleton", "eat plant", "gather diamond")
             if name in rare or "iron" in name:
-                name in ("wake up", "beat skeleton", "eat plant", "gather diamond")
-                or "iron" in name
-            ):
                 self.agents[player.seat].reward += self.rare_reward
             self.agents[player.seat].score += 1
 

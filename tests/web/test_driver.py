@@ -279,7 +279,7 @@ def test_edited_rules_play_at_once_and_the_original_comes_back(road):
 @pytest.mark.parametrize(
     ("old", "new", "message", "line"),
     [
-        ("+= 1", "+= (", "SyntaxError", 15),
+        ("+= 1", "+= (", "was never closed", 15),
         ("[0] += 1", "[4] += 1", "IndexError: index 4", 15),
         ("[0] = 1", "[0] = speed", "'speed' is not defined", 12),
         ("= 7", "= {}[0]", "KeyError", 6),
