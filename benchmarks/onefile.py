@@ -29,6 +29,7 @@ FILES = {
     "ghosts": PACKAGE / "commands/new-game/game.py.in",
 }
 FORMS: dict[str, Any] = {"unchecked": {"checks": False}, "checked": {"checks": True}}
+OPTIONS: dict[str, Any] = {"copy": False, "max_episode_steps": 200}
 ROWS, PYTHON_ROWS, EDITS = 4096, 16, 3
 FIRST_STEP = """
 import sys, gymnasium as gym, ocean_envs
@@ -46,19 +47,19 @@ def batches(name: str) -> dict[str, Any]:
     def register(**form: Any) -> str:
         return ocean_envs.register_file(f"{name}.py", text=FILES[name].read_text("utf-8"), **form)
 
-    game, limit = find(python := register(compiled=False)).load(), {"max_episode_steps": 200}
+    game = find(python := register(compiled=False)).load()
     source = Source(Path(__file__).with_name("by_hand").joinpath(f"{name}.pyx").read_text(), {})
-    rules = cache.compiled(game.game_file, source).Rules  # type: ignore[arg-type]
+    rules = cache.compiled(game.game_file, source).Rules
     ByHand = type("ByHand", (game,), {"rules": rules})
     ocean_envs.register(id := f"by-hand/{name}-v0", f"{__name__}:ByHand", max_episode_steps=-1)
     ids = {"by hand": id} | {form: register(**FORMS[form]) for form in FORMS}
-    made = {form: gym.make_vec(id, ROWS, copy=False, **limit) for form, id in ids.items()}
+    made = {form: gym.make_vec(id, ROWS, **OPTIONS) for form, id in ids.items()}
     results = [envs.reset(seed=0)[:1] for envs in made.values()]
     for actions in timing.random_actions(made["checked"].single_action_space, ROWS) * 4:
         for other in results[1:]:
             np.testing.assert_equal(other, results[0])
         results = [envs.step(actions)[:4] for envs in made.values()]
-    return made | {"Python": gym.make_vec(python, PYTHON_ROWS, copy=False, **limit)}
+    return made | {"Python": gym.make_vec(python, PYTHON_ROWS, **OPTIONS)}
 
 
 def seconds_after_an_edit(name: str) -> float:

@@ -88,7 +88,7 @@ def main(words: list[str]) -> int:
         notes.append(f"Episodes that outlasted {limit:,} steps count as they stood then.")
     print("", _table(config, results), *filter(None, notes), sep="\n")
     if path:
-        report = {"task": asdict(task_of(config)), "seed": seed} | about
+        report: dict[str, Any] = {"task": asdict(task_of(config)), "seed": seed} | about
         names = {"random play": "random", "trained policy": "policy"}
         for title, result in results.items():
             seated, _, player = title.rpartition(": ")

@@ -23,6 +23,7 @@ class Batch:
     agents: Any
     actions: NDArray[np.int32]
     controls: NDArray[np.float32]
+    action_parts: NDArray[np.int32]
     def rng(self, world: int) -> NDArray[np.uint64]: ...
     def allocate(self, game: Any) -> None: ...
     def per_world(

@@ -3,19 +3,28 @@
 from __future__ import annotations
 
 import operator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ocean_envs.core import rng as _rng
-from ocean_envs.core.config import Config, IntRange, Range, arg
+from ocean_envs.core.config import Config, arg
 from ocean_envs.core.maths import clip, saturate, sin_cos, sine_and_cosine, wrapped
 from ocean_envs.core.rng import chance, uniform
-from ocean_envs.core.structs import Array, Struct, copy
+from ocean_envs.core.structs import Struct, copy
 
-if TYPE_CHECKING:
-    int8 = uint8 = int16 = uint16 = int32 = uint32 = int
+if TYPE_CHECKING:  # as the rules read them
+    Range = float
     float32 = float
+    IntRange = int
+    int8 = int
+    uint8 = int
+    int16 = int
+    uint16 = int
+    int32 = int
+    uint32 = int
+    Array: Any
 else:
-    from ocean_envs.core.structs import float32, int8, int16, int32, uint8, uint16, uint32
+    from ocean_envs.core.config import IntRange, Range
+    from ocean_envs.core.structs import Array, float32, int8, int16, int32, uint8, uint16, uint32
 
 __all__ = [
     "Agent",

@@ -259,4 +259,4 @@ def _number_of_enum(members: Any) -> Number:
 
 def view_of(layout: Any, array: NDArray[Any]) -> Any:
     """The memory of a contiguous NumPy array, as a ``Struct`` or an ``Array``."""
-    return layout._load(memoryview(np.asarray(array).reshape(-1).view(np.uint8)), 0)
+    return layout._load(np.asarray(array).reshape(-1).view(np.uint8).data, 0)

@@ -114,7 +114,7 @@ def attached(player: Any, envs: Any, seed: Any, rows: Any = None) -> PolicyFunct
     if isinstance(player, policies.Policy):
         player = player if rows is None else copy.copy(player)
         player.attach(envs, seed, rows)
-        return player  # type: ignore[no-any-return]
+        return player
     if not isinstance(player, str):
         if hasattr(player, "attach"):
             player.attach(envs)

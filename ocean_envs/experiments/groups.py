@@ -92,7 +92,8 @@ def _tasks_of(runs: dict[str, Run], named: list[ScoredTask]) -> dict[str, Scored
     def training(task: ScoredTask) -> Any:
         return _arguments(task.task, "env_args")
 
-    found, known = {}, [*named, *read_suites()[0].values()]
+    found: dict[str, ScoredTask] = {}
+    known = [*named, *read_suites()[0].values()]
     for given, run in runs.items():
         own = scored(find_spec(run.config.env_id).name.lower(), run.config)
         near = [task for task in known if task.task["env_id"] == own.task["env_id"]]

@@ -145,8 +145,8 @@ class Calls(Expressions):
         if target is divmod:
             (a, a_again), (b, b_again) = map(self.reusable, parts)
             quotient, again = self.reusable(self.operation(node, ast.FloorDiv(), a, b))
-            rest = self.operation(node, ast.Mod(), a_again, b_again)
-            return made_of(f"({quotient.code}, {rest.code})", (again.type, rest.type), *parts)
+            left = self.operation(node, ast.Mod(), a_again, b_again)
+            return made_of(f"({quotient.code}, {left.code})", (again.type, left.type), *parts)
         if isinstance(target, enum.EnumMeta):
             self.refuse(node, f"leave out {target.__name__}(...): a member is its number")
         if isinstance(target, Number):

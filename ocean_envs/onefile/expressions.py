@@ -162,7 +162,7 @@ class Expressions:
             whole, index = self.looked_up(node.value), self.looked_up(node.slice)
             if isinstance(whole, tuple | dict) and isinstance(index, int | str):
                 try:
-                    return whole[index]
+                    return whole[index]  # type: ignore[index]
                 except (LookupError, TypeError):
                     pass
         return MISSING
@@ -417,7 +417,7 @@ class Expressions:
     def _choice(self, node: ast.expr, value: Value, word: str) -> tuple[Value, Value]:
         if not isinstance(value.type, Number):
             self.refuse(node, _TEXT)
-        if word not in (words := list((value.type.members or {}).values())):
+        if word not in (words := [*map(str, (value.type.members or {}).values())]):
             self.refuse(node, f"that argument is never {word!r}. {suggest(word, words)[:-1]}")
         return value.but(type=int), literal(words.index(word))
 
@@ -431,7 +431,7 @@ class Expressions:
         if not 0 < len(options) <= 256 or not (value.type in NUMBERS or value.stored):
             self.refuse(node, "`in` needs a number and a short tuple. Write any(x == ... for ...)")
         first, again = self.reusable(value.but(type=int) if value.stored else value)
-        tests = []
+        tests: list[Value] = []
         for each, word in options:
             if isinstance(word, str):
                 other = self._choice(node, value, word)[1]

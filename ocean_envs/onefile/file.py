@@ -7,8 +7,8 @@ import dataclasses
 import hashlib
 import linecache
 import sys
-import types
 from pathlib import Path
+from types import FunctionType, MappingProxyType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,7 +76,7 @@ class Shape(NamedTuple):
 class GameFile:
     """``text`` is run as a module of its own, unless it is that of ``module``."""
 
-    def __init__(self, path: Path, text: str, module: types.ModuleType | None = None) -> None:
+    def __init__(self, path: Path, text: str, module: ModuleType | None = None) -> None:
         self.path, self.text, self.digest = path, text, digest_of(text)
         try:
             self.tree = ast.parse(text, str(path))
@@ -157,8 +157,8 @@ class GameFile:
         number = number_of(np.dtype(space.dtype))
         return array_of(number, *(space.shape or (1,))) if space.shape or whole else number
 
-    def _run(self) -> types.ModuleType:
-        module = types.ModuleType(f"_ocean_file_{self.digest}")
+    def _run(self) -> ModuleType:
+        module = ModuleType(f"_ocean_file_{self.digest}")
         module.__file__ = name = str(self.path)
         # With no time of change, tracebacks and debuggers keep to the text that is running.
         linecache.cache[name] = len(self.text), None, self.text.splitlines(keepends=True), name
@@ -181,7 +181,7 @@ class GameFile:
         members = [each for scope in (self.names, *map(vars, structs)) for each in scope.values()]
         found = {}
         for each in members:
-            if isinstance(each, types.FunctionType) and each.__globals__ is self.names:
+            if isinstance(each, FunctionType) and each.__globals__ is self.names:
                 node = plain.get((each.__code__.co_name, each.__code__.co_firstlineno))
                 if node and not each.__closure__:
                     found[each] = node
@@ -259,7 +259,7 @@ class GameFile:
             if field.default is dataclasses.MISSING:
                 raise RulesError(f"{self.path.name}: the argument {field.name} needs a default")
             if self.seats[1] > 1:
-                field.metadata = types.MappingProxyType({**field.metadata, "shared": True})
+                field.metadata = MappingProxyType({**field.metadata, "shared": True})
         return given
 
     def _params(self) -> Any:

@@ -34,7 +34,7 @@ class Line(NamedTuple):
 class Items(NamedTuple):
     """What a ``for`` goes through."""
 
-    count: Value
+    length: Value
     #: From a position, its value, or a list of them to unpack.
     item: Callable[[Value], Any]
 
@@ -443,9 +443,9 @@ class Function(Calls):
             items = Items(limits[-1], lambda position: position)
         else:
             items = self._items(source)
-            head, limits = f"range({items.count.code})", []
+            head, limits = f"range({items.length.code})", []
         self._enter_loop(node)
-        long = self._calls(source) is range and (items.count.constant or 2**21) > 2**20
+        long = self._calls(source) is range and (items.length.constant or 2**21) > 2**20
         if limits and isinstance(target, ast.Name) and self.types.get(target.id, int) is int:
             head = f"for {self.spelling(target.id)} in {head}:"
             self._loop(node, head, long, lambda: self.declare(target, int))
@@ -507,7 +507,7 @@ class Function(Calls):
             return Items(count, lambda at: [Value(first + at.code, int, v.SUM), item(at)])
         if maker is zip and node.args:
             parts = [self._items(each) for each in node.args]
-            counts = [part.count.constant for part in parts]
+            counts = [part.length.constant for part in parts]
             strict = any(self.looked_up(each.value) is not False for each in node.keywords)
             if None in counts or (strict and len(set(counts)) > 1):
                 self.refuse(node, f"zip needs {'equal ' * strict}lengths that are constants")

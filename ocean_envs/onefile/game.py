@@ -43,7 +43,7 @@ class FileGame(Game[Any]):
     checks: ClassVar[bool]
     #: The package whose build may have compiled it.
     package: ClassVar[str]
-    rules: Any = _Rules()
+    rules: ClassVar[Any] = _Rules()
     _built: ClassVar[dict[Shape, tuple[Any, Source | None]]]
 
     @classmethod

@@ -47,7 +47,8 @@ class PythonRules(Batch):
             return
         self.limits = arrays.get("limits")
         self.types = {name: file.types(self.shape, name) for name in self.hooks}
-        kinds, actions = self.types["step"], self.actions
+        kinds = self.types["step"]
+        actions: Any = self.actions
         if self.shape.action is not int:
             actions = self.action_parts if self.shape.choices else self.controls
         params = file.params and array_of(file.params, self.num_seats)

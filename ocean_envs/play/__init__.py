@@ -155,7 +155,7 @@ def _match(
 
 def _picture(match: Match | ForeignMatch, pixels: Any, zoom: float) -> np.ndarray:
     if isinstance(match, ForeignMatch):
-        return match.frame()  # type: ignore[no-any-return]
+        return match.frame()
     scene = match.scene()
     return rgb.draw(scene, match.game.title, pixels or scene.pixels, zoom)
 

@@ -71,7 +71,7 @@ class Network:
             notes = {_text(each, 1): _text(each, 2) for each in _fields(data, _METADATA)}
             self.inputs, declared = _tensors(graph, _INPUT), _tensors(graph, _OUTPUT)
             self.action = declared["action"]
-            said = json.loads(notes[KEY]) if KEY in notes else {"env_id": notes["env_id"]}
+            said: Any = json.loads(notes[KEY]) if KEY in notes else {"env_id": notes["env_id"]}
             known = said.keys() & {each.name for each in fields(Metadata)}
             self.metadata = Metadata(**{key: _with_tuples(said[key]) for key in known})
             made = {bytes(n) for node in _fields(graph, _NODE) for n in _fields(node, _NODE_OUTPUT)}

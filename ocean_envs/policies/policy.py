@@ -110,7 +110,7 @@ class Policy:
             padded.append(bool(reason))
             if reason and game and roles:
                 reason = next(
-                    filter(None, (network.misfit(*game.spaces_of(n)) for n in seats)), None
+                    filter(None, (network.misfit(*game.spaces_of(int(n))) for n in seats)), None
                 )
             if reason:
                 raise ValueError(f"{self._title} {reason}. {self._trained_with()}")
@@ -152,7 +152,8 @@ class Policy:
         self._owner = np.resize(self._owners[:seats], len(first))
         if self._wanted is not None:
             self._owner = np.where(self._wanted, self._owner, len(self.networks))
-        self._mask, self._moves = info.get("action_mask"), []
+        self._mask = info.get("action_mask")
+        self._moves: list[Any] = []
         self.values[first] = np.nan
         return [self._feeds_of(place, parts, info, first) for place in range(len(self.networks))]
 

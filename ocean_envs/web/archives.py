@@ -50,7 +50,8 @@ def standard_library() -> Path:
 
 def libraries() -> list[Path]:
     """NumPy, and the other libraries."""
-    numpy, others = {}, {"_multiprocessing.py": _MULTIPROCESSING}
+    numpy: dict[str, bytes] = {}
+    others = {"_multiprocessing.py": _MULTIPROCESSING}
     for path in toolchain.wheels():
         with zipfile.ZipFile(path) as wheel:
             for name in wheel.namelist():

@@ -59,7 +59,7 @@ def _of_one_file(page: Page, game: Any) -> Bundle:
     """Its text, which the page edits, and rules compiled for the spaces that it starts with."""
     file, ours = game.game_file, _defining_module(page).startswith("ocean_envs.")
     with closing(match_of(page)) as match:
-        shapes = {game.example().shape, match.game.shape}
+        shapes = {game.example().shape, match.game.shape}  # type: ignore[attr-defined]
     sources = [translated(file, shape, checks=not ours) for shape in shapes]
     names = [f"{game.package}.{module_name(source)}".lstrip(".") for source in sources]
     modules = frozenset(map(from_text, names, (source.text for source in sources)))

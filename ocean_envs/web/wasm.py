@@ -91,7 +91,7 @@ def _binary(module: Module, inputs: dict[str, bytes]) -> Path:
         print(f"Compiling {module.name}", flush=True)
         # From a copy, since Cython writes into a binary the path of each file that it reads.
         tree = folder / "tree"
-        packages = {each for name in (source, *inputs) for each in Path(name).parents[:-1]}
+        packages = {each for name in (str(source), *inputs) for each in Path(name).parents[:-1]}
         write_files(tree, {f"{each}/__init__.py": b"" for each in packages} | inputs)
         toolchain.run_python(task, *cython, cwd=tree)
         toolchain.run(

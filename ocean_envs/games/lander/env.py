@@ -74,7 +74,7 @@ def step(craft: State, action: int, agent: Agent, args: Arguments, rng: Rng) -> 
     before = trouble(craft)
     craft.wind += 0.02 * (craft.mean_wind - craft.wind) + uniform(rng, -1, 1) * args.gusts
     craft.spin += DT * (args.torque * (1 - turn) - craft.spin)
-    craft.angle, craft.burning = wrapped(craft.angle + DT * craft.spin), burn
+    craft.angle, craft.burning = wrapped(craft.angle + DT * craft.spin), burn == 1
     sin, cos = sin_cos(craft.angle)
     craft.vx += DT * (DRAG * (craft.wind - craft.vx) - burn * args.thrust * sin)
     craft.vy += DT * (burn * args.thrust * cos - DRAG * craft.vy - args.gravity)
@@ -140,7 +140,7 @@ CRAFT = s.Sprite(
     {"w": s.WHITE, "b": s.BLUE, "y": s.YELLOW, "o": s.ORANGE, "g": s.GREY},
 )
 XS = np.arange(0, WIDTH + 1, SPAN)
-HILLS = s.Polygon([(0, 0), *zip(XS, 11 + 2 * np.sin(XS**2), strict=True), (WIDTH, 0)], (42, 34, 54))
+HILLS = s.Polygon([(0, 0), *np.c_[XS, 11 + 2 * np.sin(XS**2)], (WIDTH, 0)], (42, 34, 54))
 SPECKS = np.random.default_rng(0).random((60, 2)) * (WIDTH, HEIGHT)
 
 

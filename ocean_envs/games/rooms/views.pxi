@@ -139,7 +139,7 @@ cdef check_rules():
     if Kind.UNSEEN != 0 or max(Kind) >= MAX_KINDS or max(Color) >= 1 << COLOR_BITS:
         raise ImportError("tiles have room for 8 colours and 16 kinds, with UNSEEN the first")
     if (MAX_KINDS << COLOR_BITS) > 1 << OPAQUE_BIT:
-        raise ImportError("MAX_KINDS and COLOR_BITS must fit in 7 bits: the last marks opaque tiles")
+        raise ImportError("MAX_KINDS and COLOR_BITS must fit in 7 bits: the last is OPAQUE_BIT")
     if <int> MAX_VIEW > LANE or sys.byteorder != "little":
         raise ImportError(f"MAX_VIEW can be {LANE} at most: a lane is one little-endian word")
     if is_walkable(WALL):

@@ -45,7 +45,7 @@ class Update:
         self.minibatches = max(round(total / config.minibatch_size), 1)
         self.stream = Stream(policy.device)
         kind = CompiledGradient if compiled.can_compile(policy, buffer.shape[0]) else Gradient
-        self.gradient = kind(buffer, optimizer.parameters, pool, self.stream)
+        self.gradient = kind(buffer, [*optimizer.parameters], pool, self.stream)
         self.sums = self.gradient.sums
         self.descents = compiled.descents(optimizer, policy) if compiled.can_descend(policy) else []
         self.rate, self.graph = self.sums.new_zeros(()), Graph(self.stream)

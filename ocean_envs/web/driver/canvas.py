@@ -107,7 +107,7 @@ def panel(canvas: Canvas, items: Sequence[s.PanelItem]) -> list[dict[str, Any]]:
     """The side panel, for the page to write as HTML."""
 
     def icon(tile: s.Tile | None) -> int | None:
-        return tile and canvas.image(*stamp(tile, _ICON))
+        return canvas.image(*stamp(tile, _ICON)) if tile else None
 
     def row(item: s.PanelItem) -> dict[str, Any]:
         if isinstance(item, s.Heading):
@@ -129,4 +129,4 @@ def _css(color: Any) -> str:
 
 
 def _plain(numbers: ArrayLike) -> list[float]:
-    return np.asarray(numbers, float).round(2).ravel().tolist()  # type: ignore[no-any-return]
+    return np.asarray(numbers, float).round(2).ravel().tolist()

@@ -126,7 +126,7 @@ def action_names(match: Match) -> dict[int, str]:
         if key.action is None
     }
     for key in controls:
-        action = hooked.get(key.label, key.action)
+        action = hooked[key.label] if key.action is None else key.action
         if [*hooked.values()].count(action) <= 1:  # or else these keys mean nothing to this seat
             names[action] = key.label
     idle = game.key_action(*where, frozenset()) if hooked else game.keys.idle

@@ -50,7 +50,7 @@ class Session:
         edited = self._edited or (name == "open" and details[1] is not None)
         try:
             with self._rules.watched() if edited else nullcontext():
-                result = await {"open": self.open, "tick": self.tick}[name](*details)
+                result = await (self.open(*details) if name == "open" else self.tick(*details))
             images = result.pop("images", [])
             return json.dumps({"result": result}, allow_nan=False, default=np.generic.item), images
         except (Exception, SystemExit) as error:
