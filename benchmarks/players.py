@@ -26,7 +26,7 @@ from ocean_envs.files import write_whole
 
 MEASURED = Path(__file__).with_name("measured") / "players"
 PAGE = Path(__file__).parents[1] / "docs" / "trained.md"
-SEED, QUICK_SEED = 2, 3  # settings were chosen on the worlds of seed 1
+SEED, QUICK_SEED = 2, 3  # settings were tuned on the worlds of seed 1
 QUICK_ROWS, QUICK_STEPS = 32, 300
 
 

@@ -20,6 +20,7 @@ from ocean_envs.evaluation import evaluate
 from ocean_envs.evaluation.players import open_player
 from ocean_envs.play.match import Match
 from tests.command_line import ocean
+from tests.support import GAME_IDS
 
 pytestmark = pytest.mark.usefixtures("surroundings")
 NAMES = [entry.name for entry in policies.shipped()]
@@ -43,6 +44,15 @@ def test_a_player_gets_the_arguments_that_it_needs_on_screen(name):
         for _ in range(3):
             match.step()
         assert (player.owners(match.game) >= 0).all()
+
+
+def test_every_game_has_one():
+    trained = {entry.source for entry in policies.shipped()}
+    assert trained == {registry.find(id).source for id in GAME_IDS}
+
+
+def test_the_manual_has_their_table():
+    assert measuring.table() in measuring.PAGE.read_text("utf-8")
 
 
 def test_playing_imports_no_torch():

@@ -112,7 +112,7 @@ class FileGame(Game[Any]):
             return cache.compiled(cls.game_file, source).Rules, source
         except cache.NoCompilerError as error:
             warnings.warn(
-                f"{cls.game_file.path.name} runs as Python, several hundred times slower than it "
+                f"{cls.game_file.path.name} runs as Python, over a thousand times slower than it "
                 f"would compiled, because {error}",
                 stacklevel=2,
             )
