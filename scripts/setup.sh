@@ -8,7 +8,8 @@ export PATH="$PWD/.venv/bin:$PATH"
 installed=".venv/installed-$1"
 if [ ! -e "$installed" ] || [ pyproject.toml -nt "$installed" ]; then
     echo "Installing ocean-envs[$1] into .venv ..."
-    python -m pip install --quiet --constraint constraints.txt "setuptools>=77" "Cython>=3.1" wheel
+    python -m pip install --quiet --constraint constraints.txt \
+        "setuptools>=77" "Cython>=3.1" wheel numpy gymnasium
     python -m pip install --quiet --constraint constraints.txt --no-build-isolation --editable ".[$1]"
     touch "$installed"
 else
