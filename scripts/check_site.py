@@ -95,7 +95,7 @@ class Visit:
         """The page's state, once that holds."""
         script = f"() => document.body.dataset.state === 'failed' || ocean.state && ({condition})"
         while not self.page.evaluate(script):  # its security policy forbids wait_for_function
-            if time.monotonic() > self.started + 300:
+            if time.monotonic() > self.started + 120:
                 raise TimeoutError(f"it never came to {condition}")
             self.page.wait_for_timeout(20)
         if self.page.evaluate("document.body.dataset.state") == "failed":
@@ -133,7 +133,7 @@ def check_keys(visit, about):
     visit.page.dispatch_event("#sit", "click")
     visit.until("ocean.state.person")
     if about["pointing"]:  # the cursor starts on a free cell, and an idle person never moves
-        visit.page.dispatch_event("#pause", "click")
+        visit.page.wait_for_timeout(1000)  # the other side may have a move to make first
         steps = visit.until("!ocean.state.paused")["steps"]
         visit.page.wait_for_timeout(1000)
         assert visit.until("true")["steps"] == steps, "it did not wait for the visitor's move"
@@ -141,7 +141,9 @@ def check_keys(visit, about):
         visit.until(f"ocean.state.steps > {steps}")
         return
     moves = []
-    for control in about["controls"][:4]:
+    for control in about["controls"]:
+        if len(moves) >= 4 and moves.count(moves[0]) < len(moves):  # some suit another role
+            break
         name = control["names"].split()[0]
         key = {"return": "Enter"}.get(name, name.title() if len(name) > 1 else name)
         key = f"Arrow{key}" if name in ("up", "down", "left", "right") else key
