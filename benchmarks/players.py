@@ -59,15 +59,16 @@ def quick(name: str, player: str = "trained") -> dict[str, list[float]]:
 
 
 def pass_marks(name: str) -> dict[str, dict[str, float]]:
-    """What :func:`quick` must reach: its present figure, less the margin and 1% of its lead."""
+    """What :func:`quick` must reach: its present figure, less the margin and 1% of its lead.
+
+    However wide the margin, it must keep half of its lead over random play.
+    """
     own, at_random = quick(name), quick(name, "random")
-    return {
-        side: {
-            "least": mean - margin - (mean - at_random[side][0]) / 100,
-            "random": at_random[side][0],
-        }
-        for side, (mean, margin) in own.items()
-    }
+    marks = {}
+    for side, (mean, margin) in own.items():
+        lead = mean - (random := at_random[side][0])
+        marks[side] = {"least": mean - min(margin + lead / 100, lead / 2), "random": random}
+    return marks
 
 
 def digest(name: str) -> str:

@@ -226,8 +226,11 @@ def check_a_game_built_against_another_ocean(scratch):
     name = "ocean_envs/core/batch.pxd"
     interface = scratch.site / name
     current = interface.read_text()
-    interface.write_text(current.replace("num_worlds, num_agents", "num_agents, num_worlds"))
-    scratch.run(REBUILD)
+    swapped = current.replace("num_worlds, num_agents", "num_agents, num_worlds")
+    # Ocean is imported before the edit, after which it would refuse to run.
+    edit = f"pathlib.Path({str(interface)!r}).write_text({swapped!r})"
+    program = f"import ocean_envs, pathlib, runpy; {edit}; runpy.run_path('setup.py')"
+    scratch.run(f"python -c {shlex.quote(program)} build_ext --inplace")
     interface.write_text(current)
     output = scratch.run("ocean bench catcher", fails=True)
     assert "catcher.rules was compiled against another version of " + name in output
