@@ -46,6 +46,12 @@ def test_a_player_gets_the_arguments_that_it_needs_on_screen(name):
         assert (player.owners(match.game) >= 0).all()
 
 
+def test_its_own_arguments_give_way_to_the_users():
+    given = {"layout": "#####\n#S.G#\n#####"}
+    with closing(Match("maze", open_player("trained", game="maze"), given, 0, None, 0)) as match:
+        assert match.game.config.layout == given["layout"]
+
+
 def test_every_game_has_one():
     trained = {entry.source for entry in policies.shipped()}
     assert trained == {registry.find(id).source for id in GAME_IDS}

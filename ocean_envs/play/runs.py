@@ -37,7 +37,28 @@ def trained_arguments(policy: Any, game_id: str, given: dict[str, Any]) -> dict[
     arguments = task.env_args | task.eval_args
     if arguments.get("num_agents") == "all":
         arguments["num_agents"] = min(config.num_envs, MOST_AGENTS_SHOWN)
+    if is_shipped(policy):
+        arguments = _giving_way(registry.find(game_id), arguments, given)
     return {k: value for k, value in arguments.items() if k not in _BATCH_ONLY or k in given}
+
+
+def _giving_way(
+    entry: registry.Registration, arguments: dict[str, Any], given: dict[str, Any]
+) -> dict[str, Any]:
+    """Without the player's own that the user's rule out, as a maze's layout does its size."""
+    own = {each.name for each in entry.arguments()}
+
+    def accepted(values: dict[str, Any]) -> bool:
+        values = dict(entry.defaults) | {name: values[name] for name in own & values.keys()}
+        try:
+            entry.load().config_class(**values)
+        except (ValueError, TypeError):
+            return False
+        return True
+
+    if accepted(arguments) or not accepted(given):
+        return arguments
+    return {k: value for k, value in arguments.items() if accepted({k: value} | given)}
 
 
 def warn_of_withheld(policy: Any, given: dict[str, Any]) -> None:
