@@ -91,9 +91,8 @@ class Workers:
         waiting, keys = iter(jobs), dict[Any, Any]()
         while True:
             while len(keys) < self.capacity() and (entry := next(waiting, None)):
-                keys[self.start(partial(_with_games, registry.versions_in_use(), entry[1]))] = (
-                    entry[0]
-                )
+                key, job = entry
+                keys[self.start(partial(_with_games, registry.versions_in_use(), job))] = key
             if not keys:
                 return
             for handle, result in self.ended(list(keys)):

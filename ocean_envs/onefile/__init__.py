@@ -5,7 +5,6 @@ go to ``python_form.py``, or else through ``batch_source.py`` to Cython and into
 """
 
 from ocean_envs.onefile.cache import cache_folder
-from ocean_envs.onefile.loading import cython_of, known
 from ocean_envs.onefile.mistakes import RulesError
 
-__all__ = ["RulesError", "cache_folder", "cython_of", "known"]
+__all__ = ["RulesError", "cache_folder"]

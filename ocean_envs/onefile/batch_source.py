@@ -156,10 +156,10 @@ class Hooks:
         for name, layout in sizes.items():
             if name in hooks:
                 size = layout._dtype.itemsize
-                clip = [f"keep_within(out, {size}, self.limits)"] * (
-                    file.clips and name == "observe"
-                )
-                yield name, [f"memset(out, 0, {size})", self.call(name), *clip]
+                lines = [f"memset(out, 0, {size})", self.call(name)]
+                if file.clips and name == "observe":
+                    lines.append(f"keep_within(out, {size}, self.limits)")
+                yield name, lines
         if "turn" in hooks:
             yield "is_acting", [f"return seat == {self.turn()}"]
         if bot := file.bot(shape):

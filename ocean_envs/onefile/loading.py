@@ -96,17 +96,6 @@ def sources_of_module(module: types.ModuleType, checks: bool) -> dict[str, str]:
     return sources_of(game, checks, [{}, *given])
 
 
-def known(digest: str) -> bool:
-    """Whether this user has registered a file with this digest."""
-    return cache.recall(digest) is not None
-
-
-def cython_of(path: str | os.PathLike[str], checks: bool | None = None, **arguments: Any) -> str:
-    """The Cython that a game's file becomes, for its default arguments or for these."""
-    game = load("", source_of(path, None, True, checks))
-    return translated(game.game_file, game.example(**arguments).shape, game.checks).text
-
-
 def default_id(game: Any, variant: str = "") -> str:
     """``road/Road-v0`` for ``road.py``, or its ``ID``. A ``variant`` goes into the namespace."""
     file = game.game_file

@@ -3,6 +3,7 @@
 import gymnasium as gym
 import pytest
 
+from ocean_envs.cli import main
 from ocean_envs.onefile import RulesError
 
 GAME = """\
@@ -98,8 +99,10 @@ def test_as_python_the_rules_may_print(game_file, capsys):
         lambda text: text.replace("    ", "\t").rstrip().encode(),
     ],
 )
-def test_a_file_is_the_same_however_it_is_saved(saved, game_file, tmp_path):
-    from ocean_envs.onefile import cython_of
+def test_a_file_is_the_same_however_it_is_saved(saved, game_file, tmp_path, capsys):
+    def cython_of(path):
+        assert main(["cython", str(path), "--checks"]) == 0
+        return capsys.readouterr().out
 
     text = with_step("größe = action  # é\nstate.lane = größe")
     (tmp_path / "clean.py").write_bytes(text.encode())
