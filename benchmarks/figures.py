@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from benchmarks import experiments_page, onefile, speed, speed_page, training_page
+from benchmarks import experiments_page, onefile, programs, speed, speed_page, training_page
 from benchmarks.peers.launcher import ROOT
 from benchmarks.results import report
 from ocean_envs.cli import run_command
@@ -23,7 +23,7 @@ from ocean_envs.commands.timing import hardware
 from ocean_envs.files import write_whole
 
 Stored = dict[str, Any]
-ONLY_BY_NAME = {"gpu", "cores"}  # these need another machine
+ONLY_BY_NAME = {"gpu", "cores", "programs"}  # these need another machine, or other packages
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,10 @@ def measure_extending(args: argparse.Namespace) -> None:
     run_module("benchmarks.extending", "--json", str(args.measured / "extending.json"))
 
 
+def measure_programs(args: argparse.Namespace) -> None:
+    run_module("benchmarks.programs", "--json", str(args.measured / "programs.json"))
+
+
 def trainer_part(name: str, title: str) -> Part:
     def measure(args: argparse.Namespace) -> None:
         run_module("benchmarks.trainer", name, "--json", str(args.measured / f"{name}.json"))
@@ -115,6 +119,7 @@ PARTS = [
     Part("learning", "Time to score", measure_learning, training_page.learning),
     trainer_part("strength", "Longer runs"),
     tasks_part("ported", "Training on the ports"),
+    Part("programs", "The ports in other programs", measure_programs, programs.page),
     tasks_part("teams", "Self-play and teams"),
     tasks_part("industry", "Training on a supply chain"),
     tasks_part("randomization", "Flying craft that are not known"),

@@ -31,12 +31,7 @@ register_run_loader("ocean_envs.training:load_policy")
 register("Ocean/Snake-v0", "ocean_envs.games.snake.env:Snake", max_episode_steps=1000)
 register("Ocean/Maze-v0", "ocean_envs.games.maze.env:Maze", max_episode_steps=2000)
 register("Ocean/2048-v0", "ocean_envs.games.game2048.env:Game2048", max_episode_steps=-1)
-register(
-    "Ocean/CartPole-v0",
-    "ocean_envs.games.cartpole.env:CartPole",
-    max_episode_steps=500,
-    reward_threshold=475,
-)
+register_family("ocean_envs.games.cartpole.env:CartPole")
 register("Ocean/Drone-v0", "ocean_envs.games.drone.env:Drone", max_episode_steps=500)
 register("Ocean/Pong-v0", "ocean_envs.games.pong.env:Pong", max_episode_steps=10_000)
 register("Ocean/Tag-v0", "ocean_envs.games.tag.env:Tag", max_episode_steps=100)

@@ -14,12 +14,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import gymnasium
-from gymnasium.envs.registration import parse_env_id
+from gymnasium.envs.registration import EnvSpec, parse_env_id
 
 from ocean_envs.core.config import Argument, describe, suggest
 from ocean_envs.runtime import versions
 from ocean_envs.runtime.freshness import check_build, expect_compiled
-from ocean_envs.runtime.registration import Registration
+from ocean_envs.runtime.registration import Registration, parts_of
 from ocean_envs.runtime.registration import make_game as make_game
 from ocean_envs.runtime.versions import RULES as RULES
 from ocean_envs.runtime.versions import is_game_file as is_game_file
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 #: A package lists the module that registers its games under this group of entry points.
 ENTRY_POINT_GROUP = "ocean_envs.games"
 
+_THRESHOLD = Argument("reward_threshold", float, optional=True)
 _games: dict[str, Registration] = {}
 _run_loader = ""
 _read_files: dict[Any, Registration] = {}
@@ -145,11 +146,13 @@ def _source(game: str | type[Game[Any]]) -> str:
 
 def _add(entry: Registration, reward_threshold: float | None) -> None:
     id, max_episode_steps = entry.id, entry.max_episode_steps
-    threshold = Argument("reward_threshold", float, optional=True).clean(reward_threshold)
+    threshold = None if reward_threshold is None else _THRESHOLD.clean(reward_threshold)
     if _games.get(id) == entry and id in gymnasium.registry:
         gymnasium.registry[id].reward_threshold = threshold
         return
-    gymnasium.register(
+    # gymnasium.register reads the whole registry for each id, and a family can have thousands.
+    quickly = entry.family and id not in gymnasium.registry
+    spec = (EnvSpec if quickly else gymnasium.register)(
         id,
         entry_point="ocean_envs.adapters.gymnasium:OceanEnv",
         vector_entry_point="ocean_envs.adapters.gymnasium:OceanVectorEnv",
@@ -157,17 +160,21 @@ def _add(entry: Registration, reward_threshold: float | None) -> None:
         reward_threshold=threshold,
         kwargs={"game": entry},
     )
+    if spec:
+        gymnasium.registry[id] = spec
     _games[id] = entry
-    _register_with_pettingzoo(entry)
+    if add := _pettingzoos_register():
+        for kind, name in (("parallel", "OceanParallelEnv"), ("aec", "OceanAECEnv")):
+            add(kind, id, f"ocean_envs.adapters.pettingzoo:{name}", kwargs={"game": entry})
 
 
-def _register_with_pettingzoo(entry: Registration) -> None:
+@functools.cache
+def _pettingzoos_register() -> Any:
     try:
         from pettingzoo import register
     except ImportError:  # not installed, or older than its registry
-        return
-    for kind, name in (("parallel", "OceanParallelEnv"), ("aec", "OceanAECEnv")):
-        register(kind, entry.id, f"ocean_envs.adapters.pettingzoo:{name}", kwargs={"game": entry})
+        return None
+    return register
 
 
 @functools.cache
@@ -203,8 +210,9 @@ def family_of(entry: Registration) -> list[Registration]:
 def short_names() -> dict[str, Registration]:
     """The latest version of each id by its short name. A family's name means its first id."""
     families = {entry.family: entry for entry in games() if entry.family}
-    by_version = sorted(all_ids(), key=lambda entry: parse_env_id(entry.id)[2] or 0)
-    return families | {entry.name: entry for entry in by_version}
+    by_version = sorted(all_ids(), key=lambda entry: parts_of(entry.id)[2] or 0)
+    latest = {entry.name: entry for entry in by_version}
+    return latest | {name: x for name, x in families.items() if latest.get(name, x).family == name}
 
 
 def with_version(name: str) -> str:

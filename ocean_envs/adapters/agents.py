@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from ocean_envs.adapters.observations import own_mask, presenter, row_of, shown_space, views
 from ocean_envs.adapters.view import View, check_options
 from ocean_envs.core.config import describe, suggest
-from ocean_envs.core.spaces import as_actions, check_values
+from ocean_envs.core.spaces import as_actions
+from ocean_envs.runtime.actions import clean_action, own_action, padded_actions
 from ocean_envs.runtime.engine import info_of, named_results, take_named_actions
 from ocean_envs.runtime.plan import Plan
 from ocean_envs.runtime.seeds import clean_seed
@@ -28,10 +29,6 @@ class NamedAgents(View):
     """What the two APIs share: named agents in one world, who leave when their episodes end."""
 
     def _open_world(self, game: Any, render_mode: Any, arguments: dict[str, Any]) -> None:
-        if "max_cycles" in arguments:
-            if "max_episode_steps" in arguments:
-                raise TypeError("max_cycles is another name for max_episode_steps: give one")
-            arguments["max_episode_steps"] = arguments.pop("max_cycles")
         self._open(game, Plan(natural=True), render_mode, arguments)
         self.metadata |= {"name": self._simulation.entry.id, "is_parallelizable": True}
         self.possible_agents = self.game.agent_names()
@@ -94,8 +91,8 @@ class NamedAgents(View):
         role = seat if self.game.seat_spaces is not None else 0
         if role not in self._roles:
             own, flatten = self.game.spaces_of(seat)[0], self._simulation.plan.flatten
-            present = presenter(own, flatten) or functools.partial(views, own)
-            space = shown_space(own, flatten)
+            present = presenter(own, flatten, self._form) or functools.partial(views, own)
+            space = shown_space(own, flatten, self._form)
             self._roles[role] = self._whole_space(space, seat), space, present
         return self._roles[role]
 
@@ -104,9 +101,8 @@ class NamedAgents(View):
 
     def _observation(self, seat: int) -> Any:
         _, space, present = self._role(seat)
-        return row_of(
-            space, present(self._simulation.engine.observations[seat : seat + 1].copy()), 0
-        )
+        written = self._simulation.engine.observations[seat : seat + 1]
+        return row_of(space, present(written.copy()), 0)
 
     def _convert(self, observations: ByAgent, infos: ByAgent) -> None:
         """Gives each agent the observation and the mask of its own spaces."""
@@ -136,15 +132,7 @@ class NamedAgents(View):
     def bot_actions(self) -> ByAgent:
         """The action that the scripted bot would take for each playing agent."""
         actions = self._simulation.bot_actions()
-        if self.game.seat_spaces is None or actions.ndim == 1:
-            return {name: actions[seat] for name, seat in self._playing.items()}
-        advice = {}
-        for name, seat in self._playing.items():
-            own = self.game.spaces_of(seat)[1]
-            advice[name] = actions[seat, : own.shape[0]]
-            if isinstance(own, spaces.Box):
-                advice[name] = advice[name].clip(own.low, own.high)
-        return advice
+        return {name: own_action(self.game, actions, seat) for name, seat in self._playing.items()}
 
     def _seat(self, agent: Any) -> int:
         if not isinstance(agent, str) or agent not in self._seats:
@@ -209,16 +197,7 @@ class NamedAgents(View):
             every = np.zeros((self._simulation.num_rows, *space.shape), chosen.dtype)
             every[seats] = chosen
             return every
-        every = np.zeros((self._simulation.num_rows, *space.shape), space.dtype)
-        for name, seat in zip(names, seats, strict=True):
-            action = self._clean(name, actions[name])
-            every.reshape(len(every), -1)[seat, : action.size] = action
-        return every
+        return padded_actions(self.game, {self._seats[name]: actions[name] for name in names})
 
     def _clean(self, agent: str, action: Any) -> NDArray[Any]:
-        space = self.game.spaces_of(self._seat(agent))[1]
-        array = as_actions(action, space, ())
-        check_values(array, space)
-        if isinstance(space, spaces.Box):
-            return np.clip(array, space.low, space.high).astype(np.float32)
-        return array.astype(np.int64)
+        return clean_action(self.game.spaces_of(self._seat(agent))[1], action)

@@ -6,21 +6,23 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from ocean_envs.adapters import made_wrappers, steps
+from ocean_envs.adapters import steps
 from ocean_envs.adapters.observations import row_of
 from ocean_envs.adapters.rows import Rows
+from ocean_envs.adapters.single import Single
 from ocean_envs.adapters.tuples import OceanTupleEnv
-from ocean_envs.adapters.view import RENDER_MODES, View, check_options
+from ocean_envs.adapters.view import check_options
 from ocean_envs.core.batch import Autoreset
 from ocean_envs.core.config import Argument, describe
 from ocean_envs.core.spaces import as_actions
+from ocean_envs.runtime import worlds
 from ocean_envs.runtime.calls import exclusive
 from ocean_envs.runtime.plan import Plan
-from ocean_envs.runtime.seeds import clean_seed
 
 Info = dict[str, Any]
 Array = NDArray[Any]
@@ -32,10 +34,8 @@ _AUTORESET = {
 }
 
 
-class OceanEnv(View, gymnasium.Env[Array, Any]):
+class OceanEnv(Single, gymnasium.Env[Array, Any]):
     """One agent in one world. ``gym.make`` adds the time limit as a wrapper."""
-
-    metadata = {"render_modes": list(RENDER_MODES)}  # noqa: RUF012
 
     def __new__(cls, *others: Any, tuples: bool = False, **arguments: Any) -> Any:
         """With ``tuples=True``, ``gym.make`` gives every agent of the world."""
@@ -51,20 +51,18 @@ class OceanEnv(View, gymnasium.Env[Array, Any]):
                 "gym.make has one learning agent, so num_agents must be 1. For more, use "
                 "gym.make_vec, ocean_envs.parallel_env or tuples=True. For company, set num_bots."
             )
-        self._open(game, Plan(), render_mode, {"max_episode_steps": -1, **arguments})
+        self._open_world(game, render_mode, arguments, natural=False)
         self.observation_space = self._row_space
         self.action_space = self.game.action_space
         self._num_actions = 0 if self.action_space.shape else int(self.game.action_space.n)
 
     @exclusive
-    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
-        self._reset(None if seed is None else clean_seed(seed), check_options(options, self.game))
-        return self._start()
-
-    @exclusive
     def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
         simulation = self._simulation
-        simulation.expect_all_playing("call reset")
+        try:
+            simulation.expect_all_playing("call reset")
+        except ResetNeeded:
+            self._play_on()
         if type(action) in (int, np.int64) and 0 <= action < self._num_actions:
             simulation.engine.take_action(action)
             simulation.advance()
@@ -84,11 +82,14 @@ class OceanEnv(View, gymnasium.Env[Array, Any]):
             info,
         )
 
-    def render(self) -> Any:
-        return self._render_one()
-
-    def close(self) -> None:
-        self._close()
+    def _play_on(self) -> None:
+        """Takes an ending back if a wrapper of the original's may have, and otherwise raises."""
+        simulation = self._simulation
+        simulation.expect_ready("step")
+        if self._original(0).plays_on():
+            flags = {"agents.playing": 1, "agents.leaving": 0, "agents.terminated": 0}
+            worlds.assign(simulation, 0, flags)
+        simulation.expect_all_playing("call reset")
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Which actions are legal now, as sb3-contrib asks for them."""
@@ -97,20 +98,6 @@ class OceanEnv(View, gymnasium.Env[Array, Any]):
     def bot_actions(self) -> Any:
         """The action that the scripted bot would take."""
         return self._simulation.bot_actions()[0]
-
-    @exclusive
-    def restore(self, snapshot: bytes) -> tuple[Array, Info]:
-        """Goes back to a snapshot, and returns what ``reset`` would."""
-        self._restore(snapshot)
-        return self._resumed()
-
-    def _resumed(self) -> tuple[Array, Info]:
-        made_wrappers.resume(self, int(self.arrays["agents"]["steps"][0, 0]))
-        return self._start()
-
-    def _time_limit(self) -> int | None:
-        own = self._simulation.time_limit
-        return made_wrappers.time_limit(self) if own == -1 else own
 
     def _start(self) -> tuple[Array, Info]:
         self._show()
@@ -209,7 +196,8 @@ class OceanVectorEnv(Rows, VectorEnv):
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
         """As in ``SyncVectorEnv``: a method's result, or an attribute, for each row."""
         rows = range(self.num_envs)
-        if name.endswith("_wrapper_attr") or callable(getattr(self, name, None)):
+        found = self._get(name, [0])[0] if self._is_originals(name) else getattr(self, name, None)
+        if name.endswith("_wrapper_attr") or (callable(found) and not isinstance(found, type)):
             return tuple(self._call(name, rows, *args, **kwargs))
         return tuple(self._get(name, rows))
 
@@ -218,7 +206,10 @@ class OceanVectorEnv(Rows, VectorEnv):
 
     def set_attr(self, name: str, values: Any) -> None:
         """As in ``SyncVectorEnv``, a list or a tuple has a value for each row. They must agree."""
-        if isinstance(values, list | tuple):
+        each = isinstance(values, list | tuple)
+        if each and len(values) == self.num_envs and self._is_originals(name):
+            return self._set_each(name, values, range(self.num_envs))
+        if each:
             if len(values) != self.num_envs or not all(
                 np.array_equal(value, values[0]) for value in values
             ):
@@ -270,8 +261,8 @@ class OceanVectorEnv(Rows, VectorEnv):
         """An array of objects, so that the rows of a world can share one state."""
         outputs, agents = self._simulation.engine.outputs, self.game.num_agents
         rows = outputs["ended"].nonzero()[0]
-        worlds, places = np.unique(rows // agents, return_inverse=True)
-        states = np.fromiter(outputs["final_state"][worlds], object, len(worlds))
+        ended, places = np.unique(rows // agents, return_inverse=True)
+        states = np.fromiter(outputs["final_state"][ended], object, len(ended))
         result = np.full(self.num_envs, None)
         result[rows] = states[places]
         return result

@@ -8,13 +8,34 @@ wrapper of ours. So the garbage collector is asked for them, once.
 from __future__ import annotations
 
 import gc
+import inspect
 import weakref
 from typing import Any
 
+import gymnasium
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 
 _KINDS = (PassiveEnvChecker, OrderEnforcing, TimeLimit)
 _found: weakref.WeakKeyDictionary[Any, weakref.WeakSet[Any]] = weakref.WeakKeyDictionary()
+
+
+def asked_limit() -> int:
+    """While ``gym.make`` builds an environment: the limit that its caller gave, or else -1.
+
+    It hands that to its wrapper alone, and rules with a limit of their own would end sooner.
+    """
+    frame = inspect.currentframe()
+    while frame and frame.f_code is not gymnasium.make.__code__:
+        frame = frame.f_back
+    given = frame.f_locals if frame else {}
+    steps = given.get("max_episode_steps") or getattr(given.get("id"), "max_episode_steps", None)
+    return steps if type(steps) is int else -1
+
+
+def set_time_limit(env: Any, steps: int) -> None:
+    for wrapper in _around(env):
+        if type(wrapper) is TimeLimit:
+            wrapper._max_episode_steps = steps
 
 
 def time_limit(env: Any) -> int | None:

@@ -10,20 +10,23 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from ocean_envs.core.imitation import Form
 from ocean_envs.core.limits import check_memory
 from ocean_envs.core.spaces import choices_of
 
 
-def shown_space(space: Any, flatten: bool, rows: int = 1) -> Any:
+def shown_space(space: Any, flatten: bool, form: Form | None, rows: int = 1) -> Any:
     if not flatten:
-        return space
+        return form.space if form else space
     if not isinstance(space, spaces.Box):
         check_memory(rows * spaces.flatdim(space) * 26, "a batch of flat observations")
     return spaces.flatten_space(space)
 
 
-def presenter(space: Any, flatten: bool) -> Callable[[NDArray[Any]], Any] | None:
+def presenter(space: Any, flatten: bool, form: Form | None) -> Callable[[Any], Any] | None:
     """What turns a batch as it was written into one in ``shown_space``, unless it is one."""
+    if form and not flatten:
+        return lambda written: form.convert(views(space, written))
     if not flatten:
         return (lambda written: views(space, written)) if space.shape is None else None
     dtype = spaces.flatten_space(space).dtype
@@ -64,7 +67,9 @@ def flat_entries(space: Any, flags: Any) -> NDArray[np.bool_]:
 def row_of(space: Any, batch: Any, row: int) -> Any:
     if isinstance(space, spaces.Dict):
         return {key: row_of(part, batch[key], row) for key, part in space.items()}
-    return batch[row] if isinstance(space, spaces.Discrete) else batch[row, ...]
+    if isinstance(space, spaces.Tuple):
+        return tuple(row_of(part, own, row) for part, own in zip(space, batch, strict=True))
+    return batch[row] if isinstance(space, spaces.Discrete | spaces.Text) else batch[row, ...]
 
 
 def own_mask(own: Any, shared: Any, mask: NDArray[np.int8]) -> Any:

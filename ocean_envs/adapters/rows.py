@@ -10,11 +10,12 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from ocean_envs.adapters.arguments import is_argument
+from ocean_envs.adapters.attributes import is_argument, read, write
 from ocean_envs.adapters.observations import flat_entries
 from ocean_envs.adapters.view import View
 from ocean_envs.core.config import whole_number
 from ocean_envs.core.spaces import entries_in_use
+from ocean_envs.runtime.calls import READY
 
 _ONE_A_ROW = ("action_masks", "bot_actions")
 
@@ -58,22 +59,47 @@ class Rows(View):
             return [self._row_spec()] * len(rows)
         if name in ("observation_space", "action_space") and hasattr(self, f"single_{name}"):
             name = f"single_{name}"
+        if self._is_originals(name):
+            return [read(self._original(row // self.game.num_agents), name) for row in rows]
         if is_argument(self.game.config, name):
             variants, agents = self._simulation.variants, self.game.num_agents
             return [getattr(variants.game_of(row // agents).config, name) for row in rows]
         return [getattr(self, name)] * len(rows)
 
     def _set(self, name: str, value: Any, rows: Sequence[int]) -> None:
+        if self._is_originals(name):
+            return self._set_each(name, [value] * len(rows), rows)
         self._expect_all(rows, name)
         if is_argument(self.game.config, name):
             self.configure(**{name: value})
         else:
             setattr(self, name, value)
 
+    def _is_originals(self, name: str) -> bool:
+        """Whether only a port's original has this attribute, which each world then has."""
+        return name in self._imitation.attributes() and not is_argument(self.game.config, name)
+
+    def _set_each(self, name: str, values: Sequence[Any], rows: Sequence[int]) -> None:
+        """All of them, or none if one is refused."""
+        simulation = self._simulation
+        variants, ready = simulation.variants, simulation.calls.phase == READY
+        before = {key: x.copy() for key, x in self.arrays.items()} if ready else None
+        try:
+            for row, value in zip(rows, values, strict=True):
+                write(self._original(row // self.game.num_agents), name, value)
+        except Exception:
+            if before:
+                simulation.load(variants, before)
+            else:
+                simulation.adopt(variants)
+            raise
+
     def _call(self, method: str, rows: Sequence[int], /, *args: Any, **kwargs: Any) -> list[Any]:
         """Calls a method once for the whole batch, and gives each row its part of the result."""
         if method in ("get_wrapper_attr", "has_wrapper_attr", "set_wrapper_attr"):
             return getattr(self, f"_{method}")(rows, *args, **kwargs)
+        if self._is_originals(method):
+            return [function(*args, **kwargs) for function in self._get(method, rows)]
         function = getattr(self, method)
         if method in _ONE_A_ROW:
             result = function(*args, **kwargs)
@@ -87,12 +113,12 @@ class Rows(View):
         return self._get(name, rows)
 
     def _has_wrapper_attr(self, rows: Sequence[int], name: str) -> list[bool]:
-        return [name == "spec" or hasattr(self, name)] * len(rows)
+        return [name == "spec" or self._is_originals(name) or hasattr(self, name)] * len(rows)
 
     def _set_wrapper_attr(
         self, rows: Sequence[int], name: str, value: Any, *, force: bool = True
     ) -> list[bool]:
-        if done := force or hasattr(self, name):
+        if done := force or self._has_wrapper_attr([0], name)[0]:
             self._set(name, value, rows)
         return [done] * len(rows)
 

@@ -22,16 +22,21 @@ from ocean_envs.runtime.calls import IN_FLIGHT, exclusive
 from ocean_envs.runtime.plan import Plan
 
 Array = NDArray[Any]
+SMALLEST_IMAGE = 36  # pixels a side, for the convolutions of MultiInputPolicy
 
 
-def in_floats(space: Any) -> Any:
+def in_floats(space: Any, smallest_image: int = 0) -> Any:
     """VecNormalize leaves a box of integers as it is, and PPO then stores its floats as bytes."""
     if isinstance(space, gymnasium.spaces.Dict):
-        if any(isinstance(part, gymnasium.spaces.Dict) for part in space.values()):
-            raise ValueError("Stable-Baselines3 takes no Dict within a Dict: use flatten=True")
-        return gymnasium.spaces.Dict([(key, in_floats(part)) for key, part in space.items()])
-    box = isinstance(space, gymnasium.spaces.Box)
-    if not box or space.dtype.kind == "f" or is_image_space(space):
+        if any(part.shape is None for part in space.values()):
+            raise ValueError(
+                "Stable-Baselines3 takes no text, and no Dict within a Dict: use flatten=True"
+            )
+        parts = [(key, in_floats(part, SMALLEST_IMAGE)) for key, part in space.items()]
+        return gymnasium.spaces.Dict(parts)
+    if not isinstance(space, gymnasium.spaces.Box) or space.dtype.kind == "f":
+        return space
+    if is_image_space(space) and sorted(space.shape)[1] >= smallest_image:
         return space
     return gymnasium.spaces.Box(space.low.astype(np.float32), space.high.astype(np.float32))
 

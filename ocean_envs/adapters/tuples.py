@@ -3,39 +3,40 @@
 from __future__ import annotations
 
 import copy
+import enum
 from typing import Any
 
 import gymnasium
+import numpy as np
 from gymnasium import spaces
 
 from ocean_envs.adapters import made_wrappers
-from ocean_envs.adapters.view import RENDER_MODES, View, check_options
+from ocean_envs.adapters.observations import presenter, row_of, shown_space, views
+from ocean_envs.adapters.single import Single
+from ocean_envs.runtime.actions import own_action, padded_actions
 from ocean_envs.runtime.calls import exclusive
-from ocean_envs.runtime.plan import Plan
-from ocean_envs.runtime.seeds import clean_seed
 
 Info = dict[str, Any]
 Each = tuple[Any, ...]
 
 
-class OceanTupleEnv(View, gymnasium.Env[Each, Any]):
+class OceanTupleEnv(Single, gymnasium.Env[Each, Any]):
     """Every agent has an entry in the observations, actions and rewards. The ending is shared."""
 
-    metadata = {"render_modes": list(RENDER_MODES)}  # noqa: RUF012
-
     def __init__(self, game: Any, render_mode: str | None = None, **arguments: Any) -> None:
-        self._open(game, Plan(natural=True), render_mode, {"max_episode_steps": -1, **arguments})
-        own = self.game
-        if not own.rows_end_together or own.has_action_mask or own.seat_spaces is not None:
+        self._open_world(game, render_mode, arguments, natural=True)
+        own, flatten = self.game, self._simulation.plan.flatten
+        together = own.rows_end_together or self._imitation.ends_together
+        if not together or own.rules_give_masks or own.takes_turns:
             self._close()
             raise ValueError(
-                f"tuples need agents that are alike, with one ending and no masks, unlike "
+                f"tuples need agents with one ending, no turns and no masks, unlike "
                 f"{own.title}'s: use ocean_envs.parallel_env"
             )
-        self.observation_space, self.action_space = (
-            spaces.Tuple(copy.deepcopy(space) for _ in range(own.num_agents))
-            for space in (self._row_space, own.action_space)
-        )
+        seen, actions = zip(*map(own.spaces_of, range(own.num_agents)), strict=True)
+        shown = (shown_space(space, flatten, self._form) for space in seen)
+        self.observation_space = spaces.Tuple(map(copy.deepcopy, shown))
+        self.action_space = spaces.Tuple(map(copy.deepcopy, actions))
 
     @property
     def n_agents(self) -> int:
@@ -46,50 +47,47 @@ class OceanTupleEnv(View, gymnasium.Env[Each, Any]):
         self.np_random = gymnasium.utils.seeding.np_random(seed)[0]
 
     @exclusive
-    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Each, Info]:
-        self._reset(None if seed is None else clean_seed(seed), check_options(options, self.game))
-        made_wrappers.skip_step_check(self)  # it would warn that the reward is a list
-        return self._start()
-
-    @exclusive
     def step(self, actions: Any) -> tuple[Each, Any, bool, bool, Info]:
         simulation = self._simulation
         simulation.expect_all_playing("call reset")
-        simulation.step(actions)
+        simulation.step(self._as_rows(actions))
         outputs = simulation.engine.outputs
         terminated, truncated = (bool(outputs[name].any()) for name in ("terminated", "truncated"))
         observations, info = self._start()
         return observations, outputs["rewards"].tolist(), terminated, truncated, info
 
-    def render(self) -> Any:
-        return self._render_one()
-
-    def close(self) -> None:
-        self._close()
-
     def bot_actions(self) -> Each:
         """The action that the scripted bot would take for each agent."""
-        return tuple(self._simulation.bot_actions())
+        actions = self._simulation.bot_actions()
+        return tuple(own_action(self.game, actions, seat) for seat in range(len(actions)))
 
     def state(self) -> Any:
         """The global state, in games that have one."""
         return self._simulation.states()[0]
 
-    @exclusive
-    def restore(self, snapshot: bytes) -> tuple[Each, Info]:
-        """Goes back to a snapshot, and returns what ``reset`` would."""
-        self._restore(snapshot)
-        return self._resumed()
+    def _as_rows(self, actions: Any) -> Any:
+        """The originals also take their enums, and an array that holds one choice."""
+        game = self.game
+        if not isinstance(actions, list | tuple) or len(actions) != game.num_agents:
+            return actions
+        actions = [each.value if isinstance(each, enum.Enum) else each for each in actions]
+        if not game.action_space.shape:
+            actions = [x.item() if type(x) is np.ndarray and x.size == 1 else x for x in actions]
+        return padded_actions(game, dict(enumerate(actions))) if game.seat_spaces else actions
 
-    def _resumed(self) -> tuple[Each, Info]:
-        made_wrappers.resume(self, int(self.arrays["agents"]["steps"][0, 0]))
-        made_wrappers.skip_step_check(self)
-        return self._start()
-
-    def _time_limit(self) -> int | None:
-        own = self._simulation.time_limit
-        return made_wrappers.time_limit(self) if own == -1 else own
+    def _tell_wrappers(self) -> None:
+        super()._tell_wrappers()
+        made_wrappers.skip_step_check(self)  # it would warn that the reward is a list
 
     def _start(self) -> tuple[Each, Info]:
         self._show()
-        return tuple(self._by_row(self._simulation.engine.observations)), {}
+        written = self._simulation.engine.observations
+        if self.game.seat_spaces is None:
+            return tuple(self._by_row(written)), {}
+        return tuple(self._seen(seat, written) for seat in range(len(written))), {}
+
+    def _seen(self, seat: int, written: Any) -> Any:
+        """A role's observation, without the padding."""
+        own, row = self.game.spaces_of(seat)[0], written[seat : seat + 1]
+        present = presenter(own, self._simulation.plan.flatten, None)
+        return row_of(self.observation_space[seat], present(row) if present else views(own, row), 0)

@@ -11,13 +11,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gymnasium.error import AlreadyPendingCallError, ClosedEnvironmentError, ResetNeeded
 
-from ocean_envs.adapters.arguments import expose
+from ocean_envs.adapters.attributes import expose
 from ocean_envs.adapters.observations import presenter, row_of, shown_space
 from ocean_envs.core.config import Argument, describe, suggest
 from ocean_envs.core.game import Arrays, Game
+from ocean_envs.core.imitation import Imitation
 from ocean_envs.core.limits import check_memory
 from ocean_envs.core.scene import RENDER_MODES
 from ocean_envs.runtime import worlds as world_values
+from ocean_envs.runtime.assigning import World
 from ocean_envs.runtime.calls import exclusive
 from ocean_envs.runtime.plan import Plan
 from ocean_envs.runtime.registration import Registration
@@ -62,16 +64,29 @@ class View:
         entry, given = Registration(*game), dict(given)
         flatten = Argument("flatten", bool).clean(given.pop("flatten", False))
         plan = dataclasses.replace(plan, flatten=flatten)
+        if "max_cycles" in given:  # PettingZoo's name. make_vec passes the id's own limit too
+            if given.get("max_episode_steps") not in (None, entry.max_episode_steps):
+                raise TypeError("max_cycles is another name for max_episode_steps: give one")
+            given["max_episode_steps"] = given.pop("max_cycles")
         self._simulation = Simulation(entry, plan, given)
         self._choose_presenter()
         self._viewer: Viewer | None = None
         self.metadata = {"render_modes": list(RENDER_MODES), "render_fps": self.game.fps}
-        expose(type(self), self.game.config)
 
     def _choose_presenter(self) -> None:
+        """Makes all that follows from the simulation, and that no pickle holds."""
         simulation, space = self._simulation, self.game.observation_space
-        self._row_space = shown_space(space, simulation.plan.flatten, simulation.num_rows)
-        self._present = presenter(space, simulation.plan.flatten)
+        self._imitation = simulation.entry.imitation()
+        self._originals: dict[int, Imitation] = {}
+        self._form, flatten = self._imitation.form(self.game), simulation.plan.flatten
+        self._row_space = shown_space(space, flatten, self._form, simulation.num_rows)
+        self._present = presenter(space, flatten, self._form)
+        self._attributes = expose(self, one_world=simulation.plan.num_envs is None)
+
+    def _original(self, world: int) -> Imitation:
+        if world not in self._originals:
+            self._originals[world] = self._imitation(World(self, world))
+        return self._originals[world]
 
     def _observations(self) -> Any:
         written = self._simulation.engine.observations
@@ -162,6 +177,8 @@ class View:
         return self._simulation.time_limit
 
     def _reset(self, seed: Any, start: dict[str, Any], rows: Any = None) -> None:
+        for original in self._originals.values():
+            original.before_reset()
         changes = dict(start)
         if self._simulation.reset(seed, rows, changes.pop("state", None), changes):
             first = self._simulation.streams.seed_of(0)
@@ -237,12 +254,12 @@ class View:
             self._viewer = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_viewer": None, "_present": None, "_row_space": None}
+        made = ("_present", "_row_space", "_imitation", "_originals", "_form", "_attributes")
+        return {k: v for k, v in vars(self).items() if k not in made} | {"_viewer": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self._choose_presenter()
-        expose(type(self), self.game.config)
         # Stored pickles may hold the seed in the adapter, and PettingZoo's generator by this name.
         seed = vars(self).pop("_np_random_seed", None), vars(self).pop("_last_seed", None)
         self._simulation.streams.recall_seed(seed[0] if seed[1] is None else seed[1])

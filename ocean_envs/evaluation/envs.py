@@ -1,6 +1,7 @@
 """From a game's name and arguments to its vector environments."""
 
 import importlib
+import importlib.util
 import inspect
 from contextlib import AbstractContextManager, closing
 from typing import Any
@@ -11,7 +12,10 @@ from gymnasium.vector import AutoresetMode
 
 from ocean_envs import registry
 from ocean_envs.core.game import Game
+from ocean_envs.core.imitation import Imitation
 from ocean_envs.core.series import stood_in
+
+from .foreign import rows_of
 
 
 def full_id(name: str) -> str:
@@ -24,6 +28,8 @@ def full_id(name: str) -> str:
     games = {short: entry.id for short, entry in registry.short_names().items()}
     if name.lower() in games:  # ahead of Gymnasium's CartPole, as in every other command
         return games[name.lower()]
+    if port_of(name):
+        return name
     if (latest := registry.with_version(name)) != name:
         return latest
     if name not in gym.registry and "-v" not in name:
@@ -41,7 +47,20 @@ def find_spec(env_id: str) -> EnvSpec:
         importlib.import_module(module)
     if name not in gym.registry:
         registry.games()  # installed packages register theirs only when asked
+    if name not in gym.registry and (port := port_of(name)):
+        imitation = port.imitation()
+        if not importlib.util.find_spec(imitation.package):
+            raise ImportError(f"{name} needs the package {imitation.package}. Ocean's is {port.id}")
+        importlib.import_module(imitation.package)
+        return imitation.spec_of(name) or gym.spec(name)
     return gym.spec(registry.with_version(name))
+
+
+def port_of(env_id: str) -> registry.Registration | None:
+    """Ocean's port of another package's id."""
+    spec = gym.registry.get(f"Ocean/{env_id.rpartition(':')[2]}")
+    entry = spec.kwargs.get("game") if spec else None
+    return entry if entry and entry.imitation() is not Imitation else None
 
 
 def ocean_game(env_id: str) -> registry.Registration | None:
@@ -80,7 +99,9 @@ def make_envs(env_id: str, num_envs: int, arguments: dict[str, Any]) -> Any:
         arguments = {"final_state": False} | arguments
     if arguments.get("num_agents") == "all":
         arguments["num_agents"] = num_envs
-    return gym.make_vec(spec.id, num_envs, **arguments)
+    if spec.vector_entry_point is None:
+        return rows_of(spec, num_envs, arguments)
+    return gym.make_vec(spec, num_envs, **arguments)
 
 
 def seats(arguments: dict[str, Any]) -> int:

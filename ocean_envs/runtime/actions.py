@@ -8,7 +8,8 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from ocean_envs.core.spaces import check_values
+from ocean_envs.core.game import Game
+from ocean_envs.core.spaces import as_actions, check_values
 from ocean_envs.runtime.engine import Engine
 
 
@@ -39,6 +40,33 @@ def give_actions(engine: Engine, actions: NDArray[Any], space: spaces.Space[Any]
     if not fine:
         check_values(actions, space)
         raise ValueError("the actions changed while they were being read")
+
+
+def clean_action(space: Any, action: Any) -> NDArray[Any]:
+    """One agent's action, checked against its own space."""
+    array = as_actions(action, space, ())
+    check_values(array, space)
+    if isinstance(space, spaces.Box):
+        return np.clip(array, space.low, space.high).astype(np.float32)
+    return array.astype(np.int64)
+
+
+def padded_actions(game: Game[Any], by_seat: dict[int, Any]) -> NDArray[Any]:
+    """The rows of one world, from actions in each seat's own space."""
+    every = np.zeros((game.num_agents, *game.action_space.shape), game.action_space.dtype)
+    for seat, given in by_seat.items():
+        action = clean_action(game.spaces_of(seat)[1], given)
+        every.reshape(len(every), -1)[seat, : action.size] = action
+    return every
+
+
+def own_action(game: Game[Any], rows: NDArray[Any], seat: int) -> Any:
+    """The reverse, for one seat."""
+    if game.seat_spaces is None or rows.ndim == 1:
+        return rows[seat]
+    own = game.spaces_of(seat)[1]
+    action = rows[seat, : own.shape[0]]
+    return action.clip(own.low, own.high) if isinstance(own, spaces.Box) else action
 
 
 def _plain(array: NDArray[Any], dtype: type) -> NDArray[Any]:

@@ -31,6 +31,8 @@ class Plan:
     flatten: bool = False
     #: Whether ended episodes come with their world's state. ``None`` goes by the number of rows.
     final_state: bool | None = False
+    #: The time limit that ``gym.make`` was asked for, which its wrapper keeps.
+    outer_limit: int = -1
 
     def count_worlds(self, game: Game[Any]) -> int:
         rows = game.num_agents if self.num_envs is None else self.num_envs

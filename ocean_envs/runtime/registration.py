@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import importlib
+import importlib.util
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import gymnasium
 
 from ocean_envs.core.config import Argument, arguments, read_data, reading, suggest, whole_number
+from ocean_envs.core.imitation import Imitation
 from ocean_envs.core.limits import MAX_SEATS
 from ocean_envs.runtime.freshness import check_build, expect_compiled
 
@@ -20,6 +23,7 @@ if TYPE_CHECKING:
 _VECTOR_ONLY = ("num_envs", "autoreset_mode", "copy", "num_threads")
 #: The arguments that belong to an environment and not to its game.
 GENERAL = ("num_agents", "num_bots", "max_episode_steps", "render_mode", *_VECTOR_ONLY)
+parts_of = functools.cache(gymnasium.envs.registration.parse_env_id)  # there are thousands
 
 
 class Registration(NamedTuple):
@@ -37,7 +41,7 @@ class Registration(NamedTuple):
     @property
     def name(self) -> str:
         """The short name on the command line: ``snake`` for ``Ocean/Snake-v0``."""
-        return gymnasium.envs.registration.parse_env_id(self.id)[1].lower()
+        return parts_of(self.id)[1].lower()
 
     @property
     def listed_name(self) -> str:
@@ -58,6 +62,10 @@ class Registration(NamedTuple):
             for each in (*arguments(config_class), *reading(config_class))
         )
 
+    def imitation(self) -> type[Imitation]:
+        """What the game has of an original's names, which is nothing unless it is a port."""
+        return _imitation_in("" if self.file else self.source.partition(":")[0].rpartition(".")[0])
+
     def load(self) -> type[Game[Any]]:
         if self.file:
             return _one_file().load(self.id, self.source)
@@ -76,6 +84,14 @@ class Registration(NamedTuple):
         return game
 
 
+@functools.cache
+def _imitation_in(package: str) -> type[Imitation]:
+    if not (package and importlib.util.find_spec(f"{package}.original")):
+        return Imitation
+    found = getattr(importlib.import_module(f"{package}.original"), "Original", None)
+    return found if isinstance(found, type) and issubclass(found, Imitation) else Imitation
+
+
 def _one_file() -> Any:
     return importlib.import_module("ocean_envs.onefile.loading")  # only for such games
 
@@ -85,13 +101,22 @@ def _check_beside(module: str) -> None:
         check_build(package)
 
 
-def make_game(entry: Registration, user_arguments: dict[str, Any], natural: bool) -> Game[Any]:
-    """The game for a user's arguments, which may include ``num_agents`` and ``num_bots``."""
-    game_class = entry.load()
+def make_game(
+    entry: Registration, user_arguments: dict[str, Any], natural: bool, steps: int = -1
+) -> Game[Any]:
+    """The game for a user's arguments, which may include ``num_agents`` and ``num_bots``.
+
+    ``steps`` is the length of episode that they asked for.
+    """
+    game_class, imitation = entry.load(), entry.imitation()
+    user_arguments = imitation.translate(user_arguments, dict(entry.defaults))
     own = read_data(game_class.config_class, dict(entry.defaults) | user_arguments)
     num_agents, num_bots = own.pop("num_agents", None), own.pop("num_bots", None)
     refuse_unknown(entry, own)
     config = game_class.config_class(**own)
+    if imitation.limit and imitation.limit not in user_arguments:
+        if steps > (getattr(config, "time_limit", getattr(config, imitation.limit)) or steps):
+            config = dataclasses.replace(config, **{imitation.limit: steps})
     if num_agents is None:
         num_agents = game_class.natural_agents(config) if natural else 1
     num_agents = whole_number("num_agents", num_agents, 1, MAX_SEATS)

@@ -14,7 +14,7 @@ from gymnasium.error import NoAsyncCallError, ResetNeeded
 from numpy.typing import NDArray
 
 from ocean_envs.core.batch import Batch
-from ocean_envs.core.game import Arrays
+from ocean_envs.core.game import Arrays, Game
 from ocean_envs.core.limits import check_memory
 from ocean_envs.core.spaces import as_actions, choices_of
 from ocean_envs.runtime import faults, saving, worlds
@@ -36,12 +36,13 @@ class Simulation:
         self.entry, self.plan = entry, plan
         user_arguments = dict(user_arguments)
         time_limit = user_arguments.pop("max_episode_steps", None)
-        self.game = game = make_game(entry, user_arguments, natural=plan.natural)
-        self.num_worlds, self._num_threads = plan.count_worlds(game), plan.count_threads()
-        self.num_rows = self.num_worlds * game.num_agents
         self._time_limit = clean_time_limit(
             entry.max_episode_steps if time_limit is None else time_limit
         )
+        steps = max(self._time_limit, plan.outer_limit)
+        self.game = game = make_game(entry, user_arguments, plan.natural, steps)
+        self.num_worlds, self._num_threads = plan.count_worlds(game), plan.count_threads()
+        self.num_rows = self.num_worlds * game.num_agents
         self.calls, self.variants = Calls(), Variants([game])
         self._draws: dict[Any, bytes] = {}  # by config
         self._allocate()
@@ -266,6 +267,21 @@ class Simulation:
             }
             engine.set_draws(list(self._draws.values()), variants.places)
         self.variants, self.game = variants, variants.games[0]
+
+    def refit(self, game: Game[Any]) -> None:
+        """Goes on with other fixed arguments and the same arrays. The caller is ``alone``."""
+        self.variants, self.game = Variants([game]), game
+        if self.closed:
+            return
+        state = self.engine.state
+        self._stop_threads()
+        self._allocate()
+        for name, array in state.items():
+            self.engine.state[name][...] = array
+        self.streams.move_to(self.engine.state["rng"])
+        if self.calls.phase == READY:
+            self.engine.refresh()
+            self.resume()
 
     def make_room(self, arrays: Arrays) -> None:
         """Lengthens the arrays that can grow until those of ``arrays`` fit."""

@@ -122,7 +122,8 @@ def start_from(simulation: Simulation, state: Any, seed: Any, rows: NDArray[np.b
             "a state is of a whole world, so reset_mask must have all its rows or none"
         )
     worlds = np.flatnonzero(rows[:, 0])
-    given = _given_fields(state, flatten(engine.state), worlds)
+    own = {name: x for name, x in engine.state.items() if name not in restoring.CORE_ARRAYS}
+    given = _given_fields(state, flatten(own), worlds)
     before = {name: array.copy() for name, array in engine.state.items()}
     phase, seeds = simulation.calls.phase, streams.memory()
     try:
@@ -141,6 +142,18 @@ def start_from(simulation: Simulation, state: Any, seed: Any, rows: NDArray[np.b
         if isinstance(error, StateError):
             raise ValueError(f"this state is not allowed: expected {error.wanted}") from None
         raise
+
+
+def assign(simulation: Simulation, world: int, state: Any) -> None:
+    """Puts ``state`` into a running world, or leaves it as it was."""
+    with simulation.calls.alone("assigning to the state", READY):
+        worlds = np.array([world])
+        given = _given_fields(state, flatten(simulation.engine.state), worlds)
+        try:
+            _put(simulation, given, worlds)
+        except StateError as error:
+            raise ValueError(f"this state is not allowed: expected {error.wanted}") from None
+        simulation.resume()
 
 
 def _put(simulation: Simulation, given: restoring.Fields, worlds: Worlds) -> None:
@@ -166,11 +179,10 @@ def _given_fields(state: Any, fields: restoring.Fields, worlds: Worlds) -> resto
     """Each field for the chosen worlds. The user gives one for all, or one for every world."""
     if not isinstance(state, Mapping):
         raise TypeError(f"the option state must be a dict of arrays by name, not {describe(state)}")
-    names = [name for name in fields if name.partition(".")[0] not in restoring.CORE_ARRAYS]
     given = {}
     for name, value in state.items():
-        if name not in names:
-            raise ValueError(f"the state has no {describe(name)}. {suggest(str(name), names)}")
+        if name not in fields:
+            raise ValueError(f"the state has no {describe(name)}. {suggest(str(name), fields)}")
         count, *sides = fields[name].shape
         shape, flat = tuple(sides), (math.prod(sides),)
         try:

@@ -8,7 +8,7 @@ import pytest
 
 from ocean_envs.core.rng import random_bits
 from ocean_envs.games.rooms import art
-from ocean_envs.games.rooms.env import SHAPED_BY
+from ocean_envs.games.rooms.config import SHAPED_BY
 from ocean_envs.games.rooms.ids import IDS
 from ocean_envs.games.rooms.rules import Action, Color, Kind, Layout, kind_of, tile_of
 from ocean_envs.testing import check_game
@@ -195,7 +195,15 @@ def first_episodes(envs, random_steps=0):
 
 @pytest.mark.parametrize("game_id", IDS)
 def test_the_bot_solves_every_id(game_id):
-    assert first_episodes(gym.make_vec(game_id, 100)).all()
+    """A ball can bury a key or roll into the way, and things can wall the one that is wanted in."""
+    given, solved = IDS[game_id], first_episodes(gym.make_vec(game_id, 100)).mean()
+    buries = given.get("num_quarters") and given["blocked"] and not given["keys_last"]
+    if given["layout"] == "playground":
+        assert solved == 0  # it has no goal
+    elif buries or given["layout"] in ("dynamic_obstacles", "fetch", "go_to_object"):
+        assert solved >= 0.9
+    else:
+        assert solved == 1
 
 
 @pytest.mark.parametrize(
@@ -285,7 +293,7 @@ def digest_of(game_id):
     envs.reset(seed=2024)
     for _ in range(300):
         draws = [random_bits(stream) % 20 for _ in range(4)]
-        actions = np.where(np.less(draws, 7), draws, envs.bot_actions())
+        actions = np.where(np.less(draws, envs.single_action_space.n), draws, envs.bot_actions())
         seen, *outcome, _ = envs.step(actions)
         for array in (seen["image"], seen["direction"], *outcome):
             digest.update(array.tobytes())
@@ -328,6 +336,54 @@ GOLDEN = {
     "MemoryS13-v0": "36c6ee1dcdcb1ba5",
     "MemoryS13Random-v0": "cf3106bc193dbc47",
     "MemoryS17Random-v0": "ec162e057dc16a69",
+    "LavaGapS5-v0": "9bd881a86d9710b1",
+    "LavaGapS6-v0": "83802956b447dfe1",
+    "LavaGapS7-v0": "79b22cf1e8ed52d2",
+    "DistShift1-v0": "c9f2335f56690251",
+    "DistShift2-v0": "d3bd794fd2e7df80",
+    "MazeS9-v0": "d08fa460c7858165",
+    "MazeLavaS9-v0": "34be4fa2a96b2c48",
+    "MazeS11-v0": "eca683301c4a5966",
+    "MazeLavaS11-v0": "00e2944819a5c8a1",
+    "MazeS15-v0": "533341d465b88726",
+    "MazeLavaS15-v0": "619c4d25fdf41678",
+    "Dynamic-Obstacles-5x5-v0": "f3cbac1c645af82c",
+    "Dynamic-Obstacles-Random-5x5-v0": "d8e6b59d873a32a8",
+    "Dynamic-Obstacles-6x6-v0": "42e61732ba48692b",
+    "Dynamic-Obstacles-Random-6x6-v0": "52cf14fc80d908da",
+    "Dynamic-Obstacles-8x8-v0": "9f2cfd6b4c3eb331",
+    "Dynamic-Obstacles-16x16-v0": "42fa9f7f63ce064c",
+    "GoToDoor-5x5-v0": "7528013a8d6fd9e5",
+    "GoToDoor-6x6-v0": "1bfb985ccc78648e",
+    "GoToDoor-8x8-v0": "c0cee785ac67d8af",
+    "Fetch-5x5-N2-v0": "b473cbca86096cb1",
+    "Fetch-6x6-N2-v0": "fd84c5f38ed8eab7",
+    "Fetch-8x8-N3-v0": "7fb08f122073218c",
+    "GoToObject-6x6-N2-v1": "2584ad2ccde66c38",
+    "GoToObject-8x8-N2-v1": "541843130e2e4a53",
+    "PutNear-6x6-N2-v1": "7830fb6ab0d7d6f3",
+    "PutNear-8x8-N3-v1": "fe495a95365c3b66",
+    "RedBlueDoors-6x6-v0": "793b4010fbaa1bcc",
+    "RedBlueDoors-8x8-v0": "506a858cb42870bc",
+    "LockedRoom-v0": "7e3fe4e76b036d7d",
+    "Playground-v0": "8209da37cc9c16c1",
+    "Unlock-v0": "75d9b5fe27c4d583",
+    "UnlockPickup-v0": "c237469de31d1e12",
+    "BlockedUnlockPickup-v0": "7e21bdfb532d6174",
+    "ObstructedMaze-1Dl-v0": "1228ae0765c0fc9e",
+    "ObstructedMaze-1Dlh-v0": "383a7b9dd5fbb6f5",
+    "ObstructedMaze-1Dlhb-v0": "b83532d6ec0fb540",
+    "ObstructedMaze-2Dl-v0": "369d931f5aa3e032",
+    "ObstructedMaze-2Dlh-v0": "e50354eb064810f6",
+    "ObstructedMaze-2Dlhb-v0": "db6082df2c924b77",
+    "ObstructedMaze-2Dlhb-v1": "d777d78b305c9572",
+    "ObstructedMaze-1Q-v0": "79135d7ae09bab59",
+    "ObstructedMaze-1Q-v1": "f151279f0dca0b8a",
+    "ObstructedMaze-2Q-v0": "8704fe64fd16c05b",
+    "ObstructedMaze-2Q-v1": "72bbc24799fbe94c",
+    "ObstructedMaze-2Q-v2": "596742951cb4996d",
+    "ObstructedMaze-Full-v0": "f52001ac992ab787",
+    "ObstructedMaze-Full-v1": "88b6a4bee3a87ae5",
 }
 
 

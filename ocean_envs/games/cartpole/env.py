@@ -32,7 +32,6 @@ DT = 0.02  # seconds in a step
 TRACK_END = 2.4  # metres from the middle
 FALLEN = 0.20943951023931953  # 12 degrees from upright, in radians
 TOP_SPEED = 20.0  # the most that an observation shows
-START = 0.05  # each part of the state starts this near zero
 
 
 class Push(IntEnum):
@@ -44,11 +43,6 @@ PUSHES = (-1.0, 1.0)  # the direction of each
 if len(PUSHES) != len(Push):
     raise ImportError("every Push needs an entry in PUSHES")
 
-SEEN = np.array([2 * TRACK_END, TOP_SPEED, 2 * FALLEN, TOP_SPEED], np.float32)  # either way
-observation_space = spaces.Box(-SEEN, SEEN)
-clip_observations = True
-action_space = spaces.Discrete(len(Push))
-
 
 class Arguments(Config):
     cart_mass: Range = arg(1.0, "in kilograms", low=0.1, high=100)
@@ -58,6 +52,24 @@ class Arguments(Config):
     force: Range = arg(10.0, "of a push, in newtons", low=0, high=100)
     step_reward: float = arg(1.0, "for every step, the last included")
     fall_reward: float = arg(0.0, "added when the pole falls or the cart leaves the track")
+    low: float = arg(-0.05, "the least that each part of the state starts at", low=-10, high=10)
+    high: float = arg(0.05, "the most that each part of the state starts at", low=-10, high=10)
+    clip_speeds: bool = arg(True, "whether observations keep the two speeds within 20")
+
+    def check(self) -> None:
+        if self.low > self.high:
+            raise ValueError(f"low must not be above high, but {self.low} > {self.high}")
+
+
+def observation_space(args: Arguments) -> spaces.Box:
+    speed = TOP_SPEED if args.clip_speeds else math.inf
+    seen = np.array([2 * TRACK_END, speed, 2 * FALLEN, speed], np.float32)  # either way
+    return spaces.Box(-seen, seen)
+
+
+action_space = spaces.Discrete(len(Push))
+clip_observations = ported_bounds = True
+start_options = ("low", "high")
 
 
 class State(Struct):
@@ -67,11 +79,11 @@ class State(Struct):
     spin: float
 
 
-def reset(cart: State, rng: Rng) -> None:
-    cart.x = uniform(rng, -START, START)
-    cart.velocity = uniform(rng, -START, START)
-    cart.angle = uniform(rng, -START, START)
-    cart.spin = uniform(rng, -START, START)
+def reset(cart: State, rng: Rng, args: Arguments) -> None:
+    cart.x = uniform(rng, args.low, args.high)
+    cart.velocity = uniform(rng, args.low, args.high)
+    cart.angle = uniform(rng, args.low, args.high)
+    cart.spin = uniform(rng, args.low, args.high)
 
 
 def step(cart: State, action: int, agent: Agent, args: Arguments) -> None:
@@ -114,8 +126,8 @@ bounds = (-1e12, 1e12)
 
 
 def check_state(arrays: Arrays) -> None:
-    carts, playing = arrays["carts"], arrays["agents"]["playing"][:, 0] != 0
-    expect_within(carts["angle"][playing], -FALLEN, FALLEN, "a standing pole's angle")
+    playing = arrays["agents"]["playing"][:, 0] != 0
+    expect_within(arrays["carts"]["angle"][playing], -10, 10, "a standing pole's angle")
 
 
 # Looks and keys

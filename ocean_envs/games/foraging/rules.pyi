@@ -14,4 +14,6 @@ class Action(IntEnum):
     EAST = 4
     LOAD = 5
 
+MOVES: dict[Action, tuple[int, int]]
+
 class ForagingRules(Batch): ...

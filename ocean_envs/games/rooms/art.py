@@ -53,6 +53,14 @@ _BALL = """
     ............ ............ ....++**.... ...+e+***... ..+e+*****.. ..++*****-..
     ..*******-.. ..******--.. ...****--... ....----.... ...jjjjjj... ............
 """
+_BOX = """
+    ............ ............ .++++++++++. .+********-. .+********-. .----ee----.
+    .+***ee***-. .+********-. .+********-. .----------. .jjjjjjjjjj. ............
+"""
+_CARPET = """
+    ............ .----------. .-*-*-*-*--. .--*-*-*-*-. .-*-*-*-*--. .--*-*-*-*-.
+    .-*-*-*-*--. .--*-*-*-*-. .-*-*-*-*--. .--*-*-*-*-. .----------. ............
+"""
 _GOAL = """
     ------------ -**********- -**keeee***- -**keeeeee*- -**keeeee**- -**keee****-
     -**k*******- -**k*******- -**k*******- -*kkk++++**- -**********- ------------
@@ -72,6 +80,9 @@ KINDS = {
     Kind.BALL: ("o*", _BALL),
     Kind.GOAL: ("|>", _GOAL),
     Kind.LAVA: ("~~", _LAVA),
+    Kind.BOX: ("B*", _BOX),
+    Kind.KEY_BOX: ("B*", _BOX),
+    Kind.FLOOR: (".*", _CARPET),
 }
 # A small robot from above, facing east: tracks, a shell, two eyes and a nose.
 _ROBOT = """
@@ -89,7 +100,7 @@ def _mixed(color: s.Color, towards: int, share: float) -> s.Color:
 @functools.cache
 def icon(tile: int) -> s.Tile:
     """A tile's look, with nothing beneath it."""
-    color, (glyph, drawing) = Color(rules.color_of(tile)), KINDS[Kind(rules.kind_of(tile))]
+    color, (glyph, drawing) = Color(rules.codes_of(tile)[1]), KINDS[Kind(rules.kind_of(tile))]
     paint = PAINTS[color]
     inks = INKS | {"*": paint, "+": _mixed(paint, 255, 0.35), "-": _mixed(paint, 0, 0.35)}
     letter = "e" if color == Color.GREY else color.name[0].lower()  # green has the g

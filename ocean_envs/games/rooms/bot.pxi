@@ -7,6 +7,11 @@ cdef enum Aim:
     A_KEY
     A_LOCK
     A_SPARE_CELL    # where what it carries would not bar the way to the target
+    THE_NAMED
+    NEAR_THE_TARGET
+    A_USEFUL_KEY    # or a box with one
+    AN_OBSTACLE
+    A_HARMLESS_CELL  # where what it carries would bar no way at all
 
 cdef enum:
     NO_WAY = -1
@@ -19,6 +24,15 @@ ctypedef struct Pose:
 cdef int choose_action(Board board, State state, int layout) noexcept nogil:
     cdef int action
     cdef Place nowhere = Place(NOWHERE, NOWHERE)
+    if layout in (UNLOCK, UNLOCK_PICKUP, OBSTRUCTED_MAZE):
+        action = break_in(board, state, layout)
+        return DONE if action == NO_WAY else action
+    if layout in (FETCH, GO_TO_DOOR, GO_TO_OBJECT, PUT_NEAR, RED_BLUE_DOORS):
+        action = run_errand(board, state, layout)
+        return LEFT if action == NO_WAY else action
+    if layout == DYNAMIC_OBSTACLES:
+        action = head_for(board, state, THE_GOAL, FORWARD, nowhere)
+        return LEFT if action == NO_WAY else action
     if layout == MEMORY:
         action = head_for(board, state, THE_TARGET, FORWARD, state.decoy)
     elif layout != KEY_CORRIDOR:
@@ -32,6 +46,76 @@ cdef int choose_action(Board board, State state, int layout) noexcept nogil:
     if action == NO_WAY and state.carried == NOTHING:
         action = head_for(board, state, A_KEY, PICK_UP, nowhere)
     return DONE if action == NO_WAY else action
+
+
+cdef int run_errand(Board board, State state, int layout) noexcept nogil:
+    cdef Place nowhere = Place(NOWHERE, NOWHERE)
+    if layout == RED_BLUE_DOORS:
+        if kind_of(tile_at(board, state.decoy)) != OPEN_DOOR:
+            state.target = state.decoy
+        return head_for(board, state, THE_TARGET, TOGGLE, nowhere)
+    if layout == GO_TO_DOOR:
+        return head_for(board, state, THE_TARGET, DONE, nowhere)
+    if layout == GO_TO_OBJECT:
+        return head_for(board, state, THE_NAMED, DONE, nowhere)
+    if state.carried == NOTHING:
+        return head_for(board, state, THE_NAMED, PICK_UP, nowhere)
+    return head_for(board, state, NEAR_THE_TARGET, DROP, nowhere)
+
+
+cdef int break_in(Board board, State state, int layout) noexcept nogil:
+    """Clears the way to a lock, finds its key and opens it, until the prize can be reached."""
+    cdef Place nowhere = Place(NOWHERE, NOWHERE)
+    cdef int action = NO_WAY
+    if state.carried != NOTHING:
+        action = head_for(board, state, A_LOCK, TOGGLE, nowhere)
+        if action == NO_WAY:
+            action = head_for(board, state, A_HARMLESS_CELL, DROP, nowhere)
+        return action
+    if layout != UNLOCK:
+        action = head_for(board, state, THE_TARGET, PICK_UP, nowhere)
+    if action == NO_WAY:
+        action = head_for(board, state, A_USEFUL_KEY, PICK_UP, nowhere)
+    if action == NO_WAY:
+        action = head_for(board, state, AN_OBSTACLE, PICK_UP, nowhere)
+    cdef int faced = kind_of(tile_at(board, moved(state.at, state.direction, 1)))
+    return TOGGLE if action == PICK_UP and faced == KEY_BOX else action
+
+
+ctypedef struct Reach:
+    int cells   # that the agent can walk to, or face from there
+    int locks   # a bit for the colour of each locked door among them
+
+
+cdef Reach reach_of(Board board, Place start, Place changed, int new_tile) noexcept nogil:
+    """With no key, and as if the cell `changed` held `new_tile`."""
+    cdef Place queue[MAX_SIZE * MAX_SIZE]
+    cdef uint8_t visited[MAX_SIZE * MAX_SIZE]
+    cdef Reach reach = Reach(0, 0)
+    cdef int done = 0, count = 1, direction, tile
+    cdef Place place
+    memset(visited, 0, board.width * board.height)
+    queue[0], visited[start.y * board.width + start.x] = start, True
+    while done < count:
+        for direction in range(4):
+            place = moved(queue[done], direction, 1)
+            tile = new_tile if same(place, changed) else tile_at(board, place)
+            if kind_of(tile) == WALL or visited[place.y * board.width + place.x]:
+                continue
+            visited[place.y * board.width + place.x] = True
+            reach.cells += 1
+            reach.locks |= (kind_of(tile) == LOCKED_DOOR) << color_of(tile)
+            if can_pass(tile, NOTHING):
+                queue[count] = place
+                count += 1
+        done += 1
+    return reach
+
+
+cdef inline bint is_passage(Board board, Place start, Place cell) noexcept nogil:
+    """Whether a thing in this cell keeps the agent from something."""
+    cdef int blocked = reach_of(board, start, cell, tile_of(BALL, RED)).cells
+    return reach_of(board, start, cell, NOTHING).cells > blocked
 
 
 cdef int head_for(Board board, State state, Aim aim, int then, Place avoid) noexcept nogil:
@@ -85,4 +169,16 @@ cdef inline bint is_aim(Board board, State state, Aim aim, Place ahead, int tile
         return kind_of(tile) == KEY
     if aim == A_LOCK:
         return kind_of(tile) == LOCKED_DOOR and unlocks(state.carried, tile)
+    if aim == THE_NAMED:
+        return tile == state.named
+    if aim == NEAR_THE_TARGET:
+        return tile == NOTHING and is_near(ahead, state.target)
+    if aim == A_USEFUL_KEY:
+        if kind_of(tile) not in (KEY, KEY_BOX):
+            return False
+        return reach_of(board, state.at, ahead, tile).locks >> color_of(tile) & 1
+    if aim == AN_OBSTACLE:
+        return is_portable(kind_of(tile)) and is_passage(board, state.at, ahead)
+    if aim == A_HARMLESS_CELL:
+        return tile == NOTHING and not is_passage(board, state.at, ahead)
     return tile == NOTHING and head_for(board, state, THE_TARGET, PICK_UP, ahead) != NO_WAY

@@ -1,140 +1,48 @@
-"""Rooms: its arguments, spaces and scene. The rules are in rules.pyx."""
+"""Rooms: its spaces and scene. Its arguments are in config.py, and the rules in rules.pyx."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Set
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
 from ocean_envs.core import scene as s
-from ocean_envs.core.config import Config, IntRange, arg, arguments, check_choices
 from ocean_envs.core.game import Arrays, Game
 from ocean_envs.core.keys import Key, Keys
-from ocean_envs.games.rooms import art
+from ocean_envs.core.limits import check_memory
+from ocean_envs.games.rooms import art, missions
+from ocean_envs.games.rooms.atlas import CODES, ONE_HOT, atlas
+from ocean_envs.games.rooms.config import RoomsConfig
 from ocean_envs.games.rooms.rules import (
     CHANNELS,
-    TILES,
+    MISSION_CODES,
     Action,
     Color,
     Kind,
-    Layout,
-    Limit,
-    Obstacle,
-    Prize,
     RoomsRules,
     codes_of,
-    color_of,
     in_sight,
     kind_of,
     tile_of,
 )
 
-MAX_SIZE, MAX_ROOMS, MAX_VIEW = int(Limit.MAX_SIZE), int(Limit.MAX_ROOMS), int(Limit.MAX_VIEW)
-#: The arguments that shape each layout. The others of these must keep their defaults.
-SHAPED_BY = {
-    "empty_room": ("size", "random_start"),
-    "four_rooms": ("size",),
-    "door_key": ("size",),
-    "crossing": ("size", "num_crossings", "obstacle_type"),
-    "multi_room": ("size", "minNumRooms", "maxNumRooms", "maxRoomSize"),
-    "key_corridor": ("room_size", "num_rows", "obj_type"),
-    "memory": ("size", "random_length"),
-}
-HINTS = {
-    "door_key": "unlock the door, then find the flag",
-    "key_corridor": "fetch what is behind the locked door",
-    "memory": "walk to the twin of the thing in the first room",
-}
 UNSEEN_LIGHT = 0.5
-CODES_BY_TILE = np.zeros((256, CHANNELS), np.uint8)
-CODES_BY_TILE[list(TILES)] = [codes_of(tile) for tile in TILES]
-
-
-@dataclass(frozen=True)
-class RoomsConfig(Config):
-    layout: Literal[
-        "empty_room", "four_rooms", "door_key", "crossing", "multi_room", "key_corridor", "memory"
-    ] = arg("door_key", "the generator, and with it the task")
-    size: int = arg(8, "cells along a side, outer wall included", low=5, high=MAX_SIZE)
-    max_steps: int | None = arg(
-        None, "the time limit, which also scales the reward; None is the layout's own", low=1
-    )
-    agent_view_size: int = arg(7, "cells along a side of the view; odd", low=3, high=MAX_VIEW)
-    see_through_walls: bool = arg(False, "whether the whole view is seen")
-    obs_type: Literal["dict", "image", "flat"] = arg(
-        "dict", "the image with the direction, the image alone, or the image as a vector"
-    )
-    random_start: bool = arg(False, "empty_room: whether the agent starts anywhere")
-    num_crossings: IntRange = arg(1, "crossing: the number of rivers", low=0, high=MAX_SIZE)
-    obstacle_type: Literal["lava", "wall"] = arg("lava", "crossing: what the rivers are made of")
-    minNumRooms: int = arg(2, "multi_room: the fewest rooms", low=1, high=MAX_ROOMS)
-    maxNumRooms: int = arg(2, "multi_room: the most rooms", low=1, high=MAX_ROOMS)
-    maxRoomSize: int = arg(10, "multi_room: a room's longest side", low=4, high=MAX_SIZE - 1)
-    room_size: int = arg(6, "key_corridor: a room's side", low=3, high=(MAX_SIZE + 2) // 3)
-    num_rows: int = arg(3, "key_corridor: rooms on each side", low=1, high=(MAX_SIZE - 1) // 2)
-    obj_type: Literal["ball", "key"] = arg("ball", "key_corridor: the prize")
-    random_length: bool = arg(False, "memory: whether the hallway's length is drawn")
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        """The height and width of the board."""
-        if self.layout != "key_corridor":
-            return self.size, self.size
-        return self.num_rows * (self.room_size - 1) + 1, 3 * (self.room_size - 1) + 1
-
-    @property
-    def time_limit(self) -> int:
-        own = {
-            "four_rooms": 100,
-            "door_key": 10 * self.size**2,
-            "multi_room": 20 * self.maxNumRooms,
-            "key_corridor": 30 * self.room_size**2,
-            "memory": 5 * self.size**2,
-        }
-        return self.max_steps or own.get(self.layout, 4 * self.size**2)
-
-    def check(self) -> None:
-        layout, size = self.layout, self.size
-        foreign = set().union(*SHAPED_BY.values()) - set(SHAPED_BY[layout])
-        for each in arguments(type(self)):
-            if each.name in foreign and getattr(self, each.name) != each.default:
-                own = ", ".join(SHAPED_BY[layout])
-                raise ValueError(f"{each.name} has no meaning in {layout}, which takes {own}")
-        if self.agent_view_size % 2 == 0:
-            raise ValueError(f"agent_view_size must be odd, not {self.agent_view_size}")
-        if layout in ("four_rooms", "crossing", "memory") and size % 2 == 0:
-            raise ValueError(f"the layout {layout} needs an odd size, not {size}")
-        if layout == "memory" and size < 7:
-            raise ValueError(f"the layout memory needs a size of 7 or more, not {size}")
-        if self.minNumRooms > self.maxNumRooms:
-            raise ValueError(
-                f"minNumRooms is {self.minNumRooms}, more than maxNumRooms, {self.maxNumRooms}"
-            )
-        if layout == "multi_room" and self.maxRoomSize >= size:
-            raise ValueError(f"maxRoomSize is {self.maxRoomSize}, but must be below size, {size}")
-        if self.shape[0] > MAX_SIZE:
-            raise ValueError(
-                f"num_rows and room_size make the board {self.shape[0]} cells high, and the most "
-                f"is {MAX_SIZE}"
-            )
-
-
-check_choices(RoomsConfig, layout=Layout, obstacle_type=Obstacle, obj_type=Prize)
+HIGHEST_MISSION = np.array([*CODES.max(axis=0)[:2]] * 2 + [len(missions.FETCH) - 1], np.uint8)
 
 
 class Rooms(Game[RoomsConfig]):
     """MiniGrid's tasks: find a way through rooms, with keys, doors and lava, and little in sight.
 
     The agent can 0 turn left, 1 turn right, 2 step forward, 3 pick up what is in front of it,
-    4 drop it there, 5 open or close a door, or 6 do nothing. It carries one thing at most. A locked
-    door opens to a key of its colour. Walls and shut doors hide what is behind them.
+    4 drop it there, 5 open or close a door or a box, or 6 say that it is done. It carries one thing
+    at most. A locked door opens to a key of its colour. Walls and shut doors hide what is behind.
 
-    To succeed it must reach the goal, or in the key corridor pick up the prize, or in memory walk
-    up to the thing that matches the cue. That ends the episode with a score of 1 and a reward of
-    1 - 0.9 * steps / max_steps. Lava, and the wrong thing in memory, end it with nothing.
+    To succeed it must do what its mission says, such as reach the goal or pick up a prize. That
+    ends the episode with a score of 1 and a reward of 1 - 0.9 * steps / max_steps. Lava ends it
+    with nothing, and so does the wrong thing or door in a task that is a choice.
     """
 
     title = "Rooms"
@@ -150,39 +58,73 @@ class Rooms(Game[RoomsConfig]):
             Key("e tab", "pick up", Action.PICK_UP),
             Key("q backspace", "drop", Action.DROP),
             Key("space", "open or close", Action.TOGGLE),
-            Key("return", "wait", Action.DONE),
+            Key("return", "done", Action.DONE),
         ],
         mode="turns",
     )
 
     def setup(self) -> None:
-        config, side = self.config, self.config.agent_view_size
+        config = self.config
         self.height, self.width = config.shape
         self.time_limit = config.time_limit
-        self.observation_space = image = spaces.Box(0, 255, (side, side, CHANNELS), np.uint8)
+        told = config.layout in missions.TOLD and config.obs_type == "flat"
+        self.shows_mission = config.mission or told
+        if config.layout == "dynamic_obstacles":
+            self.action_space = spaces.Discrete(Action.FORWARD + 1)
+            self.keys = Keys(Rooms.keys.controls[: Action.FORWARD + 1], mode="turns")
+        self.observation_space = image = self._image()
         if config.obs_type == "dict":
-            self.observation_space = spaces.Dict(image=image, direction=spaces.Discrete(4))
-            fields = [("direction", np.int64), ("image", np.uint8, image.shape)]
+            parts = {"direction": spaces.Discrete(4), "image": image}
+            if config.mission:
+                parts["mission"] = spaces.Box(0, HIGHEST_MISSION, (MISSION_CODES,), np.uint8)
+            self.observation_space = spaces.Dict(parts)
+            fields = [(name, part.dtype, part.shape) for name, part in parts.items()]
             self.observation_struct = np.dtype(fields, align=True)
         elif config.obs_type == "flat":
-            highest = np.tile(CODES_BY_TILE.max(axis=0), side * side)
+            highest = np.tile(CODES.max(axis=0), config.agent_view_size**2)
+            highest = np.append(highest, HIGHEST_MISSION) if told else highest
             self.observation_space = spaces.Box(0, highest, dtype=np.uint8)
+
+    def _image(self) -> spaces.Box:
+        config, side = self.config, self.config.agent_view_size
+        width, height = (self.width, self.height) if "full" in config.obs_type else (side, side)
+        shape = (width, height, sum(ONE_HOT) if config.obs_type == "one_hot" else CHANNELS)
+        if config.obs_type.endswith("pixels"):
+            shape = (height * config.tile_size, width * config.tile_size, 3)
+            check_memory(8 * shape[0] * shape[1] * 3, "an observation of that size")
+        return spaces.Box(0, 255, shape, np.uint8)
+
+    def atlas(self) -> NDArray[np.uint8]:
+        return atlas(self.config.obs_type, self.config.tile_size)
 
     def encoded(self, arrays: Arrays, world: int) -> NDArray[np.uint8]:
         """The whole board in an image's codes, by ``[x, y]``, as MiniGrid's ``grid.encode()``."""
-        return CODES_BY_TILE[arrays["tiles"][world].T]
+        return CODES[arrays["tiles"][world].T]
 
     def seen(self, arrays: Arrays, world: int) -> NDArray[np.bool_]:
         """Which of the world's tiles the agent sees, by ``[y, x]``."""
-        state, side = arrays["state"][world], self.config.agent_view_size
-        x, y = state["at"].item()
-        dx, dy = ((1, 0), (0, 1), (-1, 0), (0, -1))[state["direction"]]
-        right, ahead = np.ogrid[-(side // 2) : side // 2 + 1, side - 1 : -1 : -1]
-        view = side + y + ahead * dy + right * dx, side + x + ahead * dx - right * dy
-        tiles = np.pad(arrays["tiles"][world], side, constant_values=tile_of(Kind.WALL, Color.GREY))
-        seen = np.zeros(tiles.shape, bool)
-        seen[view] = self.config.see_through_walls or in_sight(tiles[view])
-        return seen[side:-side, side:-side]
+        state, config = arrays["state"][world], self.config
+        pose = *state["at"].item(), state["direction"]
+        tiles = np.ascontiguousarray(arrays["tiles"][world])
+        return in_sight(tiles, *pose, config.agent_view_size, config.see_through_walls)
+
+    def mission_of(self, state: Any) -> str:
+        named = (int(state[name]) for name in ("named", "also_named", "phrase"))
+        return missions.of_state(self.config, *named)
+
+    def complete_start(self, fields: dict[str, NDArray[Any]], given: Set[str]) -> None:
+        """The mission names whatever a given target is."""
+        if given & {"state.target.x", "state.target.y"} and "state.named" not in given:
+            self.migrate(fields, self.state_version)
+
+    def migrate(self, fields: dict[str, NDArray[Any]], version: int) -> None:
+        if self.config.layout == "key_corridor":
+            x, y, tiles = fields["state.target.x"], fields["state.target.y"], fields["tiles"]
+            prize = tiles[np.arange(len(x)), y % self.height, x % self.width]
+            named = np.where(
+                prize == tile_of(Kind.EMPTY, 0), fields["state.carried"], prize
+            ).astype(np.uint8)
+            fields.setdefault("state.named", named)[...] = named
 
     def scene(self, arrays: Arrays, world: int, seat: int) -> s.Scene:
         state, steps = arrays["state"][world], int(arrays["agents"]["steps"][world, seat])
@@ -192,9 +134,11 @@ class Rooms(Game[RoomsConfig]):
             tiles=arrays["tiles"][world],
             palette=art.TILES,
             shapes=[s.Pieces((x, y), art.POSES[state["direction"]])],
-            light=np.where(self.seen(arrays, world), 1, UNSEEN_LIGHT),
+            light=np.where(self.seen(arrays, world), 1, UNSEEN_LIGHT)
+            if self.config.highlight
+            else 1,
             focus=(x + 0.5, y + 0.5),
-            status=HINTS.get(self.config.layout, "find the flag"),
+            status=self.mission_of(state),
             panel=[
                 s.Meter("time", max(limit - steps, 0), limit),
                 s.Heading("carrying"),
@@ -206,5 +150,6 @@ class Rooms(Game[RoomsConfig]):
 def _carried(tile: Any) -> s.Entry:
     if kind_of(tile) == Kind.EMPTY:
         return s.Entry("nothing", color=s.GREY)
-    name = f"{Color(color_of(tile)).name} {Kind(kind_of(tile)).name}".lower()
+    thing, color, _ = codes_of(tile)
+    name = f"{Color(color).name.lower()} {missions.OBJECTS[thing]}"
     return s.Entry(name, icon=art.icon(int(tile)))

@@ -1,4 +1,4 @@
-# The generators: one function for each layout. This is part of rules.pyx.
+# The generators of boards with a place to reach, and what all generators use. Part of rules.pyx.
 # Each is given an empty board, and env.py refuses the sizes that it could not fill.
 
 cdef enum:
@@ -32,6 +32,10 @@ cdef inline Area whole(Board board) noexcept nogil:
 
 cdef inline Area inside(Area area) noexcept nogil:
     return Area(area.left + 1, area.top + 1, area.right - 1, area.bottom - 1)
+
+
+cdef inline bint is_in(Area area, Place place) noexcept nogil:
+    return area.left <= place.x <= area.right and area.top <= place.y <= area.bottom
 
 
 cdef inline Area wall_of(Area room, int direction) noexcept nogil:
@@ -84,13 +88,18 @@ cdef void corner_to_corner(Board board, State* state) noexcept nogil:
     state.at, state.direction = Place(1, 1), EAST
 
 
-cdef void empty(Board board, State* state, Rng* rng, Params* params) noexcept nogil:
-    corner_to_corner(board, state)
-    if params.random_start:
+cdef void choose_start(Board board, State* state, Rng* rng, Plan* plan) noexcept nogil:
+    state.at, state.direction = plan.start, plan.start_direction
+    if plan.params.random_start:
         start_anywhere(board, state, rng, inside(whole(board)))
 
 
-cdef void four_rooms(Board board, State* state, Rng* rng) noexcept nogil:
+cdef void empty(Board board, State* state, Rng* rng, Plan* plan) noexcept nogil:
+    corner_to_corner(board, state)
+    choose_start(board, state, rng, plan)
+
+
+cdef void four_rooms(Board board, State* state, Rng* rng, Plan* plan) noexcept nogil:
     cdef int middle = board.width // 2, last = board.width - 1, direction
     cdef Area wall
     build_room(board, whole(board))
@@ -102,8 +111,15 @@ cdef void four_rooms(Board board, State* state, Rng* rng) noexcept nogil:
             wall = wall_of(Area(middle, middle, last, last), direction)
         fill(board, wall, STONE)
         lay(board, anywhere(rng, wall), NOTHING)
-    start_anywhere(board, state, rng, inside(whole(board)))
-    lay(board, free_place(board, state, rng, inside(whole(board))), tile_of(GOAL, GREEN))
+    if is_on(board, plan.start):
+        state.at, state.direction = plan.start, below(rng, 4)
+        lay(board, plan.start, NOTHING)
+    else:
+        start_anywhere(board, state, rng, inside(whole(board)))
+    cdef Place goal = plan.goal
+    if not is_on(board, goal):
+        goal = free_place(board, state, rng, inside(whole(board)))
+    lay(board, goal, tile_of(GOAL, GREEN))
 
 
 cdef void door_key(Board board, State* state, Rng* rng) noexcept nogil:
@@ -116,9 +132,64 @@ cdef void door_key(Board board, State* state, Rng* rng) noexcept nogil:
     lay(board, free_place(board, state, rng, inside(first)), tile_of(KEY, YELLOW))
 
 
+cdef inline int obstacle_of(Params* params) noexcept nogil:
+    return STONE if params.obstacle_type == WALL_RIVERS else tile_of(LAVA, RED)
+
+
+cdef void lava_gap(Board board, State* state, Rng* rng, Params* params) noexcept nogil:
+    cdef Area wall = wall_of(Area(0, 0, between(rng, 2, board.width - 3), board.height - 1), EAST)
+    corner_to_corner(board, state)
+    fill(board, wall, obstacle_of(params))
+    lay(board, anywhere(rng, wall), NOTHING)
+
+
+cdef void dist_shift(Board board, State* state, Rng* rng, Plan* plan) noexcept nogil:
+    build_room(board, whole(board))
+    lay(board, Place(board.width - 2, 1), tile_of(GOAL, GREEN))
+    fill(board, Area(3, 1, board.width - 4, 1), tile_of(LAVA, RED))
+    fill(board, Area(3, plan.strip2_row, board.width - 4, plan.strip2_row), tile_of(LAVA, RED))
+    choose_start(board, state, rng, plan)
+
+
+cdef void maze(Board board, State* state, Rng* rng, Params* params) noexcept nogil:
+    """Prim's method: a random cell beside the passages joins them, if it touches only one."""
+    cdef Place frontier[MAX_SIZE * MAX_SIZE]
+    cdef uint8_t listed[MAX_SIZE][MAX_SIZE]
+    cdef Area area = inside(whole(board))
+    cdef Place cell = anywhere(rng, area), beside
+    cdef int count = 0, chosen, direction
+    memset(listed, 0, sizeof(listed))
+    build_room(board, whole(board))
+    fill(board, area, obstacle_of(params))
+    while True:
+        if passages_beside(board, cell) <= 1:
+            lay(board, cell, NOTHING)
+            for direction in range(4):
+                beside = moved(cell, direction, 1)
+                if is_in(area, beside) and tile_at(board, beside) != NOTHING:
+                    frontier[count] = beside
+                    count += not listed[beside.y][beside.x]
+                    listed[beside.y][beside.x] = True
+        if not count:
+            break
+        chosen, count = below(rng, count), count - 1
+        cell, frontier[chosen] = frontier[chosen], frontier[count]
+        listed[cell.y][cell.x] = False
+    state.at = free_place(board, state, rng, Area(1, 1, 1, area.bottom))
+    area.left = area.right
+    lay(board, free_place(board, state, rng, area), tile_of(GOAL, GREEN))
+
+
+cdef inline int passages_beside(Board board, Place cell) noexcept nogil:
+    cdef int direction, count = 0
+    for direction in range(4):
+        count += tile_at(board, moved(cell, direction, 1)) == NOTHING
+    return count
+
+
 cdef void crossing(Board board, State* state, Rng* rng, Params* params) noexcept nogil:
     """Rivers run along even lines. Their fords make one way that goes only east and south."""
-    cdef int tile = STONE if params.obstacle_type == WALL_RIVERS else tile_of(LAVA, RED)
+    cdef int tile = obstacle_of(params)
     cdef int last = board.width - 1, unvisited = last - 2, line, east = 0, south = 0
     cdef int wanted = min(params.num_crossings, unvisited)
     cdef int columns[<int> MAX_SIZE]
@@ -179,7 +250,7 @@ cdef void multi_room(
 
 cdef int grow_chain(Board board, Room* chain, int wanted, int largest, Rng* rng) noexcept nogil:
     """Adds rooms until one finds no place, and gives their number."""
-    cdef Place corner = anywhere(rng, Area(0, 0, board.width - 3, board.height - 3))
+    cdef Place corner = anywhere(rng, Area(0, 0, board.width - 3, board.width - 3))
     cdef int count
     chain[0].area, chain[0].entrance = shifted(any_room(rng, largest), corner), WEST
     if not fits(board, chain, 0):
@@ -237,7 +308,8 @@ cdef void key_corridor(Board board, State* state, Rng* rng, Params* params) noex
     room = 3 * below(rng, num_rows)
     lay(board, anywhere(rng, inside(numbered(room, span))), tile_of(KEY, color))
     state.target, color = anywhere(rng, inside(numbered(vault, span))), below(rng, NUM_COLORS)
-    lay(board, state.target, tile_of(KEY if params.obj_type == KEY_PRIZE else BALL, color))
+    state.named = tile_of(PRIZES[params.obj_type], color)
+    lay(board, state.target, state.named)
 
     cdef Area middle = numbered(3 * (num_rows // 2) + 1, span)
     start_anywhere(board, state, rng, middle)

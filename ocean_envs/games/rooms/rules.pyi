@@ -22,11 +22,26 @@ class Layout(IntEnum):
     MULTI_ROOM = 4
     KEY_CORRIDOR = 5
     MEMORY = 6
+    LAVA_GAP = 7
+    DIST_SHIFT = 8
+    MAZE = 9
+    DYNAMIC_OBSTACLES = 10
+    FETCH = 11
+    GO_TO_DOOR = 12
+    GO_TO_OBJECT = 13
+    PUT_NEAR = 14
+    RED_BLUE_DOORS = 15
+    LOCKED_ROOM = 16
+    PLAYGROUND = 17
+    UNLOCK = 18
+    UNLOCK_PICKUP = 19
+    OBSTRUCTED_MAZE = 20
 
 class Limit(IntEnum):
     MAX_SIZE = 64
     MAX_ROOMS = 16
-    MAX_VIEW = 7
+    MAX_VIEW = 255
+    MAX_THINGS = 64
 
 class Obstacle(IntEnum):
     LAVA_RIVERS = 0
@@ -35,6 +50,7 @@ class Obstacle(IntEnum):
 class Prize(IntEnum):
     BALL_PRIZE = 0
     KEY_PRIZE = 1
+    BOX_PRIZE = 2
 
 class Kind(IntEnum):
     UNSEEN = 0
@@ -47,6 +63,9 @@ class Kind(IntEnum):
     BALL = 7
     GOAL = 8
     LAVA = 9
+    BOX = 10
+    KEY_BOX = 11
+    FLOOR = 12
 
 class Color(IntEnum):
     RED = 0
@@ -57,6 +76,7 @@ class Color(IntEnum):
     GREY = 5
 
 CHANNELS: int
+MISSION_CODES: int
 CODES: dict[Kind, tuple[int, int]]
 TILES: frozenset[int]
 
@@ -64,6 +84,8 @@ def tile_of(kind: int, color: int) -> int: ...
 def kind_of(tile: int) -> int: ...
 def color_of(tile: int) -> int: ...
 def codes_of(tile: int) -> tuple[int, ...]: ...
-def in_sight(view: NDArray[np.uint8]) -> NDArray[np.bool_]: ...
+def in_sight(
+    tiles: NDArray[np.uint8], x: int, y: int, direction: int, side: int, x_ray: bool
+) -> NDArray[np.bool_]: ...
 
 class RoomsRules(Batch): ...

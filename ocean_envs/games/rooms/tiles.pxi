@@ -11,6 +11,9 @@ cpdef enum Kind:
     BALL
     GOAL
     LAVA
+    BOX
+    KEY_BOX     # it looks like a grey box, and holds a key of the tile's colour
+    FLOOR
 
 # A colour's place in this list is its code in an observation.
 cpdef enum Color:
@@ -33,6 +36,9 @@ CODES = {
     Kind.BALL: (6, 0),
     Kind.GOAL: (8, 0),
     Kind.LAVA: (9, 0),
+    Kind.BOX: (7, 0),
+    Kind.KEY_BOX: (7, 0),
+    Kind.FLOOR: (3, 0),
 }
 
 cdef int NUM_COLORS = len(Color)
@@ -45,7 +51,7 @@ cdef enum:
 
 
 cdef inline bint is_walkable(int kind) noexcept nogil:
-    return kind in (EMPTY, OPEN_DOOR, GOAL, LAVA)
+    return kind in (EMPTY, OPEN_DOOR, GOAL, LAVA, FLOOR)
 
 
 cdef inline bint is_opaque(int kind) noexcept nogil:
@@ -53,7 +59,7 @@ cdef inline bint is_opaque(int kind) noexcept nogil:
 
 
 cdef inline bint is_portable(int kind) noexcept nogil:
-    return kind in (KEY, BALL)
+    return kind in (KEY, BALL, BOX, KEY_BOX)
 
 
 cdef inline bint is_door(int kind) noexcept nogil:
@@ -70,6 +76,10 @@ cpdef inline int kind_of(int tile) noexcept nogil:
 
 cpdef inline int color_of(int tile) noexcept nogil:
     return tile & ((1 << COLOR_BITS) - 1)
+
+
+cdef inline int contents_of(int box) noexcept nogil:
+    return tile_of(KEY, color_of(box)) if kind_of(box) == KEY_BOX else NOTHING
 
 
 cdef inline bint unlocks(int carried, int door) noexcept nogil:
@@ -123,6 +133,15 @@ cdef inline Place moved(Place place, int direction, int cells) noexcept nogil:
 
 cdef inline bint same(Place one, Place other) noexcept nogil:
     return (one.x == other.x) & (one.y == other.y)
+
+
+cdef inline int steps_between(Place one, Place other) noexcept nogil:
+    return abs(one.x - other.x) + abs(one.y - other.y)
+
+
+cdef inline bint is_near(Place one, Place other) noexcept nogil:
+    """In the same cell, or in one of the eight around it."""
+    return abs(one.x - other.x) <= 1 and abs(one.y - other.y) <= 1
 
 
 cdef inline bint is_on(Board board, Place place) noexcept nogil:

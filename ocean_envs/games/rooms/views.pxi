@@ -1,4 +1,4 @@
-# How the rules of sight.pxi are made fast. No rule is in here. This is part of rules.pyx.
+# How sight.pxi is made fast for views of up to 7 cells. No rule is in here. Part of rules.pyx.
 #
 # A view is a few lanes side by side, each running from far ahead back to the agent's own line.
 # The rules keep a copy of the board for it, once by rows and once by columns and with walls all
@@ -121,27 +121,13 @@ cdef int plan_copy(Lanes* lanes, int width, int height, int side) noexcept:
     return MARGIN + all_rows + (width + 2 * SIDE_MARGIN) * column
 
 
-def in_sight(const uint8_t[:, :] view):
-    """For drawing: which of a view's tiles the agent sees. Both are indexed as an image is."""
-    cdef int lane, line, side = len(view)
-    cdef uint64_t opaque = 0
-    if side > LANE or side % 2 == 0 or view.shape[1] != side:
-        raise ValueError(f"a view is a square with an odd side of up to {LANE} tiles")
-    for lane in range(side):
-        for line in range(side):
-            opaque |= <uint64_t> is_opaque(kind_of(view[lane, line])) << (8 * line + lane)
-    seen = cells_in_sight(opaque, side)
-    bits = [[seen >> (8 * line + lane) & 1 for line in range(side)] for lane in range(side)]
-    return np.array(bits, bool)
-
-
 cdef check_rules():
     if Kind.UNSEEN != 0 or max(Kind) >= MAX_KINDS or max(Color) >= 1 << COLOR_BITS:
         raise ImportError("tiles have room for 8 colours and 16 kinds, with UNSEEN the first")
     if (MAX_KINDS << COLOR_BITS) > 1 << OPAQUE_BIT:
         raise ImportError("MAX_KINDS and COLOR_BITS must fit in 7 bits: the last is OPAQUE_BIT")
-    if <int> MAX_VIEW > LANE or sys.byteorder != "little":
-        raise ImportError(f"MAX_VIEW can be {LANE} at most: a lane is one little-endian word")
+    if sys.byteorder != "little":
+        raise ImportError("a lane is one little-endian word")
     if is_walkable(WALL):
         raise ImportError("WALL must not be walkable: nothing else keeps the agent on the board")
     if (EAST, SOUTH, WEST, NORTH) != (0, 1, 2, 3):

@@ -10,7 +10,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from ocean_envs.core import scene as s
-from ocean_envs.core.config import Config, IntRange, arg, check_choices
+from ocean_envs.core.config import Config, IntRange, arg, check_choices, suggest
 from ocean_envs.core.game import Arrays, Game, expect
 from ocean_envs.core.keys import Key, Keys
 from ocean_envs.core.spaces import state_box
@@ -32,6 +32,7 @@ MAX_ROBOTS, MAX_CELLS = int(Limit.MAX_ROBOTS), int(Limit.MAX_CELLS)
 UNSEEN_LIGHT = 0.78
 DRIVABLE = [ground for ground in Ground if is_drivable(ground)]
 LISTED_ROBOTS = 12
+LAYERS = ("shelves", "requests", "agents", "goals", "accessible")
 VIEW = 32  # the most cells that show along a side
 
 
@@ -54,8 +55,25 @@ class WarehouseConfig(Config):
     )
     layout: str | None = arg(None, "a warehouse drawn as text, in place of the three sizes")
     normalised_coordinates: bool = arg(False, "whether a robot sees its x and y from 0 to 1")
+    observation_type: Literal["flattened", "dict", "image", "image_dict"] = arg(
+        "flattened", "rware's forms of the observation; all but the first are made in NumPy"
+    )
+    image_observation_layers: str = arg(",".join(LAYERS), "of an image, with commas between")
+    image_observation_directional: bool = arg(True, "whether an image turns with its robot")
+
+    @property
+    def image_layers(self) -> list[str]:
+        return [name.strip() for name in self.image_observation_layers.split(",")]
 
     def check(self) -> None:
+        for name in set(self.image_layers) - set(LAYERS):
+            raise ValueError(f"image_observation_layers has no {name!r}. {suggest(name, LAYERS)}")
+        usual = tuple(self.image_layers) == LAYERS and self.image_observation_directional
+        if not usual and not self.observation_type.startswith("image"):
+            raise ValueError(
+                "image_observation_layers and image_observation_directional need an "
+                "observation_type with an image"
+            )
         if not self.layout and self.shelf_columns % 2 == 0:
             raise ValueError(f"shelf_columns must be odd, not {self.shelf_columns}")
 

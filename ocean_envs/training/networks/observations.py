@@ -23,6 +23,8 @@ def nested(space: Any, parts: Iterator[Any]) -> Any:
 def check_space(space: Any) -> None:
     simple = spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary
     for leaf, _ in leaves(space):
+        if isinstance(leaf, spaces.Text):
+            raise ValueError("this batch has text in its observations: ask it for a form without")
         if not isinstance(leaf, simple):
             raise ValueError(f"observations must be made of boxes and choices, not {leaf}")
 

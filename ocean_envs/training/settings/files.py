@@ -14,8 +14,8 @@ import json5
 
 from ocean_envs import registry
 from ocean_envs.core.config import describe, suggest
-from ocean_envs.evaluation.arguments import GROUPS, Values
-from ocean_envs.evaluation.envs import full_id, known_game, whole_worlds
+from ocean_envs.evaluation.arguments import GROUPS, Values, game_for
+from ocean_envs.evaluation.envs import full_id, known_game, port_of, whole_worlds
 from ocean_envs.training.settings.for_data import reading_beside_data
 
 from .classes import BASES
@@ -27,6 +27,8 @@ from .overrides import changed, seated_override, with_seats
 MOST_FILE_BYTES = 2**20
 SECTIONS = ("task", "trainer")
 DEFAULT = "default"  # in place of a file's name: the defaults alone, without the game's file
+_OF_A_PORT = ("env_id", "env_args", "eval_args", "measure", "critic", "imitation", "team_reward")
+_ORIGINAL_WORLDS = 64  # in evaluation
 
 
 def read_json(path: str | os.PathLike[str]) -> Values:
@@ -102,6 +104,17 @@ def _games_file(env_id: str, given: Values) -> Path | None:
     return files.get(entry.name)
 
 
+def _for_the_original(port: registry.Registration) -> list[tuple[Path, Values]]:
+    """An original learns with its port's settings, so that the two runs compare."""
+    path, seats = _games_file(port.id, {}), game_for(port, {}, natural=True).num_agents
+    if path is None:
+        return []
+    values = {name: value for _, layer in _layers(path) for name, value in layer.items()}
+    values = {name: values[name] for name in values.keys() - {*_OF_A_PORT, *FIRST_LAYER}}
+    team = {"env_args": {"num_agents": seats}} if seats > 1 else {}
+    return [(path, values | team | {"eval_envs": _ORIGINAL_WORLDS * seats})]
+
+
 def _named_file(settings: Any) -> Path | None:
     path = Path(settings).expanduser()
     if path.exists() and not path.is_dir():
@@ -121,6 +134,8 @@ def sources(env_id: Any, settings: Any, given: Values) -> tuple[Values, list[tup
     else:
         path = _named_file(settings)
     layers = _layers(path) if path else []
+    if settings is None and env_id and (port := port_of(env_id)):
+        layers = _for_the_original(port)
     named: Values = {}
     for _, values in [*layers, (None, given | ({"env_id": env_id} if env_id else {}))]:
         named |= {name: checked(name, values[name]) for name in values.keys() & {"env_id", *BASES}}
