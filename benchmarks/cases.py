@@ -147,10 +147,9 @@ def port_cases() -> Iterator[Case]:
         comparisons = [(original(batch, package), times), (yardstick, None)]
         comparisons += [(peer(name), Target(1)) for name in peers]
         yield Case(PORTS, batch.id, native(batch), comparisons)
-    for batch, package, _ in PORTED[0], PORTED[2]:
-        many = batch.sized(32_768)
-        ours, guide = native(many, f"two threads, {many}", num_threads=2), Target(1e4, guide=True)
-        yield Case(PORTS, batch.id, ours, [(original(batch, package), guide)], cores=2)
+    for batch, package, _ in PORTED:
+        alone = original(batch, package, ported=True)
+        yield Case(PORTS, batch.id, alone, [(original(batch, package), Target(1))])
 
 
 def limit_cases() -> Iterator[Case]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import gymnasium as gym
 
+import ocean_envs
 from benchmarks.results import Unavailable
 from benchmarks.subjects import Batch, Subject, subject
 from ocean_envs.commands.timing import Gauge, Settings, Workload
@@ -14,8 +15,10 @@ from ocean_envs.commands.timing import Gauge, Settings, Workload
 STEPS_OF_ACTIONS = 256
 
 
-def original(batch: Batch, package: str) -> Subject:
-    @subject(package, "original")
+def original(batch: Batch, package: str, ported: bool = False) -> Subject:
+    """With ``ported``, Ocean's port through the same API."""
+
+    @subject("one world" if ported else package, "ocean" if ported else "original")
     def opened(settings: Settings) -> Iterator[Gauge]:
         name = batch.id.removeprefix("Ocean/")
         try:
@@ -25,7 +28,12 @@ def original(batch: Batch, package: str) -> Subject:
         except ModuleNotFoundError as error:
             raise Unavailable(str(error)) from error
         named = package == "mpe2"
-        env: Any = module.parallel_env() if named else gym.make(name, disable_env_checker=True)
+        env: Any
+        if named:
+            env = ocean_envs.parallel_env(batch.id) if ported else module.parallel_env()
+        else:
+            team = {"tuples": True} if ported and batch.num_agents > 1 else {}
+            env = gym.make(batch.id if ported else name, disable_env_checker=True, **team)
         with closing(env):
             env.reset(seed=0)
             space = gym.spaces.Dict(env.unwrapped.action_spaces) if named else env.action_space

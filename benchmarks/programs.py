@@ -29,7 +29,8 @@ EPISODES = 100  # in a mean from rl_zoo3's logs
 #: rl_zoo3 looks its recipes up by id, so the port needs the same one under its own.
 RECIPE = f"""
 import pathlib, rl_zoo3, yaml
-recipes = yaml.safe_load((pathlib.Path(rl_zoo3.__file__).parent / "hyperparams/ppo.yml").read_text())
+path = pathlib.Path(rl_zoo3.__file__).parent / "hyperparams/ppo.yml"
+recipes = yaml.safe_load(path.read_text())
 hyperparams = dict.fromkeys(("{DOOR_KEY}", "Ocean/{DOOR_KEY}"), recipes["{DOOR_KEY}"])
 """
 
@@ -88,7 +89,7 @@ def measure(python: str, seeds: int) -> dict[str, Any]:
         row: dict[str, Any] = {"program": name, "task": task, "score": score}
         for side, port in (("original", False), ("port", True)):
             curves = [
-                program(python, port, seed) for seed in range(1 if program is benchmarl else seeds)
+                program(python, port, seed) for seed in range(seeds)
             ]
             row[side] = [next((t for t, mean in each if mean >= score), None) for each in curves]
             row[f"{side}_last"] = [each[-1] for each in curves]
@@ -102,7 +103,8 @@ def page(stored: dict[str, Any], docs: Path) -> str:
         return ", ".join("never" if each is None else f"{each:.3g}" for each in values)
 
     lines = [
-        f"| {x['program']} | {x['task']} | {x['score']} | {times(x['original'])} | {times(x['port'])} |"
+        f"| {x['program']} | {x['task']} | {x['score']} | "
+        f"{times(x['original'])} | {times(x['port'])} |"
         for x in stored["rows"]
     ]
     return "\n".join(
@@ -123,7 +125,7 @@ def page(stored: dict[str, Any], docs: Path) -> str:
 def main(flags: list[str]) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--python", default=sys.executable)
-    parser.add_argument("--seeds", type=int, default=2)
+    parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--json", type=Path, default=ROOT / "benchmarks/measured/programs.json")
     args = parser.parse_args(flags)
     write_whole(args.json, json.dumps(measure(args.python, args.seeds), indent=1) + "\n")

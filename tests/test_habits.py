@@ -335,10 +335,10 @@ def test_an_unknown_option_warns_under_every_api():
     with pytest.warns(UserWarning, match="'reset_masks'. Did you mean 'reset_mask'") as caught:
         envs.reset(options={"reset_masks": mask})
     assert caught[0].filename == __file__
-    sb3.set_options({"low": 0})
+    sb3.set_options({"floor": 0})
     for env in (gym.make(OURS), PARALLELS["ours"](), AECS["ours"](), sb3):
-        with pytest.warns(UserWarning, match="ignores the option 'low'"):
-            env.reset() if env is sb3 else env.reset(options={"low": 0})
+        with pytest.warns(UserWarning, match="ignores the option 'floor'"):
+            env.reset() if env is sb3 else env.reset(options={"floor": 0})
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         envs.reset(options={"reset_mask": mask}), envs.reset(options={}), sb3.reset()

@@ -98,7 +98,7 @@ def is_argument(config: Config, name: str) -> bool:
 
 def expose(env: Any, one_world: bool) -> dict[str, Kind]:
     """Adds the attributes, but for names that the adapter or its library has a use for."""
-    simulation, adapter = env._simulation, type(env)
+    simulation, adapter = env._simulation, env.__class__
     paths = () if simulation.closed else flatten(simulation.arrays)
     state = {part for path in paths for part in path.split(".")}
     names = dict.fromkeys((*state, *_USUAL, *env._imitation.absent.split()), Kind.STATE)

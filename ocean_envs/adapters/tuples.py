@@ -90,4 +90,5 @@ class OceanTupleEnv(Single, gymnasium.Env[Each, Any]):
         """A role's observation, without the padding."""
         own, row = self.game.spaces_of(seat)[0], written[seat : seat + 1]
         present = presenter(own, self._simulation.plan.flatten, None)
-        return row_of(self.observation_space[seat], present(row) if present else views(own, row), 0)
+        shown: Any = self.observation_space
+        return row_of(shown[seat], present(row) if present else views(own, row), 0)

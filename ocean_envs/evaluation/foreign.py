@@ -4,6 +4,7 @@ import functools
 import itertools
 import re
 import zlib
+from contextlib import closing
 from typing import Any
 
 import gymnasium as gym
@@ -25,7 +26,8 @@ def rows_of(spec: EnvSpec, num_envs: int, arguments: dict[str, Any]) -> Any:
     rest = {name: value for name, value in arguments.items() if name != "num_agents"}
     if rest != arguments and _has_tuples(spec, rest):
         return Teams(spec, num_envs, arguments)
-    envs = gym.make_vec(spec, num_envs, **{"wrappers": [_without_text]} | arguments)
+    arguments = {"wrappers": [_without_text], **arguments}
+    envs = gym.make_vec(spec, num_envs, **arguments)
     if isinstance(team := envs.single_action_space, spaces.Tuple):
         envs.close()
         raise ValueError(f"if {spec.id} has a team, give it num_agents={len(team)}")
@@ -34,7 +36,7 @@ def rows_of(spec: EnvSpec, num_envs: int, arguments: dict[str, Any]) -> Any:
 
 def _has_tuples(spec: EnvSpec, arguments: dict[str, Any]) -> bool:
     try:
-        with gym.make(spec, disable_env_checker=True, **arguments) as env:
+        with closing(gym.make(spec, disable_env_checker=True, **arguments)) as env:
             return isinstance(env.action_space, spaces.Tuple)
     except TypeError:  # num_agents is its own argument
         return False
@@ -119,7 +121,7 @@ class Teams(VectorEnv):
                 seen.append(observations)
                 for row, values in zip(outcome, results, strict=True):
                     row[index] = self._each(values)
-            self._over[index] = outcome[1:, index].any()
+            self._over[index] = bool(outcome[1:, index].any())
         rewards, terminated, truncated = outcome.reshape(3, -1)
         return self._batch(seen), rewards, terminated != 0, truncated != 0, self._info()
 
@@ -134,7 +136,8 @@ class Teams(VectorEnv):
         space, rows = self.single_observation_space, [x for own in seen for x in self._each(own)]
         if isinstance(space, spaces.Box) and len(space.shape) == 1:
             rows = [np.pad(row, (0, space.shape[0] - len(row))) for row in rows]
-        return concatenate(space, rows, create_empty_array(space, self.num_envs))
+        out: Any = create_empty_array(space, self.num_envs)
+        return concatenate(space, rows, out)
 
     def _info(self) -> dict[str, Any]:
         """Where roles have different numbers of actions, a mask."""

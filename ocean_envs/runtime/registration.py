@@ -115,7 +115,8 @@ def make_game(
     refuse_unknown(entry, own)
     config = game_class.config_class(**own)
     if imitation.limit and imitation.limit not in user_arguments:
-        if steps > (getattr(config, "time_limit", getattr(config, imitation.limit)) or steps):
+        limit = getattr(config, "time_limit", getattr(config, imitation.limit))
+        if limit and steps > limit:
             config = dataclasses.replace(config, **{imitation.limit: steps})
     if num_agents is None:
         num_agents = game_class.natural_agents(config) if natural else 1

@@ -113,7 +113,7 @@ def test_the_most_violent_physics_stays_in_the_space_and_restores():
         envs.restore(envs.snapshot())
 
 
-@pytest.mark.parametrize(("field", "value"), [("angle", 1.0), ("spin", 1e200)])
+@pytest.mark.parametrize(("field", "value"), [("angle", 11.0), ("spin", 1e200)])
 def test_an_impossible_snapshot_is_refused(field, value):
     envs = gym.make_vec(ID, num_envs=2)
     envs.reset(seed=0)

@@ -11,6 +11,36 @@ from tests.support import trajectory_hash, writable
 ID = "Ocean/Foraging-8x8-2p-2f-coop-v3"
 NONE, NORTH, SOUTH, WEST, EAST, LOAD = Action
 ABSENT = [-1, -1, 0]
+HASHES = {
+    "Foraging-8x8-2p-2f-coop-v3": "5b53e4ea0e29da38",
+    "Foraging-2s-8x8-2p-2f-coop-v3": "870a8874ae42b766",
+    "Foraging-10x10-3p-3f-v3": "0ff7196e823d1167",
+    "Foraging-2s-10x10-3p-3f-v3": "11a227e56a3f4941",
+    "Foraging-15x15-3p-5f-v3": "8de14727abe1dbbc",
+    "Foraging-15x15-4p-3f-v3": "f4eb3af0ad727f94",
+    "Foraging-15x15-4p-5f-v3": "e5cbb756a5741e4c",
+    "Foraging-5x5-2p-1f-v3": "e63bbd5c6cdba08c",
+    "Foraging-5x5-2p-1f-coop-v3": "656e26dc88cc346d",
+    "Foraging-8x8-2p-1f-v3": "092d211130a1ba3e",
+    "Foraging-8x8-2p-2f-v3": "46d0af347cce77d7",
+    "Foraging-8x8-2p-3f-v3": "07b0ae673131a4b5",
+    "Foraging-8x8-3p-2f-coop-v3": "31002b074dbe5b97",
+    "Foraging-10x10-3p-3f-coop-v3": "13defa66ddf04966",
+    "Foraging-10x10-3p-5f-v3": "5e59fbc28d245752",
+    "Foraging-12x12-2p-1f-v3": "d3f3aaad300ba22d",
+    "Foraging-15x15-3p-4f-v3": "b15dd29c7a4009eb",
+    "Foraging-2s-8x8-2p-2f-v3": "b62388b21319a3e4",
+    "Foraging-2s-8x8-3p-2f-coop-v3": "11cb9f84049fb2ed",
+    "Foraging-2s-9x9-3p-2f-coop-v3": "b6fde2b9c55ee893",
+    "Foraging-2s-11x11-3p-2f-coop-v3": "060dffddd1fdb09c",
+    "Foraging-2s-12x12-2p-2f-coop-v3": "48cbf89efd28fc83",
+    "Foraging-4s-11x11-3p-2f-coop-v3": "7b7d580e8867a252",
+    "Foraging-7s-20x20-5p-3f-coop-v3": "7feb5e0c00d26f4a",
+    "Foraging-8s-25x25-8p-5f-coop-v3": "85fa137a268ea82e",
+    "Foraging-7s-30x30-7p-4f-coop-v3": "318bdb50a4e40829",
+}
+#: The ids of papers. tests/ports compares the arguments of all the others.
+SAMPLED = [f"Ocean/{name}" for name in HASHES]
 
 
 class Field:
@@ -176,7 +206,7 @@ def test_food_is_never_too_heavy_for_want_of_a_highest_level():
     assert (envs.arrays["players"]["level"].sum(axis=1) == envs.arrays["food"]["level"].T).all()
 
 
-@pytest.mark.parametrize("id", IDS)
+@pytest.mark.parametrize("id", SAMPLED)
 def test_the_bots_gather_nearly_everything(id):
     envs = gym.make_vec(id, 200, penalty=1.0)
     envs.reset(seed=0)
@@ -247,38 +277,8 @@ def test_impossible_snapshots_are_refused(array, name, value, message):
         envs.restore(envs.snapshot())
 
 
-HASHES = {
-    "Foraging-8x8-2p-2f-coop-v3": "5b53e4ea0e29da38",
-    "Foraging-2s-8x8-2p-2f-coop-v3": "870a8874ae42b766",
-    "Foraging-10x10-3p-3f-v3": "0ff7196e823d1167",
-    "Foraging-2s-10x10-3p-3f-v3": "11a227e56a3f4941",
-    "Foraging-15x15-3p-5f-v3": "8de14727abe1dbbc",
-    "Foraging-15x15-4p-3f-v3": "f4eb3af0ad727f94",
-    "Foraging-15x15-4p-5f-v3": "e5cbb756a5741e4c",
-    "Foraging-5x5-2p-1f-v3": "e63bbd5c6cdba08c",
-    "Foraging-5x5-2p-1f-coop-v3": "656e26dc88cc346d",
-    "Foraging-8x8-2p-1f-v3": "092d211130a1ba3e",
-    "Foraging-8x8-2p-2f-v3": "46d0af347cce77d7",
-    "Foraging-8x8-2p-3f-v3": "07b0ae673131a4b5",
-    "Foraging-8x8-3p-2f-coop-v3": "31002b074dbe5b97",
-    "Foraging-10x10-3p-3f-coop-v3": "13defa66ddf04966",
-    "Foraging-10x10-3p-5f-v3": "5e59fbc28d245752",
-    "Foraging-12x12-2p-1f-v3": "d3f3aaad300ba22d",
-    "Foraging-15x15-3p-4f-v3": "b15dd29c7a4009eb",
-    "Foraging-2s-8x8-2p-2f-v3": "b62388b21319a3e4",
-    "Foraging-2s-8x8-3p-2f-coop-v3": "11cb9f84049fb2ed",
-    "Foraging-2s-9x9-3p-2f-coop-v3": "b6fde2b9c55ee893",
-    "Foraging-2s-11x11-3p-2f-coop-v3": "060dffddd1fdb09c",
-    "Foraging-2s-12x12-2p-2f-coop-v3": "48cbf89efd28fc83",
-    "Foraging-4s-11x11-3p-2f-coop-v3": "7b7d580e8867a252",
-    "Foraging-7s-20x20-5p-3f-coop-v3": "7feb5e0c00d26f4a",
-    "Foraging-8s-25x25-8p-5f-coop-v3": "85fa137a268ea82e",
-    "Foraging-7s-30x30-7p-4f-coop-v3": "318bdb50a4e40829",
-}
-
-
 @pytest.mark.golden
-@pytest.mark.parametrize("id", IDS)
+@pytest.mark.parametrize("id", SAMPLED)
 def test_golden_trajectories(id):
     assert (
         trajectory_hash(id, num_agents=IDS[id]["num_players"]) == HASHES[id.removeprefix("Ocean/")]

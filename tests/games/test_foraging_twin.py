@@ -9,6 +9,7 @@ import pytest
 
 from ocean_envs.games.foraging.ids import IDS
 from ocean_envs.games.foraging.rules import MOVES, Action
+from tests.games.test_foraging import SAMPLED
 
 twin = pytest.importorskip("tests.twins.foraging")
 
@@ -115,7 +116,7 @@ def play_beside(events, id, bot_share, episodes, **arguments):
 
 def test_every_id_plays_as_the_original():
     events = Counter()
-    for id in IDS:
+    for id in SAMPLED:
         for bot_share in (0, 0.6, 1):
             play_beside(events, id, bot_share, 4 * SCALE)
     print(dict(events))
@@ -143,7 +144,7 @@ def test_other_arguments_play_as_the_original_and_reach_the_rare_rules():
 
 
 @pytest.mark.filterwarnings("ignore:.*precision lowered")
-@pytest.mark.parametrize("id", IDS)
+@pytest.mark.parametrize("id", SAMPLED)
 def test_an_id_has_the_arguments_and_spaces_of_the_original(id):
     name, envs = id.removeprefix("Ocean/"), gym.make_vec(id)
     config = envs.game.config

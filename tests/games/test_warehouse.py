@@ -13,7 +13,6 @@ from ocean_envs.testing import check_game
 from tests.support import scripted_actions, trajectory_hash, writable
 
 ID = "Ocean/rware-tiny-4ag-v2"
-IDS = [entry.id for entry in registry.family_of(registry.find(ID))]
 WAIT, FORWARD, LEFT, RIGHT, TOGGLE = Action
 ARROWS = "^>v<"
 # A cell is drawn as what is there, then any robot's seat and facing.
@@ -326,6 +325,6 @@ GOLDEN = {
 
 
 @pytest.mark.golden
-@pytest.mark.parametrize("game_id", IDS)
+@pytest.mark.parametrize("game_id", [f"Ocean/rware-{name}-v2" for name in GOLDEN])
 def test_golden_trajectories(game_id):
     assert trajectory_hash(game_id, 520, 2, num_agents=2) == GOLDEN[game_id.split("rware-")[1][:-3]]

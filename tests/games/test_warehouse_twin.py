@@ -1,6 +1,7 @@
 """Warehouse beside the `rware` package. OCEAN_TWIN_SCALE multiplies the episodes."""
 
 import os
+import re
 from collections import Counter
 
 import gymnasium as gym
@@ -17,7 +18,8 @@ from tests.twins.warehouse import FACINGS, Twin, make_original
 
 SCALE = int(os.environ.get("OCEAN_TWIN_SCALE", "1"))
 ID = "Ocean/rware-tiny-4ag-v2"
-IDS = [entry.id for entry in registry.family_of(registry.find(ID))]
+# tests/ports compares the arguments of the others.
+IDS = [x.id for x in registry.family_of(registry.find(ID)) if re.search("-[2468]ag|-19ag-h", x.id)]
 SMALL_FLOOR = "x.x.x\n.....\nx...x\n.gg.x"
 PUSHY = [0.04, 0.66, 0.1, 0.1, 0.1]  # the odds of each action
 
@@ -51,7 +53,8 @@ def test_an_id_has_the_arguments_spaces_and_first_steps_of_the_original(game_id)
     envs, theirs = make(game_id), gym.make(spec, disable_env_checker=True).unwrapped
     expected = spec.kwargs | {"reward_type": spec.kwargs["reward_type"].name.lower()}
     assert expected.pop("msg_bits") == 0
-    assert vars(envs.game.config) == expected | {"layout": None, "normalised_coordinates": False}
+    assert vars(envs.game.config) == vars(type(envs.game.config)()) | expected
+    assert envs.game.config.layout is None and not envs.game.config.normalised_coordinates
     assert gym.spec(game_id).max_episode_steps is spec.max_episode_steps is None
     assert list(theirs.observation_space) == [envs.single_observation_space] * envs.num_envs
     assert list(theirs.action_space) == [envs.single_action_space] * envs.num_envs

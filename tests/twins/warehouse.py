@@ -18,7 +18,8 @@ FACINGS = [original.Direction[name] for name in ("UP", "RIGHT", "DOWN", "LEFT")]
 
 
 def make_original(config):
-    arguments = vars(config) | {"reward_type": original.RewardType[config.reward_type.upper()]}
+    arguments = {name: value for name, value in vars(config).items() if "observation" not in name}
+    arguments["reward_type"] = original.RewardType[config.reward_type.upper()]
     return original.Warehouse(msg_bits=0, **arguments)
 
 

@@ -10,7 +10,7 @@ from .env import ROAD_END, TOP_SPEED, WALL, observation_space
 
 
 class Bound(Fixed):
-    """Gymnasium's bound of the observations. A number assigned to it is our argument of that name."""
+    """Gymnasium's bound of the observations. Assigning a number sets our argument of that name."""
 
     def write(self, world: Any, value: Any) -> None:
         if np.ndim(value):

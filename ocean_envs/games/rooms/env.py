@@ -77,7 +77,7 @@ class Rooms(Game[RoomsConfig]):
             parts = {"direction": spaces.Discrete(4), "image": image}
             if config.mission:
                 parts["mission"] = spaces.Box(0, HIGHEST_MISSION, (MISSION_CODES,), np.uint8)
-            self.observation_space = spaces.Dict(parts)
+            self.observation_space = spaces.Dict([*({"image": image} | parts).items()])
             fields = [(name, part.dtype, part.shape) for name, part in parts.items()]
             self.observation_struct = np.dtype(fields, align=True)
         elif config.obs_type == "flat":
@@ -104,9 +104,9 @@ class Rooms(Game[RoomsConfig]):
     def seen(self, arrays: Arrays, world: int) -> NDArray[np.bool_]:
         """Which of the world's tiles the agent sees, by ``[y, x]``."""
         state, config = arrays["state"][world], self.config
-        pose = *state["at"].item(), state["direction"]
+        (x, y), facing = state["at"].item(), state["direction"]
         tiles = np.ascontiguousarray(arrays["tiles"][world])
-        return in_sight(tiles, *pose, config.agent_view_size, config.see_through_walls)
+        return in_sight(tiles, x, y, facing, config.agent_view_size, config.see_through_walls)
 
     def mission_of(self, state: Any) -> str:
         named = (int(state[name]) for name in ("named", "also_named", "phrase"))

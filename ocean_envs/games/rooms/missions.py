@@ -7,7 +7,10 @@ from collections.abc import Sequence
 from ocean_envs.games.rooms.config import RoomsConfig
 from ocean_envs.games.rooms.rules import Color, codes_of
 
-OBJECTS = "unseen empty wall floor door key ball box goal lava agent".split()  # by their codes
+#: By their codes.
+OBJECTS = (
+    "unseen", "empty", "wall", "floor", "door", "key", "ball", "box", "goal", "lava", "agent"
+)  # fmt: skip
 FETCH = ("get a", "go get a", "fetch a", "go fetch a", "you must fetch a")
 #: The layouts that cannot be solved without their mission.
 TOLD = ("fetch", "go_to_door", "go_to_object", "put_near")

@@ -75,7 +75,7 @@ def _thing(tile: int, place: tuple[int, int] | None = None) -> Any:
 def _freeze(thing: Any) -> Any:
     """The board keeps only its tile, so a later change to the object must not pass in silence."""
     if thing is not None and not hasattr(thing, "_plain"):
-        thing.__class__ = _frozen(type(thing))
+        thing.__class__ = _frozen(thing.__class__)
     return thing
 
 
@@ -103,7 +103,8 @@ def _live_grid() -> type:
         def __init__(self, world: Any) -> None:
             self._world = world
             self.height, self.width = self._tiles.shape
-            self._known, self._things = b"", ()
+            self._known = b""
+            self._things: tuple[Any, ...] = ()
 
         @property
         def _tiles(self) -> Any:

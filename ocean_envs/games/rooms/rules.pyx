@@ -77,7 +77,7 @@ ctypedef struct State:
     Place at
     int32_t direction
     int32_t carried     # a tile
-    Place target        # the prize, the door or the thing of the task. In memory, the cell that wins
+    Place target        # the prize, door or thing of the task. In memory, the cell that wins
     Place decoy         # the cell that loses in memory, or the red door
     uint8_t named       # the first tile that the mission names
     uint8_t also_named  # the second

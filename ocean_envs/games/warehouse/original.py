@@ -142,7 +142,8 @@ class Original(Imitation):
     def grid(self) -> NDArray[np.int32]:
         """The places in ``agents`` and in ``shelfs``, counted from 1."""
         grid = np.zeros((2, *self.grid_size), np.int32)
-        for layer, things in zip(grid, (self.agents, self.shelfs), strict=True):
+        layers: Any = self.agents, self.shelfs
+        for layer, things in zip(grid, layers, strict=True):
             for number, thing in enumerate(things, 1):
                 layer[thing.y, thing.x] = number
         return read_only(grid)
