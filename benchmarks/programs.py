@@ -88,9 +88,7 @@ def measure(python: str, seeds: int) -> dict[str, Any]:
     for name, (program, task, score) in PROGRAMS.items():
         row: dict[str, Any] = {"program": name, "task": task, "score": score}
         for side, port in (("original", False), ("port", True)):
-            curves = [
-                program(python, port, seed) for seed in range(seeds)
-            ]
+            curves = [program(python, port, seed) for seed in range(seeds)]
             row[side] = [next((t for t, mean in each if mean >= score), None) for each in curves]
             row[f"{side}_last"] = [each[-1] for each in curves]
         print(row, flush=True)

@@ -57,6 +57,11 @@ register(
     reward_threshold=-100,
 )
 register_family("ocean_envs.games.mountaincar.env:MountainCar")
+register_family("ocean_envs.games.overcooked.env:Overcooked")
+register_family("ocean_envs.games.smax.env:Smax")
+register_family("ocean_envs.games.hanabi.env:Hanabi")
+register_family("ocean_envs.games.popgym.env:Popgym")
+register_family("ocean_envs.games.highway.env:Highway")
 
 
 def parallel_env(id: str, **arguments: Any) -> OceanParallelEnv:

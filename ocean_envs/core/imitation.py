@@ -28,8 +28,8 @@ class Form(NamedTuple):
 class Imitation:
     """One world, with the attributes of the original. Each public name of a subclass is one."""
 
-    #: The module that registers the original's ids with Gymnasium.
-    package: ClassVar[str] = "gymnasium"
+    #: The module that registers the original's ids with Gymnasium, if one does.
+    package: ClassVar[str] = ""
     #: The original's arguments that have another name here.
     renamed: ClassVar[Mapping[str, str]] = {}
     #: Those that Ocean has at this value alone.

@@ -12,7 +12,6 @@ from gymnasium.vector import AutoresetMode
 
 from ocean_envs import registry
 from ocean_envs.core.game import Game
-from ocean_envs.core.imitation import Imitation
 from ocean_envs.core.series import stood_in
 
 from .foreign import rows_of
@@ -60,7 +59,7 @@ def port_of(env_id: str) -> registry.Registration | None:
     """Ocean's port of another package's id."""
     spec = gym.registry.get(f"Ocean/{env_id.rpartition(':')[2]}")
     entry = spec.kwargs.get("game") if spec else None
-    return entry if entry and entry.imitation() is not Imitation else None
+    return entry if entry and entry.imitation().package else None
 
 
 def ocean_game(env_id: str) -> registry.Registration | None:

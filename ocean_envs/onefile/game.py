@@ -55,15 +55,22 @@ class FileGame(Game[Any]):
 
     @classmethod
     def natural_agents(cls, config: Any) -> int:
-        return cls.max_seats
+        exact = cls.game_file.names.get("num_seats")
+        return exact(config) if exact else cls.max_seats
 
     @classmethod
     def bots_needed(cls, config: Any, num_agents: int) -> int:
         has_bot = any(name.startswith("bot") for name in cls.game_file.hooks)
-        return cls.game_file.seats[0] - num_agents if has_bot else 0
+        exact = cls.game_file.names.get("num_seats")
+        return (exact(config) if exact else cls.game_file.seats[0]) - num_agents if has_bot else 0
+
+    def seat_teams(self) -> list[int]:
+        together = self.game_file.names.get("cooperative")
+        return [0] * self.num_agents if together else super().seat_teams()
 
     def setup(self) -> None:
-        if self.num_seats < (least := self.game_file.seats[0]):
+        least = self._given("num_seats", self.game_file.seats[0])
+        if self.num_seats < least or self.num_seats != self._given("num_seats", self.num_seats):
             raise ValueError(
                 f"a world of {self.title} needs {least} seats, but num_agents is "
                 f"{self.num_agents} and num_bots is {self.num_bots}"

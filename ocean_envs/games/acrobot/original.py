@@ -5,6 +5,7 @@ from ocean_envs.games.acrobot.rules import LIMITS
 
 
 class Original(Imitation):
+    package = "gymnasium"
     absent = "SCREEN_DIM"
 
     state = Fields("joints.angle1", "joints.angle2", "joints.spin1", "joints.spin2")

@@ -10,6 +10,7 @@ from .env import DT, FALLEN, TRACK_END
 
 
 class Original(Imitation):
+    package = "gymnasium"
     absent = "steps_beyond_terminated screen_width screen_height"
 
     state = Fields("carts.x", "carts.velocity", "carts.angle", "carts.spin")

@@ -19,6 +19,7 @@ class Bound(Fixed):
 
 
 class Original(Imitation):
+    package = "gymnasium"
     absent = "screen_width screen_height"
 
     state = Fields("cars.position", "cars.velocity")

@@ -6,6 +6,7 @@ from .env import MAX_SPIN, MAX_TORQUE
 
 
 class Original(Imitation):
+    package = "gymnasium"
     absent = "screen_dim"
 
     state = Fields("rods.angle", "rods.spin")

@@ -1,0 +1,7 @@
+"""The parameters of OpenSpiel's Hanabi that are no arguments of ours."""
+
+from ocean_envs.core.imitation import Imitation
+
+
+class Original(Imitation):
+    fixed = {"observation_type": "card_knowledge"}  # noqa: RUF012
