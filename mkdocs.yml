@@ -20,6 +20,7 @@ nav:
       - Go: games/go.md
       - Microgrid: games/microgrid.md
       - Lander: games/lander.md
+      - Meadow: games/meadow.md
   - Standard benchmarks:
       - The ports: ports.md
       - Rooms (MiniGrid): games/rooms.md
@@ -29,6 +30,11 @@ nav:
       - Pendulum: games/pendulum.md
       - Acrobot: games/acrobot.md
       - MountainCar: games/mountaincar.md
+      - Overcooked: games/overcooked.md
+      - SMAX: games/smax.md
+      - Hanabi: games/hanabi.md
+      - POPGym: games/popgym.md
+      - Highway: games/highway.md
   - Using them:
       - The APIs: api.md
       - Trained players: trained.md
@@ -55,6 +61,7 @@ nav:
           - Survival: cookbook/survival.md
           - Connect Four: cookbook/connectfour.md
           - Go: cookbook/go.md
+          - Meadow: cookbook/meadow.md
       - Writing a game: writing-a-game.md
       - A game in one file: rules.md
       - Games in Cython: cython.md

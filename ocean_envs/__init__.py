@@ -45,6 +45,7 @@ register(
 register("Ocean/Go-v0", "ocean_envs.games.go.env:Go", max_episode_steps=5000)
 register("Ocean/Microgrid-v0", "ocean_envs.games.microgrid.env:Microgrid", max_episode_steps=-1)
 register("Ocean/Lander-v0", "ocean_envs.games.lander.env:Lander", max_episode_steps=600)
+register("Ocean/Meadow-v0", "ocean_envs.games.meadow.env:Meadow", max_episode_steps=-1)
 register_family("ocean_envs.games.rooms.env:Rooms")
 register_family("ocean_envs.games.foraging.env:Foraging")
 register_family("ocean_envs.games.warehouse.env:Warehouse")

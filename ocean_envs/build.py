@@ -227,7 +227,7 @@ def _flags(sanitize: bool, hot: bool = True) -> dict[str, Any]:
         flags = ["/O2", "/fp:precise"]
     else:
         # A fused multiply-add rounds differently, so trajectories would depend on the processor.
-        flags = ["-ffp-contract=off", "-fno-math-errno", "-Wno-unused-function"]
+        flags = ["-ffp-contract=off", "-fno-math-errno", "-Wno-unused"]
         flags += ["-fno-trapping-math", "-fopenmp-simd"]  # for lanes.pxi. They change no result
         flags += (
             ["-O1", "-g", "-fno-wrapv", *link] if sanitize else ["-O3" if hot else "-O1", "-g0"]

@@ -20,7 +20,7 @@ def argument_table(entry: registry.Registration) -> str:
     lines = ["| argument | default | meaning | allowed | `configure` |", "|---|---|---|---|---|"]
     for argument in (each for each in entry.arguments() if each not in READING):
         default = repr(argument.default).replace("'", '"')
-        live = "yes" if argument.name in (changeable or ()) else "no"
+        live = "yes" if argument.name in {*(changeable or ())} - {*simulation.game.fixed} else "no"
         cells = (f"`{argument.name}`", f"`{default}`", argument.help, argument.accepts, live)
         lines.append(f"| {' | '.join(cells)} |")
     return "\n" + "\n".join(lines) + "\n\n"

@@ -102,7 +102,8 @@ cdef class Batch:
     cdef bint _has_state, _keeps_final_states
     cdef uint8_t[:, ::1] _final_states
     # For step/seats.pxi.
-    cdef bint _varied, _has_turns, _has_roles, _ends_together, _rules_mask, _holds_bots
+    cdef bint _varied, _has_turns, _has_roles, _rules_mask, _holds_bots
+    cdef int _restart_at        # a world restarts when this many of its learners have ended
     cdef int _num_parts, _mask_size
     cdef const int32_t[::1] _choices            # of each part of an action
     cdef const int32_t[:, ::1] _own_choices     # the same, by seat

@@ -48,6 +48,8 @@ class Game(Generic[ConfigT]):
     takes_turns: bool = False
     #: Whether a world has one episode for all its seats, as a board game has.
     rows_end_together: bool = False
+    #: Whether autoreset spawns into the running world even when all its learners have ended.
+    world_goes_on: bool = False
     #: The steps after which the rules themselves truncate, whatever ``max_episode_steps`` allows.
     time_limit: int | None = None
     #: Whether one team has the easier task, so that a match compares two players in the same seats.
@@ -63,6 +65,8 @@ class Game(Generic[ConfigT]):
     play_defaults: ClassVar[Mapping[str, Any]] = {}
     #: Arguments that shape training and not the task: evaluation keeps any value of its own.
     training_aids: ClassVar[Sequence[str]] = ()
+    #: Fields of ``params`` that cannot change once the environment is made.
+    fixed: ClassVar[Sequence[str]] = ()
     #: Arguments that slow training down: it keeps its settings' value if the task's is higher.
     cheaper_when_less: ClassVar[Sequence[str]] = ()
     #: How a person plays. Set it in :meth:`setup` if it depends on the arguments. By default,

@@ -24,7 +24,7 @@ from ocean_envs.training.runs.data import with_data_from, with_data_read, write_
 from ocean_envs.training.settings.files import shipped
 
 SUITES = Path(__file__).with_name("suites")
-LATEST = 1
+LATEST = 2
 EVALUATION_SEED = 0  # every policy meets the same worlds, which takes luck out of comparisons
 EVALUATION_ROWS = 256
 STEPS = 4_000_000  # the budget of a task that is in no suite, unless its settings have one
@@ -117,10 +117,12 @@ class ScoredTask:
 
 
 def read_suites(version: int = LATEST) -> tuple[dict[str, ScoredTask], dict[str, list[str]]]:
-    """A version's tasks by name, and the tasks of each of its suites."""
+    """A version's tasks by name, and the tasks of each of its suites. Its file adds to the last."""
+    tasks, suites = read_suites(version - 1) if version > 1 else ({}, {})
     stored = json.loads((SUITES / f"v{version}.json").read_bytes())
-    tasks = {name: ScoredTask(name, **entry) for name, entry in stored["tasks"].items()}
-    return tasks, stored["suites"] | {"all": list(tasks)}
+    tasks |= {name: ScoredTask(name, **entry) for name, entry in stored["tasks"].items()}
+    suites |= {name: suites.get(name, []) + more for name, more in stored["suites"].items()}
+    return tasks, suites | {"all": list(tasks)}
 
 
 def named_tasks() -> dict[str, list[ScoredTask]]:

@@ -50,6 +50,7 @@ class Source(NamedTuple):
 def translated(file: GameFile, shape: Shape, checks: bool) -> Source:
     """The Cython of a game, or a ``RulesError``."""
     module = Module(file, checks)
+    module.fixed = dict(shape.constants)
     batch = _batch(Hooks(module, shape))
     functions: list[tuple[Line, str]] = []
     used = "\n".join(batch)

@@ -240,8 +240,10 @@ class Expressions:
                 problem += "Rules read arguments that are numbers, bools or Literals, never None. "
             self.refuse(node, problem + suggest(name, whole.type._fields).rstrip("."))
         spelled = name if whole.type is Agent else self.module.field(whole.type, name)
-        part = made_of(f"{whole.within(v.ATOM)}.{spelled}", None, whole)
-        part = part.but(frozen=name in whole.type._frozen)
+        code = f"{whole.within(v.ATOM)}.{spelled}"
+        if whole.type is self.module.file.params and name in self.module.fixed:
+            code = literal(self.module.fixed[name]).within(v.ATOM)
+        part = made_of(code, None, whole).but(frozen=name in whole.type._frozen)
         return _part_of(whole, part, whole.type._fields[name][0])
 
     def sequence(self, node: ast.expr) -> Value:

@@ -64,6 +64,8 @@ class Shape(NamedTuple):
     choices: tuple[int, ...]
     observation: Any
     global_state: Any
+    #: The arguments that the file names as ``fixed``, with their values.
+    constants: tuple[tuple[str, Any], ...]
 
     @property
     def bot(self) -> str:
@@ -96,7 +98,7 @@ class GameFile:
             raise RulesError(f"{path.name} has a state_space, so it needs observe_state")
         self.rules = self._reached()
         self.config_class = self._config_class()
-        self.params = self._params()
+        self.params, self.fixed = self._params(), self._fixed()
         #: The shapes for which ``python_form.py`` has adjusted the rules.
         self.adjusted: set[Shape] = set()
         self._structs: dict[Any, Any] = {}
@@ -110,13 +112,14 @@ class GameFile:
         code = "".join(self.text.split("\n")[line - 1 : line]).strip()
         return f"{self.path.name}, line {line}{inside}: {code}"
 
-    def shape(self, seats: int, observations: Any, actions: Any, states: Any) -> Shape:
+    def shape(self, config: Any, seats: int, observations: Any, actions: Any, states: Any) -> Shape:
         choices, action = tuple(choices_of(actions)), int
         if actions.shape:
             item = number_of(np.dtype(np.int32 if choices else np.float32))
             action = array_of(item, actions.shape[0], frozen=True)
         state = None if states is None else self._layout(states)
-        return Shape(seats, action, choices, self._layout(observations), state)
+        constants = tuple((name, getattr(config, name)) for name in self.fixed)
+        return Shape(seats, action, choices, self._layout(observations), state, constants)
 
     def bot(self, shape: Shape) -> str | None:
         """The name of the bot for such actions, if there is one."""
@@ -261,6 +264,17 @@ class GameFile:
             if self.seats[1] > 1:
                 field.metadata = MappingProxyType({**field.metadata, "shared": True})
         return given
+
+    def _fixed(self) -> tuple[str, ...]:
+        plain = [x for x in arguments(self.config_class) if not (x.ranged or x.optional)]
+        numbers = [each.name for each in plain if each.kind in (bool, int, float)]
+        names = self.names.get("fixed", ())
+        if not isinstance(names, tuple | list) or not all(name in numbers for name in names):
+            raise RulesError(
+                f"{self.path.name}: fixed must list arguments that are one number each, of "
+                f"{numbers}, not {describe(names)}"
+            )
+        return tuple(names)
 
     def _params(self) -> Any:
         """The struct of the arguments that the rules read or each episode draws, if any."""

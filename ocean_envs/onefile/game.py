@@ -93,7 +93,7 @@ class FileGame(Game[Any]):
     @functools.cached_property
     def shape(self) -> Shape:
         spaces = self.observation_space, self.action_space, self.state_space
-        return self.game_file.shape(self.num_seats, *spaces)
+        return self.game_file.shape(self.config, self.num_seats, *spaces)
 
     # The rules
 
@@ -198,6 +198,7 @@ def game_of(file: GameFile, name: str, compiled: bool, checks: bool, package: st
         "package": package,
         "_built": {},
         "config_class": file.config_class,
+        "fixed": file.fixed,
         "max_seats": file.seats[1],
         "has_action_mask": "legal_actions" in file.hooks,
         "takes_turns": "turn" in file.hooks,

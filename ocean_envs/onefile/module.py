@@ -63,6 +63,8 @@ class Module:
         self.file, self.checks, self.lenient = file, checks, lenient
         nodes = list(ast.walk(file.tree))
         self.changing = {name for x in nodes if isinstance(x, ast.Global) for name in x.names}
+        #: The arguments that are compiled as constants.
+        self.fixed: dict[str, Any] = {}
         self.structs: list[str] = []
         self.constants: list[str] = []
         self.makers: list[str] = []

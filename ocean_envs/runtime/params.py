@@ -31,12 +31,13 @@ class Params(dict[str, Argument]):
         refuse_unknown(self.entry, changes, also=GENERAL)
         own = {name: changes[name] for name in changes.keys() - GENERAL}
         config = dataclasses.replace(old.config, **own)
+        free = [name for name in self if name not in old.fixed]
         for name in changes:
             same = name in own and getattr(config, name) == getattr(old.config, name)
-            if name not in self and not same:
+            if name not in free and not same:
                 raise ValueError(
                     f"{name} is fixed when the environment is made. "
-                    f"These can change: {', '.join(self) or 'none'}."
+                    f"These can change: {', '.join(free) or 'none'}."
                 )
         game = type(old)(config, old.num_agents, old.num_bots)
         if (game.observation_space, game.action_space) != (old.observation_space, old.action_space):

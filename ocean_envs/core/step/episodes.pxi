@@ -34,7 +34,7 @@ cdef void _refill_seats(Batch batch, int world, int queued, int ended) noexcept 
     """After a step, spawns the `queued` seats (waiting rows and dead bots) and SAME_STEP rows."""
     cdef int seat
     cdef Py_ssize_t row
-    if queued and ended < batch.num_agents and not (ended and batch._ends_together):
+    if queued and ended < batch._restart_at:
         _respawn(batch, world, queued)
     if not ended or batch._autoreset != SAME_STEP:
         return
@@ -48,7 +48,7 @@ cdef void _refill_seats(Batch batch, int world, int queued, int ended) noexcept 
             observe_last(batch, world, seat, row)
             batch._queue[world, queued] = seat
             queued += 1
-    if ended == batch.num_agents or batch._ends_together:
+    if ended >= batch._restart_at:
         _restart(batch, world)
     else:
         _respawn(batch, world, queued)

@@ -79,7 +79,7 @@ cdef inline void _advance(
             rules._rewards[world * learners + seat] = 0
             rules._queue[world, waiting] = seat
             waiting += 1
-    if waiting and (waiting == learners or rules._ends_together) and rules._respawns:
+    if waiting and waiting >= rules._restart_at and rules._respawns:
         _restart(rules, world)
         return
     if waiting:

@@ -38,6 +38,7 @@ class Arguments(Config):
     max_information_tokens: int = arg(8, "for hints", low=1, high=100)
     max_life_tokens: int = arg(3, "the misplays that lose the game", low=1, high=100)
     random_start_player: bool = arg(False, "whether anyone may begin, and not only the first")
+    forfeit: float = arg(1.0, "the share of the score that losing takes back", low=0, high=1)
 
     def check(self) -> None:
         if self.players * hand_size(self) > deck_size(self):
@@ -124,6 +125,8 @@ def num_seats(args: Arguments) -> int:
 
 seats = (2, MOST)
 cooperative = True
+fixed = ("players", "colors", "ranks", "hand_size", "max_information_tokens", "max_life_tokens")
+training_aids = ("forfeit",)
 
 
 def reset(state: State, rng: Rng, args: Arguments) -> None:
@@ -206,7 +209,7 @@ def step(state: State, seat: int, action: int, agents: Array[Agent], args: Argum
         draw(state, hand, args)
     state.to_move = (seat + 1) % args.players
     for agent in agents:
-        agent.reward += score - before
+        agent.reward += (score - before) * (1.0 if state.lives else args.forfeit)
         agent.score, agent.terminated = score, over
 
 

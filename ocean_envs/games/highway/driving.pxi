@@ -74,6 +74,8 @@ cdef inline void choose_accelerations(Road* road) noexcept nogil:
     cdef Car* car
     for lane in range(road.num_lanes):
         ahead[lane] = -1
+    for i in range(road.num_cars):  # on its own, since the processor can then overlap the cars
+        road.motions[i].acceleration = on_free_road(road, &road.cars[i], road.cars[i].eagerness)
     for place in range(road.num_cars - 1, -1, -1):
         i = road.order[place]
         car = &road.cars[i]
@@ -83,7 +85,7 @@ cdef inline void choose_accelerations(Road* road) noexcept nogil:
             braking = braking_for(road, i, ahead[car.lane])
             if car.target_lane != car.lane:
                 braking = max(braking, braking_for(road, i, ahead[car.target_lane]))
-            road.motions[i].acceleration = clip(on_free_road(road, car, car.eagerness) - braking, HARDEST)
+            road.motions[i].acceleration = clip(road.motions[i].acceleration - braking, HARDEST)
         else:
             road.motions[i].acceleration = (car.target_speed - car.speed) * (1 / SPEED_LAG)
         if road.motions[i].lanes == <uint32_t> 1 << car.lane:

@@ -34,7 +34,8 @@ def read_layout(layout: str) -> tuple[NDArray[np.uint8], list[int]]:
     if layout in CLASSIC:
         rows = CLASSIC[layout].split()
     else:
-        rows = [row.rstrip() for row in textwrap.dedent(layout).upper().splitlines() if row.strip()]
+        lines = (line.rstrip() for line in layout.upper().splitlines() if line.strip())
+        rows = textwrap.dedent("\n".join(lines)).splitlines()
     if len(rows) < 3:
         raise ValueError(f"layout must be a name, or rows of text. {suggest(layout, CLASSIC)}")
     for number, row in enumerate(rows, 1):
