@@ -19,7 +19,8 @@ from benchmarks.speed_page import markdown_table
 from ocean_envs import policies, registry
 from ocean_envs.cli import run_command
 from ocean_envs.commands import timing
-from ocean_envs.evaluation import evaluate, match
+from ocean_envs.evaluation import evaluate
+from ocean_envs.evaluation.matches import match
 from ocean_envs.evaluation.ratings import margin
 from ocean_envs.evaluation.tables import figure
 from ocean_envs.files import write_whole

@@ -348,3 +348,17 @@ def test_writing_to_the_masks_of_an_info_changes_no_other_and_no_later_one(mode)
             assert (array == theirs[name]).all(), name
             if name.lstrip("/").startswith("_"):
                 array[:] = ~array
+
+
+def test_an_sb3_info_that_is_kept_or_changed_is_never_handed_out_again():
+    envs = ocean_envs.sb3_vec_env("Ocean/Pendulum-v1", 4)
+    envs.reset()
+    actions, kept = np.zeros((4, 1), np.float32), []
+    for _ in range(6):
+        infos = envs.step(actions)[3]
+        assert infos == [{"TimeLimit.truncated": False}] * 4
+        assert not any(info is each for info in infos for each in kept)
+        kept.append(infos[0])
+        infos[1]["mine"], infos[2]["TimeLimit.truncated"] = 1, True
+        infos[3]["renamed"] = infos[3].pop("TimeLimit.truncated")
+        infos.reverse()

@@ -60,10 +60,11 @@ def test_rules_that_ask_for_an_inlined_loop_get_it(game_id):
     envs = gym.make_vec(game_id)
     batch = envs._simulation.batch
     if envs.game.game_file:  # with the binary of the build, and none from the cache
-        assert batch._inlined and type(batch).__module__.startswith("ocean_envs.games.")
+        assert type(batch).__module__.startswith("ocean_envs.games.")
+        assert batch._inlined != envs.game.takes_turns  # the core has the loop for turns
         return
     source = Path(sys.modules[type(batch).__module__].__file__).with_name("rules.pyx")
-    assert batch._inlined == bool(re.search(r"(inlined|lanes)\.pxi", source.read_text("utf-8")))
+    assert batch._inlined == bool(re.search(r"(inlined|lanes|rules)\.pxi", source.read_text("utf-8")))
 
 
 def test_closing_frees_the_state_at_once(game_id):

@@ -32,6 +32,7 @@ resource.setrlimit(resource.RLIMIT_AS, (in_use + 300 * 2**20,) * 2)
 # Whatever allocated before the limit was checked would die of the cap instead.
 REFUSED = """
 largest = {a.name: a.high for a in arguments(game.config_class) if a.kind is int}
+largest = {k: v for k, v in largest.items() if k not in game.fixed}  # each would be compiled
 cases = [{}, {"num_agents": game.max_seats}, {"num_bots": game.max_seats - 1}, largest]
 for case in [*cases, *({name: value} for name, value in largest.items())]:
     for rows in (case.get("num_agents", 1), MAX_SEATS // 4):
@@ -68,7 +69,7 @@ def test_the_largest_sizes_are_refused_under_a_memory_cap(game_id):
 @linux_only
 @pytest.mark.parametrize("game_id", GAME_IDS)
 def test_running_out_of_memory_within_the_limit_is_survived(game_id):
-    assert run_capped(game_id, EXHAUSTED, 1000) == "alive\n"
+    assert run_capped(game_id, EXHAUSTED, 10_000) == "alive\n"
 
 
 @pytest.mark.parametrize("game_id", GAME_IDS)

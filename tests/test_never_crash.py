@@ -61,8 +61,13 @@ def allowed_values(argument):
 
 
 def game_arguments(game_id, values=allowed_values):
-    declared = arguments(registry.find(game_id).load().config_class)
+    game = registry.find(game_id).load()  # each value of a fixed argument would be compiled
+    declared = [each for each in arguments(game.config_class) if each.name not in game.fixed]
     return st.fixed_dictionaries({}, optional={each.name: values(each) for each in declared})
+
+
+def changeable_in(env):
+    return env.arrays["params"].dtype.names if "params" in env.arrays else ()
 
 
 def play_soundly(envs, steps, seed):
@@ -76,7 +81,7 @@ def play_soundly(envs, steps, seed):
 
 @given(data=st.data(), seats=st.sampled_from([(1, None), (1, None), (2, None), (1, 2), (3, 0)]))
 def test_any_allowed_arguments_play_or_are_refused(game_id, monkeypatch, data, seats):
-    monkeypatch.setenv("OCEAN_MEMORY_LIMIT_GIB", "0.002")
+    monkeypatch.setenv("OCEAN_MEMORY_LIMIT_GIB", "0.004" if "Meadow" in game_id else "0.002")
     chosen = {"bot_playouts": 2} if game_id == "Ocean/Go-v0" else {}
     chosen |= data.draw(game_arguments(game_id)) | {"num_agents": seats[0], "num_bots": seats[1]}
     # What does not fit together is dropped, so that every example gets to play.
@@ -92,7 +97,7 @@ def test_any_allowed_arguments_play_or_are_refused(game_id, monkeypatch, data, s
     assert envs._render_one()
 
     before = envs.snapshot()
-    changeable = envs.arrays["params"].dtype.names
+    changeable = changeable_in(envs)
     changes = data.draw(game_arguments(game_id))
     try:
         envs.configure(**{name: changes[name] for name in changes.keys() & changeable})
@@ -153,9 +158,7 @@ CALLS = {
     "steps": lambda env, junk: env.step(good_action(env)),
     "junk step": lambda env, junk: env.step(junk_action(env, junk)),
     "junk restore": lambda env, junk: env.restore(junk),
-    "junk configure": lambda env, junk: env.configure(
-        **{env.arrays["params"].dtype.names[0]: junk}
-    ),
+    "junk configure": lambda env, junk: env.configure(**{(*changeable_in(env), "obs_type")[0]: junk}),
     "restore": lambda env, junk: env.restore(env.snapshot()),
     "junk copy_worlds": lambda env, junk: env.copy_worlds(junk, 0),
     "junk targets": lambda env, junk: env.copy_worlds(0, junk, copy.deepcopy(env)),

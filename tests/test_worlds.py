@@ -137,10 +137,10 @@ def test_a_world_that_arrives_on_a_bots_turn_is_played_on_to_the_learners(id, wa
     over = lone.arrays["agents"]["terminated"][:, 0] != 0
     assert (info["acting"] | over).all() and not over.all()
     before, outcomes = lone.snapshot(), []
-    for action in (0, 1):
+    for actions in np.argsort(-info["action_mask"], 1, kind="stable").T[:2]:  # two legal ones
         lone.restore(before)
         assert lone.snapshot() == before
-        lone.step([action] * 6)
+        lone.step(actions)
         outcomes.append(worlds_of(lone))
     assert [not same(*pair) for pair in zip(*outcomes, strict=True)] == (~over).tolist()
 

@@ -15,7 +15,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
 from ocean_envs.adapters.observations import row_of
 from ocean_envs.adapters.rows import Rows
-from ocean_envs.adapters.steps import sb3_infos
+from ocean_envs.adapters.steps import Sb3Infos
 from ocean_envs.adapters.view import check_options
 from ocean_envs.core.batch import Autoreset
 from ocean_envs.runtime.calls import IN_FLIGHT, exclusive
@@ -76,7 +76,7 @@ class OceanVecEnv(Rows, VecEnv):
         rows = self._simulation.num_rows
         VecEnv.__init__(self, rows, in_floats(self._row_space), self.game.action_space)
         self.metadata = metadata
-        self._started = time.time()
+        self._started, self._infos = time.time(), Sb3Infos(rows)
 
     @exclusive
     def reset(self) -> Array:
@@ -172,15 +172,9 @@ class OceanVecEnv(Rows, VecEnv):
     def _results(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
         engine = self._simulation.engine
         outputs = engine.outputs
-        rows, columns = outputs["ended"].nonzero()[0], {}
-        if len(rows):
-            for name, values in engine.endings.items():
-                columns[name] = [*values[rows]] if name in engine.reports else values[rows].tolist()
-            last = self._last_observations(outputs["final_obs"].take(rows, 0))
-            columns["terminal_observation"] = [*last]
-            columns["TimeLimit.truncated"] = (~outputs["terminated"][rows]).tolist()
-        seconds = round(time.time() - self._started, 6)
-        infos = self._with_masks(sb3_infos(self.num_envs, rows, columns, seconds))
+        rows = outputs["ended"].nonzero()[0]
+        last = self._last_observations(outputs["final_obs"].take(rows, 0)) if len(rows) else ()
+        infos = self._with_masks(self._infos.of_step(engine, last, time.time() - self._started))
         if self.game.has_action_mask:
             for row in rows.tolist():
                 self.reset_infos[row] = {"action_mask": infos[row]["action_mask"]}

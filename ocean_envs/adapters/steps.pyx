@@ -4,9 +4,13 @@ Whatever is unusual goes to `Simulation.step`, which converts it or says what is
 """
 
 cimport cython
+from cpython.dict cimport PyDict_Next
+from cpython.list cimport PyList_GET_ITEM
+from cpython.object cimport PyObject
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memchr, memcpy
 
+from ocean_envs.core.batch cimport _address
 from ocean_envs.runtime.calls cimport Calls
 
 import numpy as np
@@ -167,16 +171,62 @@ def turn_info(env):
     return filled({}, steps_of(env._simulation, "reset").turn)
 
 
-def sb3_infos(Py_ssize_t count, const int64_t[::1] ended, dict columns, seconds):
-    """A dict for each row. `columns` has a list by name, with an entry for each `ended` row."""
-    cdef dict info, running = {"TimeLimit.truncated": False}
-    cdef list infos = [running.copy() for _ in range(count)]
-    cdef list values
-    cdef Py_ssize_t i
-    for name, values in columns.items():
-        for i in range(ended.shape[0]):
-            (<dict> infos[ended[i]])[name] = values[i]
-    for i in range(ended.shape[0]):
-        info = infos[ended[i]]
-        info["episode"] = {"r": info["episode_return"], "l": info["episode_length"], "t": seconds}
-    return infos
+cdef extern from "Python.h":
+    Py_ssize_t holders_of "Py_REFCNT"(PyObject* item)
+
+cdef str CUT_SHORT = "TimeLimit.truncated"
+
+
+@cython.final
+cdef class Sb3Infos:
+    """A dict for each row. Making them costs more than a step, so those that came back are reused.
+
+    One is reused only if nothing else holds it, and it is as it was made.
+    """
+
+    cdef list older, newer  # a caller still holds the last step's while it takes the next
+
+    def __init__(self, Py_ssize_t rows):
+        self.older, self.newer = [None] * rows, [None] * rows
+
+    def __reduce__(self):
+        return Sb3Infos, (len(self.older),)
+
+    def of_step(self, engine, last_observations, seconds):
+        """`last_observations` has one for each row that has ended, in their order."""
+        cdef list infos = self.older
+        cdef dict outputs = engine.outputs, reports = engine.reports, info
+        cdef const uint8_t* ended = <uint8_t*> _address(outputs["ended"])
+        cdef const uint8_t* terminated = <uint8_t*> _address(outputs["terminated"])
+        cdef const double* returns = <double*> _address(outputs["episode_return"])
+        cdef const double* scores = <double*> _address(outputs["score"])
+        cdef const int64_t* lengths = <int64_t*> _address(outputs["episode_length"])
+        cdef Py_ssize_t row
+        self.older, self.newer, last = self.newer, infos, iter(last_observations)
+        for row in range(len(infos)):
+            if not ended[row]:
+                if not is_spare(PyList_GET_ITEM(infos, row)):
+                    infos[row] = {CUT_SHORT: False}
+                continue
+            total, length = <object> returns[row], <object> lengths[row]
+            infos[row] = info = {
+                CUT_SHORT: not terminated[row],
+                "episode_return": total,
+                "episode_length": length,
+                "score": scores[row],
+                "terminal_observation": next(last),
+                "episode": {"r": total, "l": length, "t": seconds},
+            }
+            for name, values in reports.items():
+                info[name] = values[row].copy()
+        return infos[:]
+
+
+cdef inline bint is_spare(PyObject* info) noexcept:
+    cdef PyObject* key
+    cdef PyObject* value
+    cdef Py_ssize_t place = 0
+    if holders_of(info) != 1 or info == <PyObject*> None or len(<dict> info) != 1:
+        return False
+    PyDict_Next(<dict> info, &place, &key, &value)
+    return key == <PyObject*> CUT_SHORT and value == <PyObject*> False

@@ -63,10 +63,11 @@ def _agrees(ours: dict[str, Any], theirs: dict[str, Any]) -> bool:
 
 
 def _allow_ported_bounds(subject: Subject) -> None:
-    """A port cannot take advice on its bounds, which are the original's."""
+    """A port cannot take advice on its spaces, which are the original's."""
     if subject.game.ported_bounds:
         advice = "(?s).*(symmetric and normalized|observation space .* is -?infinity)"
         warnings.filterwarnings("ignore", advice)
+        warnings.filterwarnings("ignore", ".*(array is all zeros|contains negative numbers)")
 
 
 def _gymnasium(subject: Subject) -> bool:

@@ -103,7 +103,8 @@ cdef class Batch:
     cdef uint8_t[:, ::1] _final_states
     # For step/seats.pxi.
     cdef bint _varied, _has_turns, _has_roles, _rules_mask, _holds_bots
-    cdef int _restart_at        # a world restarts when this many of its learners have ended
+    cdef int _restart_at        # a world restarts when this many of its learners have ended,
+    cdef bint _goes_on          # unless this has them spawn into it
     cdef int _num_parts, _mask_size
     cdef const int32_t[::1] _choices            # of each part of an action
     cdef const int32_t[:, ::1] _own_choices     # the same, by seat

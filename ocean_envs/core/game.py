@@ -48,7 +48,7 @@ class Game(Generic[ConfigT]):
     takes_turns: bool = False
     #: Whether a world has one episode for all its seats, as a board game has.
     rows_end_together: bool = False
-    #: Whether autoreset spawns into the running world even when all its learners have ended.
+    #: Whether new episodes begin in the running world, unless ``reset`` gets a seed or a state.
     world_goes_on: bool = False
     #: The steps after which the rules themselves truncate, whatever ``max_episode_steps`` allows.
     time_limit: int | None = None

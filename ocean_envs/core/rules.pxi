@@ -1,5 +1,5 @@
-# The end of the Cython that is made from a game in one file: inlined.pxi for a class `Rules` whose
-# worlds have `SEATS` seats. Knowing that number, it compiles the loop fewer times.
+# In place of inlined.pxi, which compiles the loop for several numbers of seats. This does so once,
+# for the constant `SEATS`, or for any number if that is 0. A game in one file ends with it.
 
 from ocean_envs.core.batch cimport (
     Agent, Batch, _clear_outputs, _clear_seats, _end_episode, _move_varied, _refill_seats,
@@ -13,13 +13,13 @@ include "step/loop.pxi"
 
 
 cdef _flat_void _step_seats(Batch batch, int first, int last, bint observe) noexcept nogil:
-    _clear_outputs(batch, first * batch.num_agents, last * batch.num_agents)
-    if SEATS == 1 and observe:
-        _advance_all(<Rules> batch, first, last, True, 1, 1)
-    else:
-        _advance_all(<Rules> batch, first, last, observe, batch.num_agents, SEATS)
+    cdef int learners = 1 if SEATS == 1 else batch.num_agents
+    _clear_outputs(batch, first * learners, last * learners)
+    _advance_all(<Rules> batch, first, last, observe, learners, SEATS or batch.num_seats)
 
 
 def _inlined_loop(Rules rules not None):
     """`Batch` looks for this in the module of its class."""
+    if SEATS and rules.num_seats != SEATS:
+        raise TypeError(f"this loop is for {SEATS} seats")
     return <size_t> _step_seats

@@ -1,6 +1,9 @@
 # Between one world's arrays and PettingZoo's dicts, where Python's loops would outlast the step.
 # `playing` gives the seat of each agent whose episode goes on. It is part of engine.pyx.
 
+from cpython.long cimport PyLong_AsLongAndOverflow
+from cpython.sequence cimport PySequence_GetItem
+
 cdef object integer = np.integer
 
 cdef enum:
@@ -11,7 +14,8 @@ cdef enum:
 def take_named_actions(Engine engine not None, actions, dict playing not None):
     """Stores a plain dict of valid discrete actions. False for anything else, wrong or not."""
     cdef Batch batch = engine.batch
-    cdef int seat
+    cdef int seat, overflow
+    cdef long chosen
     if type(actions) is not dict or len(actions) != len(playing):
         return False
     if batch._num_controls or batch._num_parts or batch._has_roles:
@@ -20,11 +24,14 @@ def take_named_actions(Engine engine not None, actions, dict playing not None):
         batch.actions[0, seat] = 0
     for name, seat in playing.items():
         action = (<dict> actions).get(name)
-        if isinstance(action, integer) and action.dtype.kind != "m":
+        if type(action) is not int and isinstance(action, integer) and action.dtype.kind != "m":
             action = int(action)
-        if type(action) is not int or not 0 <= action < batch._num_actions:
+        if type(action) is not int:
             return False
-        batch.actions[0, seat] = action
+        chosen = PyLong_AsLongAndOverflow(action, &overflow)   # -1 if it is too large
+        if not 0 <= chosen < batch._num_actions:
+            return False
+        batch.actions[0, seat] = chosen
     return True
 
 
@@ -40,15 +47,17 @@ cpdef dict info_of(Engine engine, int seat, bint ended):
 def named_results(Engine engine not None, dict playing not None):
     """The five dicts of a step. Agents whose episodes it ended leave `playing`."""
     cdef Batch batch = engine.batch
-    cdef dict observations = playing.copy(), rewards = playing.copy(), infos = playing.copy()
-    cdef dict terminated = dict.fromkeys(playing, False), truncated = terminated.copy()
+    # Copying a dict is quick, unless entries were deleted from it, as they are from `playing`.
+    cdef dict terminated = dict.fromkeys(playing, False), rewards = dict.fromkeys(playing, 0.0)
+    cdef dict observations = rewards.copy(), infos = rewards.copy(), truncated = terminated.copy()
     cdef bint copy = (batch.num_agents - len(playing)) * batch._observation_size > MOST_WASTED
     cdef Py_ssize_t seat, place = 0
     cdef list ended = []
     rows = batch._observations[list(playing.values())] if copy else batch._observations
     for name, seat in playing.items():
-        observations[name] = rows[place if copy else seat]
-        rewards[name] = batch._rewards[seat]
+        observations[name] = PySequence_GetItem(rows, place if copy else seat)
+        if batch._rewards[seat]:
+            rewards[name] = batch._rewards[seat]
         infos[name] = info_of(engine, seat, batch._ended[seat])
         if batch._ended[seat]:
             terminated[name] = <bint> batch._terminated[seat]

@@ -63,6 +63,10 @@ cdef class Engine:
         batch._draws = np.frombuffer(joined, dtype_of(<Draw[:1]> LAYOUT))
         batch._num_draws, batch._variants = len(tables[0]) // sizeof(Draw), variants
 
+    def go_on(self, bint flag):
+        """Whether a world that would restart keeps running, with its learners spawned anew."""
+        self.batch._goes_on = flag
+
     def reset(self, const uint8_t[:, ::1] chosen, bint holding_bots=False):
         """Starts a new episode in each chosen row. Bots that are held wait for `open_play`."""
         cdef Batch batch = self.batch

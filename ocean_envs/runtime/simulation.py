@@ -127,8 +127,9 @@ class Simulation:
 
     def begin(self, seed: Any, chosen: NDArray[np.bool_], holding_bots: bool = False) -> bool:
         """The middle of ``reset``. The caller is ``alone``, and goes on to ``resume``."""
-        self.calls.phase = NEW
+        running, self.calls.phase = self.calls.phase == READY, NEW
         seeded = self.streams.begin(seed, np.asarray(chosen.any(axis=1)))
+        self.engine.go_on(self.game.world_goes_on and running and not (seeded or holding_bots))
         self.engine.reset(chosen.view(np.uint8), holding_bots)  # Ctrl-C can stop it half-way
         self._raise_hook_error()
         return seeded
@@ -136,6 +137,7 @@ class Simulation:
     def resume(self) -> None:
         """Observes a state that is whole again."""
         self.calls.phase = READY
+        self.engine.go_on(self.game.world_goes_on)
         if self.plan.copy:
             self.engine.renew_observations()
         self.engine.observe()

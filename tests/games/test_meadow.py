@@ -45,7 +45,12 @@ def test_energy_is_conserved_and_every_state_is_valid(seed):
 def test_the_world_goes_on_when_its_only_learner_dies(mode):
     envs = meadow(lifespan=5, autoreset_mode=mode)
     assert sum(envs.step([0])[2][0] for _ in range(30)) >= 5
-    assert envs.arrays["ledger"]["step"] == 30
+    steps = envs.arrays["ledger"]["step"][0]
+    assert steps == {"SameStep": 30, "NextStep": 25}[mode]  # a reset takes the place of a step
+    envs.reset()
+    assert envs.arrays["ledger"]["step"] == steps
+    envs.reset(seed=1)
+    assert envs.arrays["ledger"]["step"] == 0
 
 
 def test_with_the_pool_full_parents_wait_and_keep_their_energy():
@@ -129,5 +134,5 @@ def test_the_example_draws_a_tree_whose_branches_start_at_births(tmp_path):
 
 
 def test_trajectories_are_pinned():
-    assert trajectory_hash(ID) == "e49451b82c48b9c9"
-    assert trajectory_hash(ID, num_agents=5, kind="hunter", founders="evolved") == "a0ad0aa17b080639"
+    assert trajectory_hash(ID) == "1a54c0e945d5f770"
+    assert trajectory_hash(ID, num_agents=5, kind="hunter", founders="evolved") == "d5199d2330f910ce"

@@ -4,7 +4,10 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
+import ocean_envs
 from ocean_envs import registry
+from ocean_envs.games.hanabi import env as hanabi
+from tests.support import scripted_actions
 
 KITCHEN = "WWPWWW\nOA..AO\nWBWWXW"
 
@@ -52,3 +55,15 @@ def test_hanabis_sizes_are_fixed_and_its_forfeit_leaves_the_score():
     envs.reset(seed=0, options={"state": {"state.fireworks": [[2, 2, 0, 0, 0]]}})
     _, rewards, terminated, _, info = envs.step([0, 0])  # a discard with all tokens is illegal
     assert rewards.tolist() == [-1, -1] and terminated.all() and not info["score"].any()
+
+
+@pytest.mark.parametrize("sizes", [(5, 5, 5, 5), (2, 1, 2, 1), (3, 4, 3, 2)])
+def test_hanabi_plays_soundly_at_other_sizes_under_pythons_checks(sizes):
+    game = ocean_envs.register_file(hanabi.__file__, compiled=False)
+    given = dict(zip(("num_players", "colors", "ranks", "hand_size"), sizes, strict=True))
+    envs, stream = gym.make_vec(game, 1, **given), [0]
+    envs.reset(seed=0)
+    for _ in range(30):
+        assert envs.step(scripted_actions(envs, stream))[0] in envs.observation_space
+    envs.restore(envs.snapshot())
+    del registry._games[game], gym.registry[game]

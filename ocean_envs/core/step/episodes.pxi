@@ -67,6 +67,11 @@ cdef inline void take_out(Batch batch, int world, int seat) noexcept nogil:
 
 cdef void _restart(Batch batch, int world) noexcept nogil:
     cdef int seat
+    if batch._goes_on:
+        for seat in range(batch.num_agents):
+            batch._queue[world, seat] = seat
+        _respawn(batch, world, batch.num_agents)
+        return
     memset(&batch.agents[world, 0], 0, batch.num_seats * sizeof(Agent))
     for seat in range(batch.num_seats):
         draw_params(batch, world, seat, seat == 0)

@@ -20,6 +20,7 @@ cdef extern from *:
 cdef enum:
     _LOOK_AHEAD = 4  # how many seats or worlds early a game may prefetch
     _BLOCK = 32      # worlds that go through lanes together, and still fit the nearest cache
+    _IS_INLINED = 1 - _MAY_HAVE_LANES
 
 
 cdef _flat_void _step_worlds(Batch batch, int first, int last, bint observe) noexcept nogil:
@@ -27,9 +28,9 @@ cdef _flat_void _step_worlds(Batch batch, int first, int last, bint observe) noe
     # The same call each time: given constants, the compiler drops the loops over seats.
     if observe and batch.num_seats == 1:
         _advance_all(<Rules> batch, first, last, True, 1, 1)
-    elif observe and batch.num_seats == 2 and batch.num_agents == 1:
+    elif _IS_INLINED and observe and batch.num_seats == 2 and batch.num_agents == 1:
         _advance_all(<Rules> batch, first, last, True, 1, 2)
-    elif observe and batch.num_seats == 2:
+    elif _IS_INLINED and observe and batch.num_seats == 2:
         _advance_all(<Rules> batch, first, last, True, 2, 2)
     else:
         _advance_all(<Rules> batch, first, last, observe, batch.num_agents, batch.num_seats)

@@ -161,7 +161,7 @@ cdef read_spaces(Batch batch, game):
     else:
         batch._num_actions = space.n
     batch._has_turns, batch._has_roles = game.takes_turns, game.seat_spaces is not None
-    batch._restart_at = 1 if game.rows_end_together else game.num_agents + game.world_goes_on
+    batch._restart_at = 1 if game.rows_end_together else game.num_agents
     batch._varied = batch._has_turns or batch._has_roles or batch._num_parts
     if not batch._has_roles:
         return

@@ -128,4 +128,6 @@ include "bot.pxi"
 
 # Compiles the core's loop together with these rules, which is faster.
 ctypedef Game2048Rules Rules
-include "ocean_envs/core/inlined.pxi"
+cdef enum:
+    SEATS = 1
+include "ocean_envs/core/rules.pxi"

@@ -31,7 +31,7 @@ class Move(IntEnum):  # in the order of an observation
 
 
 class Arguments(Config):
-    players: int = arg(2, "learners and bots together", low=2, high=MOST)
+    num_players: int = arg(2, "learners and bots together", low=2, high=MOST)
     colors: int = arg(5, "fireworks", low=1, high=MOST)
     ranks: int = arg(5, "cards in a firework", low=2, high=MOST)
     hand_size: int = arg(0, "0 is 5 cards, or 4 for four players or more", low=0, high=MOST)
@@ -41,7 +41,7 @@ class Arguments(Config):
     forfeit: float = arg(1.0, "the share of the score that losing takes back", low=0, high=1)
 
     def check(self) -> None:
-        if self.players * hand_size(self) > deck_size(self):
+        if self.num_players * hand_size(self) > deck_size(self):
             raise ValueError(f"a deck of {deck_size(self)} cards cannot fill these players' hands")
 
 
@@ -90,7 +90,7 @@ class State(Struct):
 
 
 def hand_size(args: Arguments) -> int:
-    return args.hand_size if args.hand_size else 5 if args.players < 4 else 4
+    return args.hand_size if args.hand_size else 5 if args.num_players < 4 else 4
 
 
 def copies_of(rank: int, args: Arguments) -> int:
@@ -102,10 +102,10 @@ def deck_size(args: Arguments) -> int:
 
 
 def observation_space(args: Arguments) -> spaces.Box:
-    kinds, held = args.colors * args.ranks, args.players * hand_size(args)
-    hands = (held - hand_size(args)) * kinds + args.players
+    kinds, held = args.colors * args.ranks, args.num_players * hand_size(args)
+    hands = (held - hand_size(args)) * kinds + args.num_players
     board = deck_size(args) - held + kinds + args.max_information_tokens + args.max_life_tokens
-    last = 2 * args.players + 4 + args.colors + args.ranks + 2 * hand_size(args) + kinds + 2
+    last = 2 * args.num_players + 4 + args.colors + args.ranks + 2 * hand_size(args) + kinds + 2
     knowledge = held * (kinds + args.colors + args.ranks)
     return spaces.Box(0, 1, (hands + board + deck_size(args) + last + knowledge,), np.int8)
 
@@ -116,16 +116,16 @@ def state_space(args: Arguments) -> spaces.Box:
 
 
 def action_space(args: Arguments) -> spaces.Discrete:
-    return spaces.Discrete(2 * hand_size(args) + (args.players - 1) * (args.colors + args.ranks))
+    return spaces.Discrete(2 * hand_size(args) + (args.num_players - 1) * (args.colors + args.ranks))
 
 
 def num_seats(args: Arguments) -> int:
-    return args.players
+    return args.num_players
 
 
 seats = (2, MOST)
 cooperative = True
-fixed = ("players", "colors", "ranks", "hand_size", "max_information_tokens", "max_life_tokens")
+fixed = ("num_players", "colors", "ranks", "hand_size", "max_information_tokens", "max_life_tokens")
 training_aids = ("forfeit",)
 
 
@@ -137,12 +137,12 @@ def reset(state: State, rng: Rng, args: Arguments) -> None:
                 state.deck[state.cards_left] = state.deck[place]
                 state.deck[place] = Card(color=color, rank=rank)
                 state.cards_left += 1
-    for player in range(args.players):
+    for player in range(args.num_players):
         for _ in range(hand_size(args)):
             draw(state, state.hands[player], args)
     state.tokens, state.lives = args.max_information_tokens, args.max_life_tokens
-    state.last_turns, state.last.move = args.players, Move.NONE
-    state.to_move = below(rng, args.players) if args.random_start_player else 0
+    state.last_turns, state.last.move = args.num_players, Move.NONE
+    state.to_move = below(rng, args.num_players) if args.random_start_player else 0
 
 
 def draw(state: State, hand: Hand, args: Arguments) -> None:
@@ -159,14 +159,14 @@ def turn(state: State) -> int:
 
 def meaning(action: int, seat: int, args: Arguments) -> tuple[int, int, int]:
     """The move, whose hand it is about, and its card's place or its hint's value."""
-    size, color_hints = hand_size(args), (args.players - 1) * args.colors
+    size, color_hints = hand_size(args), (args.num_players - 1) * args.colors
     if action < 2 * size:
         return (Move.DISCARD if action < size else Move.PLAY), seat, action % size
     if action < 2 * size + color_hints:
         offset, color = divmod(action - 2 * size, args.colors)
-        return Move.COLOR_HINT, (seat + 1 + offset) % args.players, color
+        return Move.COLOR_HINT, (seat + 1 + offset) % args.num_players, color
     offset, rank = divmod(action - 2 * size - color_hints, args.ranks)
-    return Move.RANK_HINT, (seat + 1 + offset) % args.players, rank
+    return Move.RANK_HINT, (seat + 1 + offset) % args.num_players, rank
 
 
 def hint_action(move: int, offset: int, value: int, args: Arguments) -> int:
@@ -174,7 +174,7 @@ def hint_action(move: int, offset: int, value: int, args: Arguments) -> int:
     if move == Move.COLOR_HINT:
         return 2 * hand_size(args) + (offset - 1) * args.colors + value
     return (
-        2 * hand_size(args) + (args.players - 1) * args.colors + (offset - 1) * args.ranks + value
+        2 * hand_size(args) + (args.num_players - 1) * args.colors + (offset - 1) * args.ranks + value
     )
 
 
@@ -207,7 +207,7 @@ def step(state: State, seat: int, action: int, agents: Array[Agent], args: Argum
     over = state.lives == 0 or state.last_turns == 0 or score == args.colors * args.ranks
     if not over and state.cards_left and hand.size < hand_size(args):
         draw(state, hand, args)
-    state.to_move = (seat + 1) % args.players
+    state.to_move = (seat + 1) % args.num_players
     for agent in agents:
         agent.reward += (score - before) * (1.0 if state.lives else args.forfeit)
         agent.score, agent.terminated = score, over
@@ -253,8 +253,8 @@ def legal_actions(state: State, seat: int, mask: Array[int8], args: Arguments) -
     size = hand_size(args)
     for place in range(state.hands[seat].size):
         mask[place], mask[size + place] = state.tokens < args.max_information_tokens, 1
-    for offset in range(1, args.players if state.tokens else 0):
-        hand = state.hands[(seat + offset) % args.players]
+    for offset in range(1, args.num_players if state.tokens else 0):
+        hand = state.hands[(seat + offset) % args.num_players]
         for place in range(hand.size):
             card = hand.cards[place].card
             mask[hint_action(Move.COLOR_HINT, offset, card.color, args)] = 1
@@ -274,12 +274,12 @@ def observe_state(state: State, out: Array[int8], args: Arguments) -> None:
 
 
 def show_table(state: State, seat: int, out: Array[int8], at: int, args: Arguments) -> None:
-    for offset in range(1, args.players):
-        at = show_hand(state.hands[(seat + offset) % args.players], out, at, args)
-    for offset in range(args.players):
-        out[at + offset] = state.hands[(seat + offset) % args.players].size < hand_size(args)
-    most_left = deck_size(args) - args.players * hand_size(args)
-    at = show_count(state.cards_left, most_left, out, at + args.players)
+    for offset in range(1, args.num_players):
+        at = show_hand(state.hands[(seat + offset) % args.num_players], out, at, args)
+    for offset in range(args.num_players):
+        out[at + offset] = state.hands[(seat + offset) % args.num_players].size < hand_size(args)
+    most_left = deck_size(args) - args.num_players * hand_size(args)
+    at = show_count(state.cards_left, most_left, out, at + args.num_players)
     for color in range(args.colors):
         if state.fireworks[color]:
             out[at + state.fireworks[color] - 1] = 1
@@ -290,8 +290,8 @@ def show_table(state: State, seat: int, out: Array[int8], at: int, args: Argumen
         for rank in range(args.ranks):
             at = show_count(state.discards[color][rank], copies_of(rank, args), out, at)
     at = show_last_move(state.last, seat, out, at, args)
-    for offset in range(args.players):
-        at = show_knowledge(state.hands[(seat + offset) % args.players], out, at, args)
+    for offset in range(args.num_players):
+        at = show_knowledge(state.hands[(seat + offset) % args.num_players], out, at, args)
 
 
 def show_count(count: int, most: int, out: Array[int8], at: int) -> int:
@@ -308,15 +308,15 @@ def show_hand(hand: Hand, out: Array[int8], at: int, args: Arguments) -> int:
 
 
 def show_last_move(last: LastMove, seat: int, out: Array[int8], at: int, args: Arguments) -> int:
-    target = at + args.players + 4
-    hint = target + args.players
+    target = at + args.num_players + 4
+    hint = target + args.num_players
     touched = hint + args.colors + args.ranks
     card = touched + 2 * hand_size(args)
     outcome = card + args.colors * args.ranks
     if last.move != Move.NONE:
-        out[at + (last.player - seat) % args.players] = out[at + args.players + last.move] = 1
+        out[at + (last.player - seat) % args.num_players] = out[at + args.num_players + last.move] = 1
     if last.move in (Move.COLOR_HINT, Move.RANK_HINT):
-        out[target + (last.target - seat) % args.players] = 1
+        out[target + (last.target - seat) % args.num_players] = 1
         out[hint + args.colors * (last.move == Move.RANK_HINT) + last.value] = 1
         for place in range(hand_size(args)):
             out[touched + place] = last.touched >> place & 1
@@ -346,8 +346,8 @@ def show_knowledge(hand: Hand, out: Array[int8], at: int, args: Arguments) -> in
 def odds(state: State, seat: int, held: Held, args: Arguments) -> tuple[float, float]:
     """That a card of this player's can be played now, and that it never can."""
     unseen = Array[int, MOST, MOST]()
-    for offset in range(1, args.players):
-        hand = state.hands[(seat + offset) % args.players]
+    for offset in range(1, args.num_players):
+        hand = state.hands[(seat + offset) % args.num_players]
         for place in range(hand.size):
             unseen[hand.cards[place].card.color][hand.cards[place].card.rank] -= 1
     total = playable = spent = 0
@@ -366,8 +366,8 @@ def odds(state: State, seat: int, held: Held, args: Arguments) -> tuple[float, f
 
 def useful_hint(state: State, seat: int, args: Arguments) -> int:
     """What a player has yet to be told of a card that they can play, or -1."""
-    for offset in range(1, args.players):
-        hand = state.hands[(seat + offset) % args.players]
+    for offset in range(1, args.num_players):
+        hand = state.hands[(seat + offset) % args.num_players]
         for place in range(hand.size):
             held = hand.cards[place]
             if state.fireworks[held.card.color] == held.card.rank and not held.rank_told:
@@ -397,7 +397,7 @@ def bot(state: State, seat: int, args: Arguments) -> int:
     if state.tokens < args.max_information_tokens:
         return worst
     return hint_action(
-        Move.RANK_HINT, 1, state.hands[(seat + 1) % args.players].cards[0].card.rank, args
+        Move.RANK_HINT, 1, state.hands[(seat + 1) % args.num_players].cards[0].card.rank, args
     )
 
 
@@ -406,17 +406,17 @@ def bot(state: State, seat: int, args: Arguments) -> int:
 
 def bounds(args: Arguments) -> dict[str, tuple[int, int]]:
     cards = ("deck", "hands.cards.card", "last.card")
-    players = dict.fromkeys(("to_move", "last.player", "last.target"), (0, args.players - 1))
+    players = dict.fromkeys(("to_move", "last.player", "last.target"), (0, args.num_players - 1))
     return players | {
         **{f"{card}.color": (0, args.colors - 1) for card in cards},
         **{f"{card}.rank": (0, args.ranks - 1) for card in cards},
-        "cards_left": (0, deck_size(args) - args.players * hand_size(args)),
+        "cards_left": (0, deck_size(args) - args.num_players * hand_size(args)),
         "hands.size": (0, hand_size(args)),
         "fireworks": (0, args.ranks),
         "discards": (0, MOST_CARDS),
         "tokens": (0, args.max_information_tokens),
         "lives": (0, args.max_life_tokens),
-        "last_turns": (0, args.players),
+        "last_turns": (0, args.num_players),
         "last.value": (0, MOST - 1),
     }
 
@@ -446,8 +446,8 @@ def key_action(held: frozenset[str], args: Arguments) -> int:
 
 def cell_action(x: int, y: int, state: State, seat: int, args: Arguments) -> int | None:
     offset, line = divmod(y, 3)
-    hand = state.hands[(seat + offset) % args.players]
-    if offset >= args.players or line == 2 or x >= hand.size:
+    hand = state.hands[(seat + offset) % args.num_players]
+    if offset >= args.num_players or line == 2 or x >= hand.size:
         return None
     if offset == 0:
         return x if line else hand_size(args) + x
@@ -475,8 +475,8 @@ def _told(last: LastMove) -> str:
 
 def scene(state: State, seat: int, agent: Agent, args: Arguments) -> s.Scene:
     shapes: list[s.Shape] = []
-    for offset in range(args.players):
-        hand = state.hands[(seat + offset) % args.players]
+    for offset in range(args.num_players):
+        hand = state.hands[(seat + offset) % args.num_players]
         for x in range(hand.size):
             held, y = hand.cards[x], 3 * offset
             color, rank = held.card.color, str(held.card.rank + 1)
@@ -493,7 +493,7 @@ def scene(state: State, seat: int, agent: Agent, args: Arguments) -> s.Scene:
             lost = f"{rank + 1}" * state.discards[color][rank]
             shapes.append(s.Text((MOST + 1.5 + color, 1.8 + 0.6 * rank), lost, 0.3, PAINTS[color]))
     return s.Scene(
-        tiles=np.zeros((3 * args.players - 1, MOST + 1 + args.colors), np.uint8),
+        tiles=np.zeros((3 * args.num_players - 1, MOST + 1 + args.colors), np.uint8),
         palette={0: FELT},
         shapes=shapes,
         status=_told(state.last) or "your cards are on top",

@@ -4,7 +4,7 @@ from typing import Any
 
 IDS: dict[str, dict[str, Any]] = {
     "Ocean/Hanabi-Full-v0": {},
-    **{f"Ocean/Hanabi-Full-{players}p-v0": {"players": players} for players in (3, 4, 5)},
+    **{f"Ocean/Hanabi-Full-{players}p-v0": {"num_players": players} for players in (3, 4, 5)},
     "Ocean/Hanabi-Small-v0": {
         "colors": 2,
         "hand_size": 2,

@@ -4,4 +4,5 @@ from ocean_envs.core.imitation import Imitation
 
 
 class Original(Imitation):
+    renamed = {"players": "num_players"}  # noqa: RUF012
     fixed = {"observation_type": "card_knowledge"}  # noqa: RUF012

@@ -103,6 +103,9 @@ class Highway(Game[HighwayConfig]):
     agent_name = "car"
     max_seats = MOST_SEATS
     rows_end_together = ported_bounds = True
+    training_aids = ("collision_reward", "right_lane_reward", "high_speed_reward")
+    training_aids += ("reward_speed_high", "normalize_reward")
+    cheaper_when_less = ("vehicles_count",)
     fps = 3
     keys = Keys(
         [

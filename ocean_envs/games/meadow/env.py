@@ -64,12 +64,12 @@ class MeadowConfig(Config):
     kind: Literal["grazer", "hunter"] = arg("grazer", "of the creatures in seats")
     thickets: float = arg(0.3, "how much of the land hunters cannot enter", low=0, high=1)
     history: int = arg(1024, "the latest births that are kept", low=1, high=2**28)
-    growth: float = _shared(0.03, "the share of cells that may grow in a step")
+    growth: float = _shared(0.024, "the share of cells that may grow in a step")
     seasons: float = _shared(0.8, "the share of growth that midwinter takes")
     year: int = _shared(2000, "steps", 1, 10**9)
     lifespan: int = _shared(1000, "steps", 1, 100_000)
     grazer_upkeep: int = _shared(8, "energy in a step, at rest", 0, 10_000)
-    hunter_upkeep: int = _shared(22, "the same", 0, 10_000)
+    hunter_upkeep: int = _shared(15, "the same", 0, 10_000)
     mutation: float = _shared(0.02, "the share of a network's weights that a birth changes")
     inheritance: bool = arg(True, "if not, the young have random genomes", shared=True)
     young_reward: float = _shared(1.0, "for each of a seat's young", -1000, 1000)
@@ -97,6 +97,7 @@ class Meadow(Game[MeadowConfig]):
     max_seats = 65_536
     world_goes_on = True
     training_aids = ("food_reward",)
+    cheaper_when_less = ("width", "height")
     fps = 8
     keys = Keys([*map(Key, ("up w", "right d", "down s", "left a"), COMPASS)], mode="held")
     play_defaults: ClassVar = {"founders": "evolved"}

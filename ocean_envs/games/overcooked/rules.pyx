@@ -249,4 +249,6 @@ include "bot.pxi"
 
 # Compiles the core's loop together with these rules, which is faster.
 ctypedef OvercookedRules Rules
-include "ocean_envs/core/inlined.pxi"
+cdef enum:
+    SEATS = 2
+include "ocean_envs/core/rules.pxi"

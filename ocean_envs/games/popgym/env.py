@@ -133,8 +133,10 @@ class Popgym(Game[PopgymConfig]):
             self.observation_space = spaces.Box(*np.float32([both.low, both.high]))  # type: ignore
         self.task, self.time_limit = task, config.length if task > Task.HIGHER_LOWER else None
         turning = [Key("left a", "left"), Key("right d", "right")]
+        few = not self.action_space.shape and self.num_choices < 10
+        digits = [Key(str(n + 1), f"choice {n + 1}", n) for n in range(self.num_choices * few)]
         self.keys = (
-            Keys(turning, "held") if task > Task.BANDIT else Keys([], "turns", pointing=True)
+            Keys(turning, "held") if task > Task.BANDIT else Keys(digits, "turns", pointing=True)
         )
 
     def _seen(self, task: Task) -> spaces.Space[Any]:

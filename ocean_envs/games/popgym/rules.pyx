@@ -202,4 +202,6 @@ cdef class PopgymRules(Batch):
 
 # Compiles the core's loop together with these rules, which is faster.
 ctypedef PopgymRules Rules
-include "ocean_envs/core/inlined.pxi"
+cdef enum:
+    SEATS = 1
+include "ocean_envs/core/rules.pxi"

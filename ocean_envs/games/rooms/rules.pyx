@@ -385,4 +385,6 @@ cdef Place place_of(pair) except *:
 
 # Compiles the core's loop together with these rules, which is faster.
 ctypedef RoomsRules Rules
-include "ocean_envs/core/inlined.pxi"
+cdef enum:
+    SEATS = 1
+include "ocean_envs/core/rules.pxi"

@@ -73,7 +73,7 @@ class Smax(Game[SmaxConfig]):
     rules = SmaxRules
     agent_name = "ally"
     max_seats = MOST_UNITS // 2
-    has_action_mask = rows_end_together = True
+    has_action_mask = rows_end_together = ported_bounds = True
     fps = 3
     keys = Keys([*map(Key, MOVES.values(), MOVES), Key("space", "shoot")], mode="held")
 

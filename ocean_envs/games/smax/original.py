@@ -9,8 +9,8 @@ import numpy as np
 
 from ocean_envs.core.config import describe, whole_number
 from ocean_envs.core.imitation import Fixed, Imitation, read_only
-from ocean_envs.games.smax.ids import IDS
 from ocean_envs.games.smax.rules import MOST_UNITS, TICKS, UNITS
+from ocean_envs.games.smax.scenarios import SCENARIOS
 
 _GENERATED = ("smacv2_position_generation", "smacv2_unit_type_generation")
 
@@ -45,8 +45,8 @@ class Original(Imitation):
         }
         if (scenario := given.pop("scenario", None)) is None:
             return sides | given
-        if isinstance(scenario, str) and f"Ocean/SMAX-{scenario}-v0" in IDS:
-            return IDS[f"Ocean/SMAX-{scenario}-v0"] | given
+        if isinstance(scenario, str) and scenario in SCENARIOS:
+            return SCENARIOS[scenario] | given
         try:
             letters = "".join([*UNITS][kind] for kind in np.asarray(scenario.unit_types))
             sides = {name: getattr(scenario, name) for name in _GENERATED}

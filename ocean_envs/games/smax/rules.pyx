@@ -291,4 +291,6 @@ include "bot.pxi"
 
 # Compiles the core's loop together with these rules, which is faster.
 ctypedef SmaxRules Rules
-include "ocean_envs/core/inlined.pxi"
+cdef enum:
+    SEATS = 0   # any number
+include "ocean_envs/core/rules.pxi"

@@ -424,4 +424,6 @@ include "bot.pxi"
 
 # Compiles the core's loop together with these rules, which is faster.
 ctypedef TagRules Rules
-include "ocean_envs/core/inlined.pxi"
+cdef enum:
+    SEATS = 0   # any number
+include "ocean_envs/core/rules.pxi"

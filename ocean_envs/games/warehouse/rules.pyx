@@ -169,4 +169,6 @@ cdef class WarehouseRules(WarehouseStorage):
 
 # Compiles the core's loop together with these rules, which is faster.
 ctypedef WarehouseRules Rules
-include "ocean_envs/core/inlined.pxi"
+cdef enum:
+    SEATS = 0   # any number
+include "ocean_envs/core/rules.pxi"

@@ -25,7 +25,7 @@ class Twin:
     def __init__(self, game_id, arguments):
         import pyspiel
 
-        given = IDS[game_id] | arguments
+        given = {k.removeprefix("num_"): v for k, v in (IDS[game_id] | arguments).items()}
         self.game = pyspiel.load_game("hanabi", given)
         self.ranks, self.players = given.get("ranks", 5), range(self.game.num_players())
 
