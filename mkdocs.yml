@@ -68,5 +68,6 @@ nav:
       - Spaces, roles and turns: kinds.md
       - Entities and components: entities.md
   - Figures: figures.md
+  - Studies: studies.md
   - Architecture: architecture.md
   - Contributing: contributing.md

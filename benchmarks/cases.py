@@ -64,6 +64,11 @@ GO = Batch("Ocean/Go-v0", num_agents=2)
 SUPPLY_CHAIN = Batch("Ocean/SupplyChain-v0")
 USUAL = [SNAKE, MAZE, GAME_2048, CARTPOLE, DRONE, PONG, TAG, SURVIVAL, CONNECT_FOUR, GO]
 USUAL += [SUPPLY_CHAIN]
+TEAMS = [
+    Batch("Ocean/Overcooked-cramped_room-v0", num_agents=2),
+    Batch("Ocean/SMAX-3m-v0", 4095, 3),
+]
+TEAMS += [Batch("Ocean/Hanabi-Full-v0", num_agents=2)]
 
 
 def _whole(rows: int, batch: Batch) -> int:
@@ -93,8 +98,8 @@ PORTED = [
 
 def usual_batches() -> list[Batch]:
     """One batch for each game. A game that this file does not know is run with its defaults."""
-    known = {batch.id: batch for batch in (*USUAL, *(batch for batch, *_ in PORTED))}
-    others = [known.get(game.id, Batch(game.id)) for game in registry.games()]
+    known = {batch.id: batch for batch in (*USUAL, *TEAMS, *(batch for batch, *_ in PORTED))}
+    others = [known.get(x.id, Batch(x.id, x.load().bench_rows)) for x in registry.games()]
     return USUAL + [batch for batch in others if batch not in USUAL]
 
 
@@ -122,7 +127,7 @@ def game_cases() -> Iterator[Case]:
     )
     yield game_case(
         CARTPOLE,
-        Target(7),
+        Target(6),
         peers={"gymnax-cartpole": Target(2.5), "envpool-cartpole": Target(2.5)},
     )
     yield game_case(DRONE, Target(1.5), of_twin=Target(100))
@@ -131,7 +136,7 @@ def game_cases() -> Iterator[Case]:
     yield game_case(TAG, Target(1.5), peers={"jaxmarl-tag": Target(8), "mpe2-tag": Target(1000)})
     yield game_case(
         SURVIVAL,
-        Target(1 / 12, guide=True),
+        Target(0.15),
         peers={"craftax-classic": Target(100), "crafter": None},
     )
     yield game_case(CONNECT_FOUR, Target(1), peers={"pgx-connect-four": Target(5)})
@@ -161,7 +166,7 @@ def limit_cases() -> Iterator[Case]:
     yield case(CARTPOLE, (yardstick, None), (plain_c(CARTPOLE, "plain C"), None), (lanes, None))
     yield case(SURVIVAL_CODES, (yardstick, Target(0.2)), (native(SURVIVAL, "with bits"), None))
     for batch in SNAKE, MAZE, GAME_2048, CARTPOLE, DRONE, PONG, TAG:
-        for rows, share in (64, 0.5), (65_536, 0.6):
+        for rows, share in (64, 0.5), (65_536, 0.65):
             yield case(batch.sized(rows), (native(batch), Target(share)))
 
 
@@ -216,9 +221,7 @@ def thread_cases() -> Iterator[Case]:
 
     for batch in usual_batches():
         # A world of Survival or Go is about ten times the work and the memory of any other.
-        yield case(
-            batch if batch in (SURVIVAL, GO) else batch.sized(_whole(65_536, batch)), Target(1.7)
-        )
+        yield case(batch if batch in (SURVIVAL, GO) else batch.sized(16 * batch.rows), Target(1.7))
         yield case(batch.sized(_whole(16, batch)), NO_SLOWER)
     yield case(PONG_PIXELS.sized(256), Target(1.7))
     yield case(shared_snake(32_768), Target(1))
@@ -230,8 +233,7 @@ def core_cases() -> Iterator[Case]:
     """One thread beside each power of two that the machine has cores for."""
     counts = [2**power for power in range(1, len(usable_cores()).bit_length())]
     for batch in usual_batches() if counts else ():
-        rows = 16_384 if batch in (SURVIVAL, GO) else 65_536
-        batch = batch.sized(_whole(rows, batch))
+        batch = batch.sized((4 if batch in (SURVIVAL, GO) else 16) * batch.rows)
         more = [native(batch, f"{count} threads", num_threads=count) for count in counts]
         yield Case(CORES, batch.id, native(batch), [(each, None) for each in more], counts[-1])
 
@@ -239,7 +241,7 @@ def core_cases() -> Iterator[Case]:
 def size_cases() -> Iterator[Case]:
     for batch in usual_batches():
         for rows in BATCH_SIZES:
-            if rows % batch.num_agents == 0:
+            if rows % batch.num_agents == 0 and rows <= 16 * batch.rows:
                 yield Case(SIZES, batch.id, native(batch.sized(rows)), [], rows=rows)
 
 

@@ -6,8 +6,7 @@ from statistics import fmean, median, stdev
 from typing import Any
 
 from benchmarks.prediction import analyse
-from benchmarks.speed_page import markdown_table
-from benchmarks.training_page import origin
+from benchmarks.speed_page import markdown_table, measured_on
 
 Stored = dict[str, Any]
 
@@ -34,11 +33,11 @@ def trainers(stored: Stored, docs: Path) -> str:
     ]
     return (
         "`ocean suite quick` with three seeds, on two cores. Random play scores 0 and a game's bot "
-        "1. The seconds are the whole command's, and the target for Ocean's trainer is 300. The "
+        "1. The seconds are the whole command's. The "
         "first has settings tuned for each game. The others have one untuned set, so this "
         "shows the tool, and does not rank the algorithms.\n\n"
         + markdown_table([head, *rows])
-        + origin(stored)
+        + measured_on(stored)
     )
 
 
@@ -62,7 +61,7 @@ def prediction(stored: Stored, docs: Path) -> str:
         "changes do harm, so this shows that harm carries over more than that gains "
         "do. A task that already has a variant's setting is the same as in the first row.\n\n"
         + markdown_table([["variant", *tasks], *by_variant])
-        + origin(stored)
+        + measured_on(stored)
     )
 
 
@@ -89,11 +88,11 @@ def defaults(stored: Stored, docs: Path) -> str:
         "minibatch, and tanh for its relu, so as to learn CartPole in short budgets, and Acrobot. "
         "Here that trial plays a task of each game "
         "that was left out, for 5 processor seconds and for the task's own steps. A share is of "
-        "the score with that game's tuned settings, by the mean of three seeds. The target for the "
-        "median is 80%. Where a share is far above 100%, the game's own settings are for runs of "
+        "the score with that game's tuned settings, by the mean of three seeds. "
+        "Where a share is far above 100%, the game's own settings are for runs of "
         "minutes, and start slowly.\n\n"
         + markdown_table([head, *rows, ["median", "", *medians]])
-        + origin(stored)
+        + measured_on(stored)
     )
 
 
@@ -111,7 +110,7 @@ def tuning(stored: Stored, docs: Path) -> str:
         "family's settings: `python -m benchmarks.experiments search-spread`. This is an agent's "
         "return, with its standard error over seeds that the sweep did not use.\n\n"
         + markdown_table([head, *rows])
-        + origin(stored)
+        + measured_on(stored)
     )
 
 
@@ -122,9 +121,8 @@ def scale(stored: Stored, docs: Path) -> str:
     return (
         "`ocean sweep` with TPE, over thirteen settings of a trainer that trains nothing. These "
         "are milliseconds for each trial, as the mean of the last thousand. The first column is "
-        "the processor time of the sweep's own process, whose target is 50.\n\n"
+        "the processor time of the sweep's own process.\n\n"
         + markdown_table([["trials", "choosing and storing", "with the trial, by the wall"], *rows])
         + f"The study then holds {stored['bytes'] / 1e6:.0f} MB. A new command resumes it, runs a "
-        f"trial and writes the report in {stored['resume']:.0f} seconds; the target is 60.\n\n"
-        + origin(stored)
+        f"trial and writes the report in {stored['resume']:.0f} seconds.\n\n" + measured_on(stored)
     )

@@ -1,4 +1,4 @@
-"""Runs the benchmarks and rewrites docs/figures.md: `python -m benchmarks.figures [part ...]`.
+"""Runs the benchmarks and rewrites their two pages: `python -m benchmarks.figures [part ...]`.
 
 Each part keeps its results in benchmarks/measured/, so one can be measured again without the rest.
 """
@@ -9,12 +9,21 @@ import json
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from benchmarks import experiments_page, onefile, programs, speed, speed_page, training_page
+from benchmarks import (
+    experiments_page,
+    meadow,
+    onefile,
+    papers,
+    programs,
+    speed,
+    speed_page,
+    training_page,
+)
 from benchmarks.peers.launcher import ROOT
 from benchmarks.results import report
 from ocean_envs.cli import run_command
@@ -23,7 +32,7 @@ from ocean_envs.commands.timing import hardware
 from ocean_envs.files import write_whole
 
 Stored = dict[str, Any]
-ONLY_BY_NAME = {"gpu", "cores", "programs"}  # these need another machine, or other packages
+ONLY_BY_NAME = {"gpu", "cores", "programs", "papers"}  # they need another machine or packages
 
 
 @dataclass(frozen=True)
@@ -103,55 +112,69 @@ def experiments_part(name: str, title: str) -> Part:
     return Part(name, title, measure, getattr(experiments_page, name))
 
 
-PARTS = [
+def folder_part(name: str, title: str, module: Any, *parts: str) -> Part:
+    def measure(args: argparse.Namespace) -> None:
+        run_module(module.__name__, *parts, "--measured", str(args.measured / name))
+
+    return Part(name, title, measure, lambda x, docs: module.page(x, docs) + origins(x))
+
+
+def origins(stored: Stored) -> str:
+    return "\n\n" + " ".join(dict.fromkeys(map(speed_page.measured_on, stored.values())))
+
+
+FIGURES = [
     speed_part("games", "Each game beside its peers", speed_page.games),
     speed_part("ports", "Each port beside its original", speed_page.ports),
-    speed_part("limits", "Beside plain C, and at the extremes", speed_page.limits),
+    folder_part("papers", "The benchmarks of recent papers", papers, *papers.PARTS),
+    folder_part("meadow", "Meadow", meadow, "speed", "evolution", "survival"),
+    speed_part("limits", "Beside plain C", speed_page.limits),
+    Part("onefile", "Games in one file", lambda x: onefile.measure(settings_from(x)), onefile.page),
     speed_part("sizes", "Batch sizes", speed_page.sizes),
     speed_part("apis", "Through each API", speed_page.apis),
-    speed_part("growth", "As worlds grow", speed_page.growth),
     speed_part("threads", "Two threads", speed_page.threads),
     speed_part("cores", "Many threads", speed_page.cores),
-    Part("onefile", "Games in one file", lambda x: onefile.measure(settings_from(x)), onefile.page),
-    Part("worlds", "Copies, planning and datasets", measure_worlds, speed_page.worlds),
     trainer_part("rates", "Training speed"),
-    Part("extending", "With your own code", measure_extending, training_page.extending),
+    Part("training", "Beside other trainers", measure_snake_training, training_page.snake),
+    trainer_part("gpu", "Training on a GPU"),
+    Part("programs", "The ports in other programs", measure_programs, programs.page),
+]
+STUDIES = [
     Part("learning", "Time to score", measure_learning, training_page.learning),
     trainer_part("strength", "Longer runs"),
+    Part("extending", "With your own code", measure_extending, training_page.extending),
     tasks_part("ported", "Training on the ports"),
-    Part("programs", "The ports in other programs", measure_programs, programs.page),
     tasks_part("teams", "Self-play and teams"),
     tasks_part("industry", "Training on a supply chain"),
     tasks_part("randomization", "Flying craft that are not known"),
-    Part(
-        "training",
-        "Training Snake beside Stable-Baselines3",
-        measure_snake_training,
-        training_page.snake,
-    ),
-    trainer_part("gpu", "Training on a GPU"),
     experiments_part("trainers", "Trainers on the quick suite"),
     experiments_part("prediction", "Do a few tasks predict the rest?"),
     experiments_part("defaults", "One default for all games"),
     experiments_part("tuning", "A sweep of 1,000 trials"),
     experiments_part("scale", "A long study"),
+    Part("worlds", "Copies, planning and datasets", measure_worlds, speed_page.worlds),
+    speed_part("growth", "As worlds grow", speed_page.growth),
 ]
+PARTS = FIGURES + STUDIES
+OF_STUDIES = """# Studies
+
+What `ocean train` learns and how soon, and the measurements behind its defaults and suites.
+[Figures](figures.md) has the speeds. `python -m benchmarks.figures` rewrites both pages."""
 
 
-def page(measured: Path, docs: Path) -> str:
-    sections = [speed_page.INTRODUCTION]
-    for part in PARTS:
+def sections(parts: list[Part], measured: Path, docs: Path) -> Iterator[str]:
+    """A part that has not been measured has none."""
+    for part in parts:
         path = measured / f"{part.name}.json"
-        files = {each.stem: each for each in (measured / part.name).glob("*.json")}
-        if path.exists():
-            body = part.render(json.loads(path.read_text()), docs)
-        elif files:
-            body = part.render({name: json.loads(f.read_text()) for name, f in files.items()}, docs)
-        else:
-            body = f"Not measured. Run `python -m benchmarks.figures {part.name}`."
-        sections.append(f"## {part.title}\n\n{body}")
-    sections.append(speed_page.method())
-    return "\n\n".join(section.strip() for section in sections) + "\n"
+        files = {x.stem: json.loads(x.read_text()) for x in path.with_suffix("").glob("*.json")}
+        if stored := json.loads(path.read_text()) if path.exists() else files:
+            yield f"## {part.title}\n\n{part.render(stored, docs)}"
+
+
+def pages(measured: Path, docs: Path) -> dict[str, str]:
+    figures = [speed_page.INTRODUCTION, *sections(FIGURES, measured, docs), speed_page.method()]
+    texts = {"figures.md": figures, "studies.md": [OF_STUDIES, *sections(STUDIES, measured, docs)]}
+    return {name: "\n\n".join(map(str.strip, each)) + "\n" for name, each in texts.items()}
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -176,9 +199,9 @@ def main(argv: list[str] | None = None) -> int:
             if stored is not None:
                 text = json.dumps(stored, indent=1)
                 write_whole(args.measured / f"{part.name}.json", text + "\n")
-    path = args.docs / "figures.md"
-    write_whole(path, page(args.measured, args.docs))
-    print(f"Wrote {path}")
+    for name, text in pages(args.measured, args.docs).items():
+        write_whole(args.docs / name, text)
+        print(f"Wrote {args.docs / name}")
     return 0
 
 

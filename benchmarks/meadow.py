@@ -88,7 +88,8 @@ def speed() -> Rows:
 def evolution() -> Rows:
     """The control gets the steps that evolution took, or stops when its grazers are gone."""
     rows, steps = [], 0
-    for name, arguments in (("on", {}), ("off", {"mutation": 0.0, "inheritance": False})):
+    control: dict[str, Any] = {"mutation": 0.0, "inheritance": False}
+    for name, arguments in (("on", {}), ("off", control)):
         envs, taken, started = meadow(**arguments), 0, time.process_time()
         latest = founders = wild(envs, Kind.GRAZER)
         while taken < steps if steps else time.process_time() - started < SECONDS:
@@ -117,7 +118,9 @@ def evolve() -> None:
     for kind in Kind:
         best = (living := wild(envs, kind))["genome"][living["young"].argmax()]
         traits = dict(zip(best["traits"].dtype.names, best["traits"].tolist(), strict=True))
-        genomes[kind.name.lower()] = traits | {x: best[x].tobytes().hex() for x in ("inner", "outer")}
+        genomes[kind.name.lower()] = traits | {
+            x: best[x].tobytes().hex() for x in ("inner", "outer")
+        }
     write_whole(EVOLVED, json.dumps(genomes, indent=2) + "\n")
 
 
@@ -133,8 +136,13 @@ def page(stored: dict[str, Any], docs: Path) -> str:
         for x in speeds
     ]
     food = [
-        [x["evolution"], f"{x['steps']:,}", f"{x['founders']:.1f}", f"{x['descendants']:.1f}"]
-        + [f"{x['descendants'] / x['founders']:.1f}x"]
+        [
+            x["evolution"],
+            f"{x['steps']:,}",
+            f"{x['founders']:.1f}",
+            f"{x['descendants']:.1f}",
+            f"{x['descendants'] / x['founders']:.1f}x",
+        ]
         for x in (on, off)
     ]
     return (

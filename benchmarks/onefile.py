@@ -14,8 +14,7 @@ import gymnasium as gym
 import numpy as np
 
 import ocean_envs
-from benchmarks.speed_page import markdown_table
-from benchmarks.training_page import origin
+from benchmarks.speed_page import markdown_table, measured_on
 from ocean_envs.commands import timing
 from ocean_envs.files import write_whole
 from ocean_envs.onefile import cache
@@ -99,5 +98,5 @@ def page(stored: dict[str, Any], docs: Path) -> str:
         "--file`. The last column runs from a new process's start to the end of its first step, "
         "with nothing in the cache. `python -m benchmarks.figures onefile`\n\n"
         + markdown_table(rows)
-        + origin(stored)
+        + measured_on(stored)
     )

@@ -6,6 +6,7 @@
 
 import argparse
 import datetime
+import importlib
 import json
 from collections.abc import Callable
 from contextlib import closing
@@ -25,7 +26,6 @@ from ocean_envs.evaluation.ratings import margin
 from ocean_envs.evaluation.tables import figure
 from ocean_envs.files import write_whole
 from ocean_envs.games.popgym.ids import IDS as POPGYM
-from tests.twins import papers
 
 Rows = list[dict[str, Any]]
 MEASURED = Path(__file__).with_name("measured") / "papers"
@@ -47,7 +47,7 @@ MEMORY_SECONDS, CROSSPLAY_SECONDS = 4, 12
 
 class Original:
     def __init__(self, entry: registry.Registration) -> None:
-        self.twin = papers.module(entry.family).Twin(entry.id, {})
+        self.twin = importlib.import_module(f"tests.twins.papers.{entry.family}").Twin(entry.id, {})
 
     def sample(self, seconds: float, clock: str) -> float:
         return float(self.twin.rate(2 * seconds))
@@ -69,13 +69,13 @@ def speed() -> Rows:
 
 def flat_view(twin: Any, obs: Any, actions: Any) -> np.ndarray:
     """POPGym's observation as `obs_type="flat"` has it: one-hot, and then the last action."""
-    seen = gym.spaces.flatten(twin.env.observation_space, obs[0])
+    seen: Any = gym.spaces.flatten(twin.env.observation_space, obs[0])
     moves = twin.env.action_space
-    last = np.zeros(moves.n) if actions is None else gym.spaces.flatten(moves, actions[0])
+    last: Any = np.zeros(moves.n) if actions is None else gym.spaces.flatten(moves, actions[0])
     return np.concatenate([seen, last], dtype=np.float32)[None]
 
 
-def episode_in(twin: Any, family: str, policy: policies.Policy, seed: int) -> tuple[float, bool]:
+def episode_in(twin: Any, family: str, policy: Any, seed: int) -> tuple[float, bool]:
     """The first agent's return, and whether the episode was terminated."""
     step, actions, total = twin.reset(seed), None, 0.0
     while not (step.get("terminated") or step.get("truncated")):
@@ -107,7 +107,8 @@ def transfer() -> Rows:
 def crossplay() -> Rows:
     from ocean_envs.training import train
 
-    game, budget = "overcooked-coord_ring", {"seconds": CROSSPLAY_SECONDS, "clock": "process"}
+    game = "overcooked-coord_ring"
+    budget: Any = {"seconds": CROSSPLAY_SECONDS, "clock": "process"}
     runs = {f"seed {seed}": train(game, seed=seed, threads=1, **budget) for seed in range(1, 6)}
     pairs = match(game, runs, starts=32)["pairs"]
     return [{"players": each["players"], "score": each["mean"]} for each in pairs]
@@ -120,7 +121,7 @@ def memory() -> Rows:
     for game in POPGYM:
         row: dict[str, Any] = {"id": game}
         for recurrent in ("mingru", None):
-            budget = {"seconds": MEMORY_SECONDS, "clock": "process", "seed": 1, "threads": 1}
+            budget: Any = {"seconds": MEMORY_SECONDS, "clock": "process", "seed": 1, "threads": 1}
             run = train(game, recurrent=recurrent, **budget)
             results = evaluate(run.config, run, eval_envs=128)
             row["with" if recurrent else "without"] = results["episode_return"]

@@ -41,7 +41,8 @@ def quick(name: str, player: str = "trained") -> dict[str, list[float]]:
     arguments = task.env_args | task.eval_args
     if arguments.get("num_agents") == "all":  # one world would give no margin
         task = task.with_arguments(eval_args={"num_agents": QUICK_ROWS // 4})
-    if cheaper := arguments.keys() & registry.find(name).load().cheaper_when_less:
+    named = arguments.keys() & registry.find(name).load().cheaper_when_less
+    if cheaper := [each for each in named if each.startswith("bot_")]:
         task = replace(task, eval_args=task.eval_args | dict.fromkeys(cheaper, 1))
     arguments = task.env_args | task.eval_args
     rows = max(whole_worlds(QUICK_ROWS, arguments), 8 * seats(arguments))

@@ -97,19 +97,23 @@ def measure(python: str, seeds: int) -> dict[str, Any]:
 
 
 def page(stored: dict[str, Any], docs: Path) -> str:
-    def times(values: list[float | None]) -> str:
-        return ", ".join("never" if each is None else f"{each:.3g}" for each in values)
+    def times(row: dict[str, Any], side: str) -> str:
+        return ", ".join(
+            f"not in {seconds:.3g} ({last:.3g})" if each is None else f"{each:.3g}"
+            for each, (seconds, last) in zip(row[side], row[f"{side}_last"], strict=True)
+        )
 
     lines = [
         f"| {x['program']} | {x['task']} | {x['score']} | "
-        f"{times(x['original'])} | {times(x['port'])} |"
+        f"{times(x, 'original')} | {times(x, 'port')} |"
         for x in stored["rows"]
     ]
     return "\n".join(
         [
             "Seconds until the mean return in training reaches a score, for each seed, with one "
             "thread of PyTorch. Only the id and its arguments change. The first three step one "
-            "world at a time, and spend most of their time in their networks.",
+            "world at a time, and spend most of their time in their networks. A run that "
+            "did not reach the score has its last return in brackets.",
             "",
             "| program | task | score | on the original | on the port |",
             "|---|---|---|---|---|",

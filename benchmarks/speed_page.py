@@ -4,15 +4,16 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from benchmarks.cases import BATCH_SIZES
+from benchmarks.cases import BATCH_SIZES, NO_SLOWER
 from benchmarks.peers.launcher import FOLDER_VARIABLE, PEERS
 from benchmarks.results import Result, cell, results_of, table_rows
-from ocean_envs.commands.timing import YARDSTICK, describe_hardware, short_number
+from ocean_envs.commands.timing import YARDSTICK, short_number
 from ocean_envs.files import replacing
 
 Key = TypeVar("Key")
 
 CHART = "img/batch-sizes.png"
+UNLIKE = tuple(peer.label for peer in PEERS.values() if not peer.like_work)
 
 INTRODUCTION = f"""
 # Figures
@@ -21,6 +22,8 @@ A step is one agent's step, with its observation and any reset, on one core unle
 otherwise. The **yardstick** is {YARDSTICK}. It is timed in the
 same run, so a ratio to it carries over to another machine better than a rate does. On a shared
 virtual machine, rates move by a third with the host's load, and two threads' gain moves with it.
+All were measured on such a machine, with two cores, Linux and Python 3.11. AMD's family 25 is Zen 3
+or 4, and 26 is Zen 5. Nothing here ran on a GPU. [Studies](studies.md) has what is learned.
 
 ```sh
 ocean bench                            # every game on your machine, in seconds
@@ -71,15 +74,19 @@ def grouped(results: list[Result], key: Callable[[Result], Key]) -> dict[Key, li
     return groups
 
 
+def measured_on(stored: dict[str, Any]) -> str:
+    return f"Measured on {stored['date']}: {stored['hardware']['cpu']}."
+
+
 def origin(stored: dict[str, Any]) -> str:
     """Says where a part was measured, and how steady its rounds were."""
     spreads = sorted(result.spread for result in results_of(stored) if result.spread is not None)
-    text = f"Measured on {stored['date']}: {describe_hardware(stored['hardware'])}. "
-    text += "{rounds} rounds by the {clock} clock".format(**stored["settings"])
-    if spreads:
-        text += f", whose interquartile range was typically {spreads[len(spreads) // 2]:.0%}"
-        text += f" of the median and at worst {spreads[-1]:.0%}"
-    return text + "."
+    if not spreads:
+        return measured_on(stored)
+    return f"{measured_on(stored)} The rounds' interquartile range was typically " + (
+        f"{spreads[len(spreads) // 2]:.0%} of their median, "
+        f"by the {stored['settings']['clock']} clock."
+    )
 
 
 def measurements(results: list[Result]) -> str:
@@ -94,8 +101,7 @@ def measurements(results: list[Result]) -> str:
 
 def summary_row(results: list[Result], slow: str = "twin") -> list[str]:
     """One case of one game beside the fastest comparison of each kind that does like work."""
-    unlike = tuple(peer.label for peer in PEERS.values() if not peer.like_work)
-    alike = [each for each in results if not each.against.startswith(unlike)]
+    alike = [each for each in results if not each.against.startswith(UNLIKE)]
 
     def beside(kind: str, text: Callable[[Result, float], str]) -> str:
         found = [(each.ratio, each) for each in alike if each.kind == kind and each.ratio]
@@ -146,7 +152,7 @@ def worlds(stored: dict[str, Any], docs: Path) -> str:
     return (
         "`python -m benchmarks.worlds`. A simulated step is a move in a playout that has not ended."
         f"\n\n{markdown_table(rows)}"
-        f"Measured on {stored['date']}: {describe_hardware(stored['hardware'])}."
+        f"{measured_on(stored)}"
     )
 
 
@@ -160,9 +166,9 @@ def games(stored: dict[str, Any], docs: Path) -> str:
         "fastest other package that plays the same game; our own slow version, which the tests "
         "use; and a copy of the observations alone, which no rules could beat.\n\n"
         + markdown_table([heading, *map(summary_row, cases)])
-        + "Every peer that was timed. Some do other work, such as emulating an Atari or never "
-        "resetting, so read each beside [how it differs](#peers).\n\n"
-        + measurements([result for result in results if result.kind == "peer"])
+        + "These peers do other work, such as emulating an Atari or never resetting, so read each "
+        "beside [how it differs](#peers).\n\n"
+        + measurements([result for result in results if result.against.startswith(UNLIKE)])
     )
 
 
@@ -173,9 +179,8 @@ def ports(stored: dict[str, Any], docs: Path) -> str:
     return (
         "The last three columns are Ocean's speed as a multiple of another's. An original steps "
         "one world, through `gym.make` with no checker or PettingZoo's parallel API, with its "
-        "resets.\n\n"
+        "resets. Ocean's rows of one world are stepped in the same way.\n\n"
         + markdown_table([heading, *(summary_row(each, "original")[:-1] for each in cases)])
-        + measurements([result for result in results if result.kind in ("original", "peer")])
     )
 
 
@@ -225,13 +230,6 @@ apis = table_after(
     "What each API costs. Under PettingZoo, whole episodes are timed with their "
     "resets, and only living agents' steps count."
 )
-limits = table_after(
-    "The C versions in `benchmarks/c` give the same results as Ocean, bit for bit. They have the "
-    "default arguments as constants, check no action and build no info. "
-    "[Architecture](architecture.md#why-it-is-built-this-way) says why Ocean's CartPole uses no "
-    "lanes. "
-    "The later rows are the share of its speed that a game keeps in a small and in a large batch."
-)
 growth = table_after(
     "Random play keeps snakes short, so long ones come from a recording of the bots. "
     "Tag tests every body in a team of up to 16, which is several times cheaper than a search of "
@@ -239,7 +237,25 @@ growth = table_after(
     "is 37 MB, so each of the 11 lines of every view comes from main memory. "
     "Survival's slowest step shows whether building new worlds stalls a batch."
 )
-threads = table_after("`num_threads=2` on two cores, always by the wall clock.")
+
+
+def limits(stored: dict[str, Any], docs: Path) -> str:
+    """What large and small batches keep is left to `sizes`."""
+    return (
+        "The C versions in `benchmarks/c` give the same results as Ocean, bit for bit. They have "
+        "the default arguments as constants, check no action and build no info. "
+        "[Architecture](architecture.md#why-it-is-built-this-way) says why Ocean's CartPole uses "
+        "no lanes.\n\n" + measurements([x for x in results_of(stored) if "C" in x.against.split()])
+    )
+
+
+def threads(stored: dict[str, Any], docs: Path) -> str:
+    large = [x for x in results_of(stored) if x.ratio and x.target != str(NO_SLOWER)]
+    gains = [f"{x.game}{' in one world' * ('one world' in x.case)} {x.ratio:.1f}" for x in large]
+    return (
+        "The gain from `num_threads=2` on two cores, by the wall clock, in a large batch: "
+        f"{', '.join(gains)}. A batch of 16 rows gains nothing.\n\n"
+    )
 
 
 def cores(stored: dict[str, Any], docs: Path) -> str:

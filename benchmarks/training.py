@@ -1,11 +1,12 @@
-"""Measures training on 4,096 snakes in one world: python benchmarks/training.py [PART ...]
+"""Measures training on 4,096 snakes in one world: python -m benchmarks.training [PART ...]
 
-speed     trained steps a second, beside Stable-Baselines3's PPO
+speed     trained steps a second, beside Stable-Baselines3's PPO, and PufferLib's if installed
 learning  the return after a fixed time, for several seeds, beside random play and the bot
 race      the wall time that each needs to reach the same return
 """
 
 import argparse
+import importlib.util
 import json
 import os
 import statistics
@@ -33,8 +34,10 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.torch_layers import FlattenExtractor
 
+from benchmarks import puffer
+
 GAME = "Ocean/Snake-v0"
-SPEED_GUIDE, TIMES_SB3, RETURN_TARGET = 1_000_000, 15, 10
+SPEED_GUIDE, TIMES_SB3, TIMES_PUFFER, RETURN_TARGET = 1_000_000, 15, 8, 10
 RACE_WINDOW = 256  # a trainer's return is its mean reward over this many steps of every row
 # SB3 has neither Muon nor a learned table, so it gets what was tuned for Adam with a fixed one.
 TILE_TABLE = (1, 1, 0, -1, -1, -1)
@@ -102,12 +105,18 @@ def train_matched_sb3(config: Config, watch: Watcher) -> Callable[..., np.ndarra
     return train_sb3(config, watch, policy_kwargs=network, **same)
 
 
+def train_puffer(config: Config, watch: Watcher) -> Any:
+    return puffer.train(replace(config, **FOR_ADAM), watch, TILE_TABLE)
+
+
 OURS, STOCK, MATCHED = "ocean train", "SB3, large minibatches", "SB3, our settings"
 TRAINERS: dict[str, Trainer] = {
     OURS: train_ours,
     STOCK: train_sb3,
     MATCHED: train_matched_sb3,
 }
+if importlib.util.find_spec("pufferlib"):
+    TRAINERS["PufferLib 3.0"] = train_puffer
 
 
 def verdict(value: float, target: float) -> str:
@@ -131,8 +140,9 @@ def speed(config: Config, options: argparse.Namespace) -> dict[str, Any]:
     for name, train in TRAINERS.items():
         rates[name] = rate = steps_per_second(train, config, options.speed_seconds)
         ratio = rates[OURS] / rate
-        note = f"ours is {ratio:.1f} times that, {verdict(ratio, TIMES_SB3)}"
-        note = verdict(rate, SPEED_GUIDE) if name == OURS else note if "SB3" in name else ""
+        target = TIMES_SB3 if "SB3" in name else TIMES_PUFFER
+        note = f"ours is {ratio:.1f} times that, {verdict(ratio, target)}"
+        note = verdict(rate, SPEED_GUIDE) if name == OURS else note
         print(f"  {name:24}{rate:>11,.0f} steps/s  {note}", flush=True)
     return rates
 
@@ -177,7 +187,7 @@ def time_to_return(train: Trainer, config: Config, goal: float, cap: float) -> d
 def race(config: Config, options: argparse.Namespace) -> dict[str, Any]:
     results = {}
     training.train(config, total_steps=1)  # PyTorch's own late imports are charged to neither
-    for name in (OURS, MATCHED):
+    for name in (each for each in TRAINERS if each != STOCK):
         result = time_to_return(TRAINERS[name], config, options.race_return, options.race_cap)
         results[name] = result
         outcome = f"{'reached' if result['reached'] else 'had not reached'} {options.race_return:g}"

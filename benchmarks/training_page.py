@@ -5,8 +5,8 @@ from statistics import fmean
 from typing import Any
 
 from benchmarks.goals import GOALS, Goal
-from benchmarks.speed_page import markdown_table
-from ocean_envs.commands.timing import describe_hardware, short_number
+from benchmarks.speed_page import markdown_table, measured_on
+from ocean_envs.commands.timing import short_number
 from ocean_envs.files import replacing
 
 CHART = "img/learning-curves.png"
@@ -44,20 +44,17 @@ def snake(stored: dict[str, Any], docs: Path) -> str:
         "each thread a world, and the others have one. A step counts when it has been simulated, "
         "acted on and learned from. SB3 runs on our native `VecEnv` with our widths, epochs and "
         "other settings. It has Adam, at a rate tuned for that, and is given a fixed table of "
-        "tiles.\n\n"
+        "tiles. PufferLib's trainer gets the same, with one body for actor and critic: "
+        "`benchmarks/puffer.py` says how to install it. Its own games were not timed. Its README "
+        "gives them as running and training at 1M steps a second or more.\n\n"
         + markdown_table([["trainer", "steps/s", "ours over it"], *speed])
         + f"The return in 1,000 steps on fresh worlds, after {settings['seconds']:g} seconds of "
         "training:\n\n"
         + markdown_table([["player", "return", "steps trained"], *returns])
         + f"The time until the training return reaches {settings['race_return']:g}:\n\n"
         + markdown_table([["trainer", "seconds", "steps", "return on fresh worlds"], *race])
-        + f"Measured on {stored['date']}: {describe_hardware(stored['hardware'])}, "
-        f"torch {stored['torch']}."
+        + f"{measured_on(stored)} PyTorch {stored['torch']}."
     )
-
-
-def origin(stored: dict[str, Any]) -> str:
-    return f"Measured on {stored['date']}: {describe_hardware(stored['hardware'])}."
 
 
 def draw_curves(recorded: list[tuple[Goal, dict[str, Any]]], path: Path) -> None:
@@ -102,7 +99,7 @@ def learning(stored: dict[str, Any], docs: Path) -> str:
         "timed by processor time. `python -m benchmarks.learning NAME` repeats one.\n\n"
         + markdown_table(rows)
         + "The curves show training episodes, with their exploration."
-        f"\n\n![Learning curves]({CHART})\n\n" + origin(recorded[0][1])
+        f"\n\n![Learning curves]({CHART})\n\n" + measured_on(recorded[0][1])
     )
 
 
@@ -128,7 +125,7 @@ def rates(stored: dict[str, Any], docs: Path) -> str:
         "brackets. The last three columns have one thread. Each is the median of short runs that "
         "take turns: `python -m benchmarks.trainer rates`.\n\n"
         + markdown_table(rows)
-        + origin(stored)
+        + measured_on(stored)
     )
 
 
@@ -148,7 +145,7 @@ def extending(stored: dict[str, Any], docs: Path) -> str:
         "its own forward and backward passes would allow. The networks are those above, and each "
         "figure is the median of runs that take turns: `python -m benchmarks.extending`.\n\n"
         + markdown_table(rows + [[*key, *cells] for key, cells in shares.items()])
-        + origin(stored)
+        + measured_on(stored)
     )
 
 
@@ -157,7 +154,7 @@ def runs_table(stored: dict[str, Any]) -> str:
     for name, runs in stored["results"].items():
         means = [short_number(mean(runs, key)) for key in ("seconds", "steps", "rate")]
         rows.append([name, f"{runs[0]['parameters']:,}", *means, scores(runs)])
-    return markdown_table(rows) + origin(stored)
+    return markdown_table(rows) + measured_on(stored)
 
 
 def strength(stored: dict[str, Any], docs: Path) -> str:
@@ -190,7 +187,7 @@ def tasks_table(stored: dict[str, Any]) -> str:
         for title in runs[0]["figures"]:
             rows.append([*start, title, ", ".join(f"{run['figures'][title]:.3g}" for run in runs)])
             start = [""] * len(start)
-    return markdown_table(rows) + " ".join(sorted({origin(each) for each in stored.values()}))
+    return markdown_table(rows) + " ".join(sorted({measured_on(each) for each in stored.values()}))
 
 
 def ported(stored: dict[str, Any], docs: Path) -> str:

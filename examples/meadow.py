@@ -19,7 +19,7 @@ SAMPLES, RELATIVES = 400, 60
 
 def watch(steps: int, seed: int) -> tuple[dict[str, Any], np.ndarray, np.ndarray]:
     """Gives samples over time, every birth by its id, and the wild creatures of the last step."""
-    envs = gym.make_vec("Ocean/Meadow-v0", 1, history=2000 + 20 * steps).unwrapped
+    envs: Any = gym.make_vec("Ocean/Meadow-v0", 1, history=2000 + 20 * steps).unwrapped
     envs.reset(seed=seed)
     arrays, samples = envs.arrays, []  # views of the live state
     names = [x for x in arrays["births"]["traits"].dtype.names if x != "hue"]
@@ -27,11 +27,13 @@ def watch(steps: int, seed: int) -> tuple[dict[str, Any], np.ndarray, np.ndarray
         envs.step([0])
         wild = arrays["creatures"][0, 1 : arrays["creatures_count"][0]]  # the first is the seat's
         if step % max(steps // SAMPLES, 1) == 0:
-            sample = {"step": step}
+            sample: dict[str, Any] = {"step": step}
             for kind, title in enumerate(KINDS):
                 traits = wild["genome"]["traits"][wild["kind"] == kind]
                 sample[title] = len(traits)
-                sample |= {f"{title}' {x}": traits[x].mean() if len(traits) else np.nan for x in names}
+                sample |= {
+                    f"{title}' {x}": traits[x].mean() if len(traits) else np.nan for x in names
+                }
             samples.append(sample)
     series = {name: [sample[name] for sample in samples] for name in samples[0]}
     return series, arrays["births"][0], wild

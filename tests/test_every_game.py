@@ -64,7 +64,9 @@ def test_rules_that_ask_for_an_inlined_loop_get_it(game_id):
         assert batch._inlined != envs.game.takes_turns  # the core has the loop for turns
         return
     source = Path(sys.modules[type(batch).__module__].__file__).with_name("rules.pyx")
-    assert batch._inlined == bool(re.search(r"(inlined|lanes|rules)\.pxi", source.read_text("utf-8")))
+    assert batch._inlined == bool(
+        re.search(r"(inlined|lanes|rules)\.pxi", source.read_text("utf-8"))
+    )
 
 
 def test_closing_frees_the_state_at_once(game_id):

@@ -158,7 +158,9 @@ CALLS = {
     "steps": lambda env, junk: env.step(good_action(env)),
     "junk step": lambda env, junk: env.step(junk_action(env, junk)),
     "junk restore": lambda env, junk: env.restore(junk),
-    "junk configure": lambda env, junk: env.configure(**{(*changeable_in(env), "obs_type")[0]: junk}),
+    "junk configure": lambda env, junk: env.configure(
+        **{(*changeable_in(env), "obs_type")[0]: junk}
+    ),
     "restore": lambda env, junk: env.restore(env.snapshot()),
     "junk copy_worlds": lambda env, junk: env.copy_worlds(junk, 0),
     "junk targets": lambda env, junk: env.copy_worlds(0, junk, copy.deepcopy(env)),

@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         help="a .py file, a name or an id from `ocean list` (default: every game)",
     )
-    add("--num-envs", type=int, metavar="N", help=f"rows in the batch (default: {DEFAULT_ROWS})")
+    add("--num-envs", type=int, metavar="N", help=f"rows (default: {DEFAULT_ROWS} for most)")
     add(
         "--num-agents",
         type=int,
@@ -77,11 +77,11 @@ def _every_seat(
 ) -> dict[str, Any]:
     """In a game with turns the bot's search would be all that is timed, so learners replace it."""
     game = entry.load()
-    if not game.takes_turns or args.num_agents is not None or "num_bots" in batch:
-        return {}
-    own = {each.name: batch.get(each.name, each.default) for each in entry.arguments()}
-    agents = game.natural_agents(game.config_class(**own))
-    rows = max(batch["num_envs"] // agents, 1) * agents if args.num_envs is None else args.num_envs
+    agents = batch["num_agents"]
+    if game.takes_turns and args.num_agents is None and "num_bots" not in batch:
+        own = {each.name: batch.get(each.name, each.default) for each in entry.arguments()}
+        agents = game.natural_agents(game.config_class(**own))
+    rows = max(game.bench_rows // agents, 1) * agents if args.num_envs is None else args.num_envs
     return {"num_agents": agents, "num_envs": rows}
 
 

@@ -59,6 +59,8 @@ class Game(Generic[ConfigT]):
     #: Arguments that ``reset`` also takes as options, for the episodes that it starts.
     start_options: ClassVar[tuple[str, ...]] = ()
     fps: ClassVar[int] = 10
+    #: The rows that ``ocean bench`` times by default. Fewer suit a game whose worlds are costly.
+    bench_rows: ClassVar[int] = 4096
     #: Raise it when stored values change their meaning, and convert them in :meth:`migrate`.
     state_version: ClassVar[int] = 1
     #: Arguments for ``ocean play``, ``watch`` and ``record``, under those that the user gives.

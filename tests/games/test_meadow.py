@@ -106,7 +106,9 @@ def test_a_hunter_kills_the_grazer_ahead_unless_it_is_in_a_thicket(thicket):
     envs.step(np.full(200, Action.FORWARD))
     killed = state["creatures_count"] == 1
     assert killed.mean() == pytest.approx(0 if thicket else 0.5, abs=0.1 * (not thicket))
-    assert (creatures["energy"][killed, 0] > 950).all() and (creatures["cell"][killed, 0] == 19).all()
+    assert (creatures["energy"][killed, 0] > 950).all() and (
+        creatures["cell"][killed, 0] == 19
+    ).all()
 
 
 def test_descendants_gather_more_than_their_founders():
@@ -135,4 +137,6 @@ def test_the_example_draws_a_tree_whose_branches_start_at_births(tmp_path):
 
 def test_trajectories_are_pinned():
     assert trajectory_hash(ID) == "1a54c0e945d5f770"
-    assert trajectory_hash(ID, num_agents=5, kind="hunter", founders="evolved") == "d5199d2330f910ce"
+    assert (
+        trajectory_hash(ID, num_agents=5, kind="hunter", founders="evolved") == "d5199d2330f910ce"
+    )

@@ -37,7 +37,9 @@ def test_what_cannot_be_played_is_refused_by_name(name, arguments, complaint):
 
 
 def test_a_kitchen_as_people_type_it_is_the_same_and_the_bots_cook_in_it():
-    typed = "\r\n" + "".join(f"   {row.lower()}  \r\n" for row in KITCHEN.replace(".", " ").split("\n"))
+    typed = "\r\n" + "".join(
+        f"   {row.lower()}  \r\n" for row in KITCHEN.replace(".", " ").split("\n")
+    )
     seen = []
     for layout in (KITCHEN, typed):
         envs = gym.make_vec("Ocean/Overcooked-cramped_room-v0", 2, num_agents=2, layout=layout)

@@ -159,10 +159,10 @@ def test_parts_of_the_page_are_measured_apart_and_kept(tmp_path, monkeypatch):
         return (tmp_path / "figures.md").read_text()
 
     page = measure("apis", 1.5e6)
-    assert "| 1M steps/s | 1.5 |\n" in page and "benchmarks.figures sizes" in page
+    assert "| 1M steps/s | 1.5 |\n" in page and "## Batch sizes" not in page
     measure("games", 2.5e6)
     page = measure("sizes", 7e6)
-    assert "| 1M steps/s | 1.5 |\n" in page and "| 1M steps/s | 2.5 |\n" in page
+    assert "| 1M steps/s | 1.5 |\n" in page and "| 2.5x peer |" in page
     assert not re.search(r"\b(targets?|verdict|met|missed)\b", page)
     assert "| Snake | - | - | 7M | - |" in page
     assert (tmp_path / speed_page.CHART).read_bytes().startswith(b"\x89PNG")

@@ -20,7 +20,7 @@ def test_they_run_and_their_results_reach_the_page(tmp_path, capsys):
     assert race["random"] < 30 and race["bot"] == 500
     assert race["reached"] == (race["ours"][0]["score"] >= 497)
     (tmp_path / "img").mkdir()
-    page = figures.page(tmp_path, tmp_path)
+    page = "".join(figures.pages(tmp_path, tmp_path).values())
     assert page.count("\n| cartpole |") == 2 and page.count("\n| 2048 |") == 1
     assert f"| {race['ours'][0]['parameters']:,} |" in page
 
@@ -46,4 +46,4 @@ def test_a_task_keeps_each_seed_and_reaches_the_page(name, tmp_path, monkeypatch
     stored = json.loads((tmp_path / tasks.TASKS[name].part / f"{name}.json").read_text())
     assert [*stored["seeds"]] == (["1", "2"] if name == "pendulum" else ["1"])
     assert tasks.TASKS[name].targets.keys() <= stored["seeds"]["1"]["figures"].keys()
-    assert f"\n| {name} | 1 of the cores |" in figures.page(tmp_path, tmp_path)
+    assert f"\n| {name} | 1 of the cores |" in figures.pages(tmp_path, tmp_path)["studies.md"]

@@ -116,7 +116,9 @@ def state_space(args: Arguments) -> spaces.Box:
 
 
 def action_space(args: Arguments) -> spaces.Discrete:
-    return spaces.Discrete(2 * hand_size(args) + (args.num_players - 1) * (args.colors + args.ranks))
+    return spaces.Discrete(
+        2 * hand_size(args) + (args.num_players - 1) * (args.colors + args.ranks)
+    )
 
 
 def num_seats(args: Arguments) -> int:
@@ -174,7 +176,10 @@ def hint_action(move: int, offset: int, value: int, args: Arguments) -> int:
     if move == Move.COLOR_HINT:
         return 2 * hand_size(args) + (offset - 1) * args.colors + value
     return (
-        2 * hand_size(args) + (args.num_players - 1) * args.colors + (offset - 1) * args.ranks + value
+        2 * hand_size(args)
+        + (args.num_players - 1) * args.colors
+        + (offset - 1) * args.ranks
+        + value
     )
 
 
@@ -314,7 +319,9 @@ def show_last_move(last: LastMove, seat: int, out: Array[int8], at: int, args: A
     card = touched + 2 * hand_size(args)
     outcome = card + args.colors * args.ranks
     if last.move != Move.NONE:
-        out[at + (last.player - seat) % args.num_players] = out[at + args.num_players + last.move] = 1
+        out[at + (last.player - seat) % args.num_players] = out[
+            at + args.num_players + last.move
+        ] = 1
     if last.move in (Move.COLOR_HINT, Move.RANK_HINT):
         out[target + (last.target - seat) % args.num_players] = 1
         out[hint + args.colors * (last.move == Move.RANK_HINT) + last.value] = 1
@@ -479,10 +486,10 @@ def scene(state: State, seat: int, agent: Agent, args: Arguments) -> s.Scene:
         hand = state.hands[(seat + offset) % args.num_players]
         for x in range(hand.size):
             held, y = hand.cards[x], 3 * offset
-            color, rank = held.card.color, str(held.card.rank + 1)
+            color, number = held.card.color, str(held.card.rank + 1)
             paint = PAINTS[color] if offset or held.color_told else s.SLATE
             shapes.append(_block(x, y, paint, NAMES[color][0].upper() if paint != s.SLATE else "?"))
-            shapes.append(_block(x, y + 1, paint, rank if offset or held.rank_told else "?"))
+            shapes.append(_block(x, y + 1, paint, number if offset or held.rank_told else "?"))
             marks = [
                 (x + 0.16, y + 0.16 + i) for i in (0, 1) if (held.color_told, held.rank_told)[i]
             ]

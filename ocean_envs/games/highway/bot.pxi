@@ -4,7 +4,7 @@ cdef const double FORESIGHT = 2     # seconds
 
 
 cdef double room_in(Road* road, int own, int lane, int way) noexcept nogil:
-    """The least gap, now and soon, to a car ahead or behind that is on this lane or heads for it."""
+    """The least gap, now and soon, to a car ahead or behind that is on or heads for this lane."""
     cdef Car* me = &road.cars[own]
     cdef Car* car
     cdef double gap, least = SIGHT
@@ -13,7 +13,8 @@ cdef double room_in(Road* road, int own, int lane, int way) noexcept nogil:
         car = &road.cars[i]
         gap = way * (car.x - me.x)
         if i != own and gap >= 0 and (
-            fabs(car.y - road.lanes[lane].y) < 3 or road.lanes[car.target_lane].y == road.lanes[lane].y
+            fabs(car.y - road.lanes[lane].y) < 3
+            or road.lanes[car.target_lane].y == road.lanes[lane].y
         ):
             least = min(least, gap + FORESIGHT * min(way * (car.speed - me.speed), 0))
     return least

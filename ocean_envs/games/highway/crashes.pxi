@@ -25,25 +25,31 @@ cdef inline double extent(Road* road, int index, double x, double y) noexcept no
     """How far a car reaches from its centre along a direction."""
     cdef Motion* motion = &road.motions[index]
     cdef double length = BARRIER if road.cars[index].driver == NOBODY else LENGTH
-    return (length * fabs(x * motion.cos + y * motion.sin) + WIDTH * fabs(y * motion.cos - x * motion.sin)) / 2
+    cdef double along = x * motion.cos + y * motion.sin, across = y * motion.cos - x * motion.sin
+    return (length * fabs(along) + WIDTH * fabs(across)) / 2
 
 
 cdef inline void collide(Road* road, int first, int second, double dt) noexcept nogil:
     """Cars that overlap crash. Those that will within `dt` are pushed apart, and crash then."""
     cdef Car* a = &road.cars[first]
     cdef Car* b = &road.cars[second]
-    cdef double reach = (DIAGONAL + (sqrt(2) * BARRIER if b.driver == NOBODY else DIAGONAL)) / 2 + a.speed * dt
+    cdef double other = sqrt(2) * BARRIER if b.driver == NOBODY else DIAGONAL
+    cdef double reach = (DIAGONAL + other) / 2 + a.speed * dt
     if reach < 0 or squared_distance(a, b) > reach * reach:
         return
-    cdef double move_x = (a.speed * road.motions[first].cos - b.speed * road.motions[second].cos) * dt
-    cdef double move_y = (a.speed * road.motions[first].sin - b.speed * road.motions[second].sin) * dt
-    cdef double x = -road.motions[first].sin, y = road.motions[first].cos
+    cdef Motion* one = &road.motions[first]
+    cdef Motion* two = &road.motions[second]
+    cdef double move_x = (a.speed * one.cos - b.speed * two.cos) * dt
+    cdef double move_y = (a.speed * one.sin - b.speed * two.sin) * dt
+    cdef double x = -one.sin, y = one.cos
     cdef double room = WIDTH / 2 + extent(road, second, x, y) + fabs(move_x * x + move_y * y)
     if fabs((a.x - b.x) * x + (a.y - b.y) * y) <= room:    # most pass side by side
         push_apart(road, first, second, move_x, move_y)
 
 
-cdef void push_apart(Road* road, int first, int second, double move_x, double move_y) noexcept nogil:
+cdef void push_apart(
+    Road* road, int first, int second, double move_x, double move_y
+) noexcept nogil:
     cdef Car* a = &road.cars[first]
     cdef Car* b = &road.cars[second]
     cdef Motion* owner

@@ -35,7 +35,8 @@ cdef void obey(Road* road, Car* car, int action) noexcept nogil:
     if action in (FASTER, SLOWER):
         car.target_speed = SLOWEST + SPEED_STEP * min(max(choice, 0), 2)
     elif action != IDLE:
-        lane = road.lanes[car.target_lane].left if action == LANE_LEFT else road.lanes[car.target_lane].right
+        target = &road.lanes[car.target_lane]
+        lane = target.left if action == LANE_LEFT else target.right
         if can_change_to(road, lane, car):
             car.target_lane = lane
 
@@ -47,7 +48,8 @@ cdef inline double wanted_gap(Road* road, int own, int front) noexcept nogil:
     cdef Motion* mine = &road.motions[own]
     cdef Motion* theirs = &road.motions[front]
     cdef double speed = road.cars[own].speed
-    cdef double closing = speed - road.cars[front].speed * (mine.cos * theirs.cos + mine.sin * theirs.sin)
+    cdef double alike = mine.cos * theirs.cos + mine.sin * theirs.sin
+    cdef double closing = speed - road.cars[front].speed * alike
     return LEAST_GAP + speed * (HEADWAY + closing * (0.5 / sqrt(COMFORT * COMFORT_BRAKING)))
 
 
@@ -56,13 +58,15 @@ cdef inline double on_free_road(Road* road, Car* car, double eagerness) noexcept
     cdef double share = car.speed / target
     if share < 1e-9:
         return COMFORT
-    return COMFORT * (1 - (share * share) * (share * share) * exponential((eagerness - 4) * logarithm(share)))
+    cdef double rest = exponential((eagerness - 4) * logarithm(share))
+    return COMFORT * (1 - (share * share) * (share * share) * rest)
 
 
 cdef inline double braking_for(Road* road, int own, int front) noexcept nogil:
     if front < 0:
         return 0
-    cdef double crowding = wanted_gap(road, own, front) / not_zero(road.cars[front].x - road.cars[own].x)
+    cdef double gap = not_zero(road.cars[front].x - road.cars[own].x)
+    cdef double crowding = wanted_gap(road, own, front) / gap
     return COMFORT * crowding * crowding
 
 
@@ -135,7 +139,7 @@ cdef void think_again(Road* road, int own) noexcept nogil:
         return
     for i in range(road.num_cars):
         other = &road.cars[i]
-        if other.target_lane == car.target_lane and other.lane != car.target_lane and other.driver != NOBODY:
+        if other.target_lane == car.target_lane != other.lane and other.driver != NOBODY:
             if 0 < other.x - car.x < wanted_gap(road, own, i):
                 car.target_lane = car.lane
                 return
@@ -156,7 +160,8 @@ cdef void consider_lanes(Road* road, int own) noexcept nogil:
             continue
         follower = neighbour(road, own, lane, -1)
         if follower < 0 or road.cars[follower].driver == NOBODY or MOST_IMPOSED >= (
-            braking_for(road, follower, own) - on_free_road(road, &road.cars[follower], car.eagerness)
+            braking_for(road, follower, own)
+            - on_free_road(road, &road.cars[follower], car.eagerness)
         ):
             car.target_lane = lane
 

@@ -39,8 +39,8 @@ LOOKS = {
 }
 
 
-def _shared(default: Any, help: str, low: float = -1000, high: float = 1000) -> Any:
-    return arg(default, help, low=low, high=high, shared=True)
+def _shared(default: Any, help: str) -> Any:
+    return arg(default, help, low=-1000, high=1000, shared=True)
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,10 @@ class HighwayConfig(Config):
     duration: float = arg(40.0, "seconds in an episode", low=0.01, high=10**6)
     simulation_frequency: int = arg(15, "moves of the cars in a second", low=1, high=1000)
     policy_frequency: int = arg(1, "steps in a second", low=1, high=1000)
-    ego_spacing: Range = _shared(2.0, "the room behind a seat's car at the start", 0.01, 100)
-    vehicles_density: Range = _shared(1.0, "of traffic at the start", 0.01, 100)
+    ego_spacing: Range = arg(
+        2.0, "room behind a seat at the start", low=0.01, high=100, shared=True
+    )
+    vehicles_density: Range = arg(1.0, "of traffic at the start", low=0.01, high=100, shared=True)
     traffic_collides: bool = _shared(True, "whether traffic can hit other traffic")
     offroad_terminal: bool = _shared(False, "whether leaving the road ends an episode")
     collision_reward: float = _shared(-1.0, "for a crash")
@@ -103,10 +105,15 @@ class Highway(Game[HighwayConfig]):
     agent_name = "car"
     max_seats = MOST_SEATS
     rows_end_together = ported_bounds = True
-    training_aids = ("collision_reward", "right_lane_reward", "high_speed_reward")
-    training_aids += ("reward_speed_high", "normalize_reward")
+    training_aids = (
+        "collision_reward",
+        "right_lane_reward",
+        "high_speed_reward",
+        "reward_speed_high",
+        "normalize_reward",
+    )
     cheaper_when_less = ("vehicles_count",)
-    fps = 3
+    fps, bench_rows = 3, 256
     keys = Keys(
         [
             Key("up w", "lane left", Action.LANE_LEFT),

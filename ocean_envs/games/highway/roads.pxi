@@ -21,7 +21,7 @@ ctypedef struct Lane:
 
 
 def lanes_of(config):
-    """The merge has three stretches of two lanes. A ramp bends down to a third lane in the second."""
+    """The merge has three stretches of two lanes. A ramp bends to a third lane in the second."""
     if config.course == "highway":
         stretches = [(0, 10_000, [LANE_WIDTH * i for i in range(config.lanes_count)], 30)]
         onward = range(config.lanes_count)
@@ -57,7 +57,8 @@ cdef inline double offset_from(Road* road, int lane, Car* car) noexcept nogil:
 cdef inline double heading_of(Road* road, int lane, double x) noexcept nogil:
     if not bends(road, lane):
         return 0
-    cdef double slope = -BEND * M_PI / road.lanes[lane].length * sine_and_cosine(phase_at(road, x))[0]
+    cdef double sin = sine_and_cosine(phase_at(road, x))[0]
+    cdef double slope = -BEND * M_PI / road.lanes[lane].length * sin
     return arcsine(slope / sqrt(1 + slope * slope))
 
 
@@ -136,7 +137,9 @@ cdef inline bint is_behind(Road* road, int one, int other) noexcept nogil:
     return one < other
 
 
-cdef void put_car(Road* road, int index, int driver, int lane, double x, double speed) noexcept nogil:
+cdef void put_car(
+    Road* road, int index, int driver, int lane, double x, double speed
+) noexcept nogil:
     cdef Car* car = &road.cars[index]
     car.x, car.y, car.speed, car.target_speed = x, road.lanes[lane].y, speed, speed
     car.driver, car.lane, car.target_lane, car.eagerness = driver, lane, lane, 4

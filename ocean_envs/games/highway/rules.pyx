@@ -142,13 +142,15 @@ cdef class HighwayRules(Batch):
         """Each car is some way ahead of the last. After each seat's comes its share of traffic."""
         cdef double crowding = exponential(-0.125 * road.num_lanes), x = 0, speed, gap
         cdef int i, lane, seat = 0
-        cdef bint seated
+        cdef bint seated, given
         for i in range(road.num_cars):
             seated = seat < self.num_seats and self.car_of[seat] == i
             seat += seated
-            lane = self.initial_lane if seated and self.initial_lane >= 0 else below(rng, road.num_lanes)
+            given = seated and self.initial_lane >= 0
+            lane = self.initial_lane if given else below(rng, road.num_lanes)
             speed = 25 if seated else uniform(rng, 21, 24)
-            gap = (12 + speed) * crowding * (params.ego_spacing if seated else 1 / params.vehicles_density)
+            gap = (12 + speed) * crowding
+            gap *= params.ego_spacing if seated else 1 / params.vehicles_density
             x += gap * (uniform(rng, 0.9, 1.1) + 3 * (i == 0))
             put_car(road, i, SEATED if seated else TRAFFIC, lane, x, speed)
             road.cars[i].eagerness = uniform(rng, 3.5, 4.5)
@@ -191,13 +193,16 @@ cdef class HighwayRules(Batch):
             if road.cars[other].driver == NOBODY and me.x - road.cars[other].x >= 2 * LENGTH:
                 continue
             if squared_distance(me, &road.cars[other]) < SIGHT * SIGHT:
-                self.describe(&road, other, -1 if self.absolute else own, <float*> out + line * FEATURES)
+                self.describe(
+                    &road, other, -1 if self.absolute else own, <float*> out + line * FEATURES
+                )
                 line += 1
 
     cdef inline void describe(self, Road* road, int index, int origin, float* out) noexcept nogil:
         cdef Car* car = &road.cars[index]
         cdef double x = car.x, y = car.y
-        cdef double vx = car.speed * road.motions[index].cos, vy = car.speed * road.motions[index].sin
+        cdef double vx = car.speed * road.motions[index].cos
+        cdef double vy = car.speed * road.motions[index].sin
         if origin >= 0:
             x, y = x - road.cars[origin].x, y - road.cars[origin].y
             vx -= road.cars[origin].speed * road.motions[origin].cos
@@ -249,7 +254,8 @@ cdef inline double reward_of(Road* road, int index, int action, Params* params) 
         reward += params.lane_change_reward * (action in (LANE_LEFT, LANE_RIGHT))
         for i in range(road.num_cars):
             if road.cars[i].lane == SLIP_ROAD and road.cars[i].target_speed:
-                reward += params.merging_speed_reward * (1 - road.cars[i].speed / road.cars[i].target_speed)
+                pace = road.cars[i].speed / road.cars[i].target_speed
+                reward += params.merging_speed_reward * (1 - pace)
         worst += params.merging_speed_reward
         return (reward - worst) / (best - worst)
     pace = (car.speed * road.motions[index].cos - params.reward_speed_low) / span

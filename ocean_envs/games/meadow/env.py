@@ -98,7 +98,7 @@ class Meadow(Game[MeadowConfig]):
     world_goes_on = True
     training_aids = ("food_reward",)
     cheaper_when_less = ("width", "height")
-    fps = 8
+    fps, bench_rows = 8, 64
     keys = Keys([*map(Key, ("up w", "right d", "down s", "left a"), COMPASS)], mode="held")
     play_defaults: ClassVar = {"founders": "evolved"}
 

@@ -174,7 +174,7 @@ cdef class MeadowRules(Batch):
             land.agents[index].reward += land.params.food_reward * energy / PLANT_ENERGY
 
     cdef void breed(self, Land* land, int index) noexcept nogil:
-        """The young is put behind its parent. If that cell or the pool is full, the parent waits."""
+        """The young is put behind its parent, which waits if that cell or the pool is full."""
         cdef Creature* me = &land.creatures[index]
         cdef int cell = me.cell - self.offsets[me.facing], dowry = dowry_of(&me.genome.traits)
         if land.tiles[cell] & obstacles(me.kind):
@@ -242,17 +242,17 @@ cdef class MeadowRules(Batch):
     cdef void reset_world(self, int world) noexcept nogil:
         cdef Land land = self.land(world)
         cdef Creature* founder
-        cdef int i, kind
+        cdef int kind
         fill_board(land.tiles, self.width, self.height, BORDER, 0, ROCK)
         memset(land.occupants, 0, self.occupants.shape[1] * sizeof(int32_t))
         memset(land.births, 0, self.births.shape[1] * sizeof(Birth))
         memset(land.ledger, 0, sizeof(Ledger))
         self.lay_ground(&land)
         clear(land.pool)
-        for i in range(self.num_seats):
+        for _ in range(self.num_seats):
             add(land.pool)
         for kind in range(2):
-            for i in range(self.founders[kind]):
+            for _ in range(self.founders[kind]):
                 founder = <Creature*> add(land.pool)
                 founder.genome, founder.parent = self.evolved[kind], -1
                 founder.founder, founder.genome.traits.hue = land.ledger.born, below(land.rng, 256)

@@ -51,7 +51,9 @@ cdef int nearest(
     return best
 
 
-cdef int next_job(OvercookedRules rules, int world, int seat, Routes* mine, Routes* theirs) noexcept nogil:
+cdef int next_job(
+    OvercookedRules rules, int world, int seat, Routes* mine, Routes* theirs
+) noexcept nogil:
     """The cell to use next, or -1."""
     cdef int holds = rules.cooks[world, seat].holds, other = rules.cooks[world, 1 - seat].holds
     cdef int i, cell, plates = -(other == PLATE), onions = -(other == ONION)

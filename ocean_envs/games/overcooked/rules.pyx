@@ -4,7 +4,7 @@ cimport cython
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memcpy, memset
 
-from ocean_envs.core.batch cimport LAYOUT, Agent, Batch
+from ocean_envs.core.batch cimport LAYOUT, Batch
 from ocean_envs.core.maths cimport branchless_if
 from ocean_envs.core.rng cimport Rng, below, chance, side_stream
 
@@ -98,7 +98,9 @@ cdef class OvercookedRules(Batch):
             cooks[seat].shaped = 0
             if self.actions[world, seat] == INTERACT:
                 self.interact(world, &cooks[seat])
-                self.agents[world, seat].reward += self.params[world, 0].shaping * cooks[seat].shaped
+                self.agents[world, seat].reward += (
+                    self.params[world, 0].shaping * cooks[seat].shaped
+                )
         for pot in range(self.pot_cells.shape[0]):
             pots[pot] -= (READY < pots[pot]) & (pots[pot] <= COOKING_TIME)
 

@@ -41,7 +41,9 @@ cdef inline void turn_next(Table* table) noexcept nogil:
 cdef inline double repeat_previous(Table* table, int action) noexcept nogil:
     cdef int asked = table.state.clock - table.setup.k
     turn_next(table)
-    return marked(action == table.hidden[asked], table.setup.size - table.setup.k) if asked >= 0 else 0
+    if asked < 0:
+        return 0
+    return marked(action == table.hidden[asked], table.setup.size - table.setup.k)
 
 
 cdef inline double repeat_first(Table* table, int action) noexcept nogil:
@@ -91,7 +93,9 @@ cdef inline double concentration(Table* table, int place) noexcept nogil:
 
 cdef inline int face_of(Table* table, int place) noexcept nogil:
     """A card that is face down shows as one more kind."""
-    cdef bint up = table.marks[place] | (place == table.state.seen[0]) | (place == table.state.seen[1])
+    cdef bint up = (
+        table.marks[place] | (place == table.state.seen[0]) | (place == table.state.seen[1])
+    )
     return table.hidden[place] if up else table.setup.kinds
 
 

@@ -67,7 +67,7 @@ def scene(game: Popgym, world: dict[str, Any]) -> s.Scene:
 
 
 def _board(game: Popgym, world: dict[str, Any]) -> dict[tuple[int, int], s.Tile]:
-    cells = {(x, y): BACK for x, y in np.ndindex((game.config.board_size,) * 2)}
+    cells = dict.fromkeys(np.ndindex((game.config.board_size,) * 2), BACK)
     (row, column), seen = world["state"]["last"].tolist(), int(world["state"]["seen"][0])
     if row:
         text = seen if game.task == Task.MINESWEEPER else "oX"[seen]

@@ -195,7 +195,8 @@ cdef class PopgymRules(Batch):
         self.states = self.per_world("state", <State[:1]> LAYOUT, bounds=bounds)
         dealt, highest = places * (1 + (task == COUNT_RECALL)), config.kinds - 1
         self.hidden = self.per_world("hidden", np.uint8, dealt, bounds=(0, highest))
-        self.marks = self.per_world("marks", np.uint8, config.kinds if task <= HIGHER_LOWER else places)
+        count = config.kinds if task <= HIGHER_LOWER else places
+        self.marks = self.per_world("marks", np.uint8, count)
         reals = config.size if task == BANDIT else sizeof(Body) // 8 if task > BANDIT else 1
         self.reals = self.per_world("reals", np.float64, reals, bounds=(-1e5, 1e5))
 

@@ -5,7 +5,7 @@ from libc.math cimport sqrtf
 from libc.stdint cimport int8_t, int32_t, uint64_t
 from libc.string cimport memset
 
-from ocean_envs.core.batch cimport LAYOUT, Agent, Batch
+from ocean_envs.core.batch cimport LAYOUT, Batch
 from ocean_envs.core.rng cimport Rng, below, chance, random_bits, scramble, uniform
 
 import numpy as np
@@ -74,7 +74,7 @@ cpdef enum AttackMode:
     CLOSEST
     RANDOM
 
-# An observation is an `Other` for each other unit, and then an `Own`. The state has an `Own` for all.
+# An observation is an `Other` for each other unit, and then an `Own`. The state is all `Own`s.
 ctypedef struct Other:
     float health, x, y, move_x, move_y, attack, cooldown
     float kind[NUM_KINDS]
@@ -194,7 +194,8 @@ cdef class SmaxRules(Batch):
     cdef inline void settle(self, int world, float before) noexcept nogil:
         cdef Params* params = &self.params[world, 0]
         cdef float theirs = self.health_of(&self.units[world, 0], self.num_seats, self.num_units)
-        cdef bint won = theirs == 0, lost = self.health_of(&self.units[world, 0], 0, self.num_seats) == 0
+        cdef float ours = self.health_of(&self.units[world, 0], 0, self.num_seats)
+        cdef bint won = theirs == 0, lost = ours == 0
         cdef double reward = params.won_battle_bonus * (won and not lost)
         cdef int seat
         if params.use_self_play_reward:
@@ -238,7 +239,8 @@ cdef class SmaxRules(Batch):
         cdef int foes = self.num_units - self.num_seats if is_ally else self.num_seats
         cdef int way = min(unit.action, <int> STOP)
         out.health, out.kind[unit.kind] = unit.health / KINDS[unit.kind].health, 1
-        out.x, out.y = (unit.x - me.x) / KINDS[me.kind].sight, (unit.y - me.y) / KINDS[me.kind].sight
+        out.x = (unit.x - me.x) / KINDS[me.kind].sight
+        out.y = (unit.y - me.y) / KINDS[me.kind].sight
         out.cooldown = share_of_cooldown(unit)
         if is_ally or params.see_enemy_actions:
             out.move_x, out.move_y = EASTWARDS[way], NORTHWARDS[way]
@@ -273,8 +275,9 @@ cdef class SmaxRules(Batch):
 
     def allocate(self, game):
         config = game.config
-        self.lineup = np.array([[*UNITS].index(x) for x in config.allies + config.enemies], np.int32)
-        self.num_units, self.width, self.height = len(self.lineup), config.map_width, config.map_height
+        letters = config.allies + config.enemies
+        self.lineup = np.array([[*UNITS].index(letter) for letter in letters], np.int32)
+        self.num_units, self.width, self.height = len(letters), config.map_width, config.map_height
         bounds = {name: (-1e6, 1e6) for name in dtype_of(<Unit[:1]> LAYOUT).names}
         bounds |= {"kind": (0, NUM_KINDS - 1), "victim": (-1, self.num_seats - 1), "cooldown": None}
         bounds = {name: allowed for name, allowed in bounds.items() if allowed}
