@@ -5,4 +5,4 @@
 unset PYTHONDONTWRITEBYTECODE
 PIP_COMPILE=0 source "$(dirname "$0")/setup.sh" dev
 scripts/lint.sh
-pytest --quiet --numprocesses 2 "$@"
+pytest --quiet --numprocesses 2 --dist worksteal "$@"

@@ -43,6 +43,11 @@ def own_registry(monkeypatch):
     monkeypatch.setattr(registry, "_games", dict(registry._games))
 
 
+def pytest_collection_modifyitems(items):
+    """The slowest first, so that neither worker is left alone with one at the end."""
+    items.sort(key=lambda item: not item.get_closest_marker("install"))
+
+
 def pytest_collection_finish():
     """Spares the garbage collector, and each search for wrappers, all that the tests import."""
     gc.collect()

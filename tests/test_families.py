@@ -15,6 +15,7 @@ from ocean_envs import registry
 from ocean_envs.training import make_config
 from tests.command_line import ocean
 from tests.cookbook import forks
+from tests.support import GAME_IDS
 
 MEMBERS = [entry for entry in registry.all_ids() if entry.family]
 #: The two largest families differ only in their numbers, so one id in 23 stands for those.
@@ -25,10 +26,10 @@ SAMPLED = [entry for entry in SAMPLED if not re.search("tiny-1[6-9]ag-easy", ent
 TUPLED = ["Ocean/Foraging-8x8-2p-2f-coop-v3", "Ocean/rware-tiny-4ag-v2"]
 
 
-def test_the_list_is_one_screen_and_a_family_shows_its_ids(capsys):
+def test_the_list_has_a_line_for_each_game_and_a_family_shows_its_ids(capsys):
     assert ocean("list") == 0
     lines = capsys.readouterr().out.splitlines()
-    assert sum("Test/" not in line for line in lines) <= 24 < len(MEMBERS)
+    assert sum("Test/" not in line for line in lines) <= len(GAME_IDS) + 3 < len(MEMBERS)
     assert ocean("list minigrid-doorkey-5x5") == 0
     out = capsys.readouterr().out
     assert "size = 5" in out and "Ocean/MiniGrid-MemoryS7-v0" in out

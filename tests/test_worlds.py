@@ -27,7 +27,7 @@ def played(id=ID, rows=6, seed=0, steps=20, **arguments):
 
 def worlds_of(envs):
     arrays = envs.arrays.values()
-    return [[array[i].tolist() for array in arrays] for i in range(len(envs.arrays["rng"]))]
+    return [[array[i].copy().tolist() for array in arrays] for i in range(len(envs.arrays["rng"]))]
 
 
 def same(first, second):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -76,7 +77,14 @@ class OceanVecEnv(Rows, VecEnv):
         rows = self._simulation.num_rows
         VecEnv.__init__(self, rows, in_floats(self._row_space), self.game.action_space)
         self.metadata = metadata
-        self._started, self._infos = time.time(), Sb3Infos(rows)
+        self._started = time.time()
+
+    @functools.cached_property
+    def _infos(self) -> Sb3Infos:
+        return Sb3Infos(self.num_envs)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: each for name, each in super().__getstate__().items() if name != "_infos"}
 
     @exclusive
     def reset(self) -> Array:

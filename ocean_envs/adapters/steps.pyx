@@ -189,9 +189,6 @@ cdef class Sb3Infos:
     def __init__(self, Py_ssize_t rows):
         self.older, self.newer = [None] * rows, [None] * rows
 
-    def __reduce__(self):
-        return Sb3Infos, (len(self.older),)
-
     def of_step(self, engine, last_observations, seconds):
         """`last_observations` has one for each row that has ended, in their order."""
         cdef list infos = self.older

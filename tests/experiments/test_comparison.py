@@ -206,7 +206,7 @@ def test_with_nothing_in_common_it_says_so(no_pictures, tmp_path, capsys):
         "b c": "no task in common",
         "a gone": "there is no run, and no results of a suite, in gone",
         "a a/checkpoint.pt": "named twice",
-        "reference reference-v1": "named twice",
+        "reference reference-v2": "named twice",
         "reference --out mine.py": ".html",
     }.items():
         assert ocean(f"compare {line}") == 2 and message in capsys.readouterr().err

@@ -191,7 +191,7 @@ def test_the_list_has_every_suite_and_task(capsys):
     assert ocean("suite --list") == 0
     tasks, suites = read_suites()
     starts = {line.partition(" ")[0] for line in capsys.readouterr().out.splitlines()}
-    assert {*tasks, *(f"{name}-v1" for name in suites)} <= starts
+    assert {*tasks, *(f"{name}-v2" for name in suites)} <= starts
 
 
 def test_runs_share_the_gpus_evenly(monkeypatch):

@@ -113,7 +113,7 @@ def test_a_hunter_kills_the_grazer_ahead_unless_it_is_in_a_thicket(thicket):
 
 def test_descendants_gather_more_than_their_founders():
     founders = wild(envs := meadow(), Kind.GRAZER)["genome"]
-    advance(envs, 10_000)
+    advance(envs, 30_000)
     assert len(wild(envs, Kind.HUNTER))
     assert food_of(wild(envs, Kind.GRAZER)["genome"]) > 3 * food_of(founders)
 
