@@ -120,11 +120,11 @@ def memory() -> Rows:
     rows = []
     for game in POPGYM:
         row: dict[str, Any] = {"id": game}
-        for recurrent in ("mingru", None):
+        for side, recurrent in (("with", "mingru"), ("without", "none")):
             budget: Any = {"seconds": MEMORY_SECONDS, "clock": "process", "seed": 1, "threads": 1}
             run = train(game, recurrent=recurrent, **budget)
             results = evaluate(run.config, run, eval_envs=128)
-            row["with" if recurrent else "without"] = results["episode_return"]
+            row[side] = results["episode_return"]
         rows.append(row)
     return rows
 

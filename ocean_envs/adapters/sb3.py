@@ -115,6 +115,7 @@ class OceanVecEnv(Rows, VecEnv):
         return self._results()
 
     def close(self) -> None:
+        vars(self).pop("_infos", None)  # it holds the batch
         self._close()
 
     def get_images(self) -> list[Any]:

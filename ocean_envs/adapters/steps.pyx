@@ -10,7 +10,6 @@ from cpython.object cimport PyObject
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memchr, memcpy
 
-from ocean_envs.core.batch cimport _address
 from ocean_envs.runtime.calls cimport Calls
 
 import numpy as np
@@ -185,6 +184,10 @@ cdef class Sb3Infos:
     """
 
     cdef list older, newer  # a caller still holds the last step's while it takes the next
+    cdef object engine      # whose outputs these are:
+    cdef const uint8_t[::1] ended, terminated
+    cdef const double[::1] returns, scores
+    cdef const int64_t[::1] lengths
 
     def __init__(self, Py_ssize_t rows):
         self.older, self.newer = [None] * rows, [None] * rows
@@ -193,24 +196,24 @@ cdef class Sb3Infos:
         """`last_observations` has one for each row that has ended, in their order."""
         cdef list infos = self.older
         cdef dict outputs = engine.outputs, reports = engine.reports, info
-        cdef const uint8_t* ended = <uint8_t*> _address(outputs["ended"])
-        cdef const uint8_t* terminated = <uint8_t*> _address(outputs["terminated"])
-        cdef const double* returns = <double*> _address(outputs["episode_return"])
-        cdef const double* scores = <double*> _address(outputs["score"])
-        cdef const int64_t* lengths = <int64_t*> _address(outputs["episode_length"])
         cdef Py_ssize_t row
+        if engine is not self.engine:
+            self.ended = outputs["ended"].view(np.uint8)
+            self.terminated = outputs["terminated"].view(np.uint8)
+            self.returns, self.scores = outputs["episode_return"], outputs["score"]
+            self.engine, self.lengths = engine, outputs["episode_length"]
         self.older, self.newer, last = self.newer, infos, iter(last_observations)
         for row in range(len(infos)):
-            if not ended[row]:
+            if not self.ended[row]:
                 if not is_spare(PyList_GET_ITEM(infos, row)):
                     infos[row] = {CUT_SHORT: False}
                 continue
-            total, length = <object> returns[row], <object> lengths[row]
+            total, length = <object> self.returns[row], <object> self.lengths[row]
             infos[row] = info = {
-                CUT_SHORT: not terminated[row],
+                CUT_SHORT: not self.terminated[row],
                 "episode_return": total,
                 "episode_length": length,
-                "score": scores[row],
+                "score": self.scores[row],
                 "terminal_observation": next(last),
                 "episode": {"r": total, "l": length, "t": seconds},
             }
