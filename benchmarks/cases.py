@@ -14,8 +14,8 @@ from ocean_envs import registry
 from ocean_envs.commands.timing import usable_cores
 
 # The topics. Each is a part of the figures page, and can be measured alone.
-TOPICS = ("games", "ports", "apis", "growth", "threads", "cores", "sizes", "limits")
-GAMES, PORTS, APIS, GROWTH, THREADS, CORES, SIZES, LIMITS = TOPICS
+TOPICS = ("games", "ports", "alone", "apis", "growth", "threads", "cores", "sizes", "limits")
+GAMES, PORTS, ALONE, APIS, GROWTH, THREADS, CORES, SIZES, LIMITS = TOPICS
 
 BATCH_SIZES = tuple(4**power for power in range(9))
 # Ten times the agents may take 15 times as long.
@@ -154,7 +154,7 @@ def port_cases() -> Iterator[Case]:
         yield Case(PORTS, batch.id, native(batch), comparisons)
     for batch, package, _ in PORTED:
         alone = original(batch, package, ported=True)
-        yield Case(PORTS, batch.id, alone, [(original(batch, package), Target(1))])
+        yield Case(ALONE, batch.id, alone, [(original(batch, package), Target(1))])
 
 
 def limit_cases() -> Iterator[Case]:

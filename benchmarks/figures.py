@@ -126,6 +126,7 @@ def origins(stored: Stored) -> str:
 FIGURES = [
     speed_part("games", "Each game beside its peers", speed_page.games),
     speed_part("ports", "Each port beside its original", speed_page.ports),
+    speed_part("alone", "A port's one world", speed_page.alone),
     folder_part("papers", "The benchmarks of recent papers", papers, *papers.PARTS),
     folder_part("meadow", "Meadow", meadow, "speed", "evolution", "survival"),
     speed_part("limits", "Beside plain C", speed_page.limits),

@@ -25,7 +25,7 @@ from ocean_envs.games.meadow.rules import PLANT_ENERGY, Kind
 Rows = list[dict[str, Any]]
 ID = "Ocean/Meadow-v0"
 MEASURED = Path(__file__).with_name("measured") / "meadow"
-CELLS_PER_CREATURE = 14
+CELLS_PER_CREATURE = 17
 TRIAL_STEPS, TRIAL_WORLDS, LONG_RUN, SECONDS = 300, 8, 100_000, 120
 
 

@@ -179,7 +179,7 @@ def ports(stored: dict[str, Any], docs: Path) -> str:
     return (
         "The last three columns are Ocean's speed as a multiple of another's. An original steps "
         "one world, through `gym.make` with no checker or PettingZoo's parallel API, with its "
-        "resets. Ocean's rows of one world are stepped in the same way.\n\n"
+        "resets.\n\n"
         + markdown_table([heading, *(summary_row(each, "original")[:-1] for each in cases)])
     )
 
@@ -226,6 +226,9 @@ def table_after(words: str) -> Callable[[dict[str, Any], Path], str]:
     return lambda stored, _: f"{words}\n\n{measurements(results_of(stored))}"
 
 
+alone = table_after(
+    "The table above sets a batch beside one world. Here both are one world, through the same API."
+)
 apis = table_after(
     "What each API costs. Under PettingZoo, whole episodes are timed with their "
     "resets, and only living agents' steps count."
