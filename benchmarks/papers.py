@@ -16,7 +16,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from benchmarks.speed_page import markdown_table
+from benchmarks.speed_page import markdown_table, times
 from ocean_envs import policies, registry
 from ocean_envs.cli import run_command
 from ocean_envs.commands import timing
@@ -137,7 +137,7 @@ PARTS: dict[str, Callable[[], Rows]] = {
 def page(stored: dict[str, Any], docs: Path) -> str:
     rows, short = {name: each["rows"] for name, each in stored.items()}, timing.short_number
     speeds = [
-        [x["id"], short(x["ours"]), short(x["theirs"]), f"{short(x['ours'] / x['theirs'])}x"]
+        [x["id"], short(x["ours"]), short(x["theirs"]), times(x["ours"] / x["theirs"])]
         for x in rows["speed"]
     ]
     returns = [
@@ -162,7 +162,7 @@ def page(stored: dict[str, Any], docs: Path) -> str:
             f"Cross-play in Overcooked's Coordination Ring: the score of five runs of self-play, "
             f"of {CROSSPLAY_SECONDS} seconds each, with each other as partners.",
             markdown(["", *seeds], [[x, *row] for x, row in zip(seeds, scores, strict=True)]),
-            f"POPGym's return, from -1 to 1, with a minGRU / without memory. Each is one run of "
+            f"POPGym's return with a minGRU / with only its last action for memory. Each is a run of "
             f"{MEMORY_SECONDS} seconds on one core, so it shows what is learned first, and not "
             "the most that can be.",
             markdown(

@@ -99,6 +99,10 @@ def measurements(results: list[Result]) -> str:
     return markdown_table([heading, *body])
 
 
+def times(ratio: float) -> str:
+    return f"{short_number(ratio)}x" if ratio < 1000 else f"{float(f'{ratio:.3g}'):,.0f}x"
+
+
 def summary_row(results: list[Result], slow: str = "twin") -> list[str]:
     """One case of one game beside the fastest comparison of each kind that does like work."""
     alike = [each for each in results if not each.against.startswith(UNLIKE)]
@@ -110,17 +114,14 @@ def summary_row(results: list[Result], slow: str = "twin") -> list[str]:
         ratio, fastest = min(found, key=lambda pair: pair[0])
         return text(fastest, ratio)
 
-    def times(result: Result, ratio: float) -> str:
-        return f"{short_number(ratio)}x" if ratio < 1000 else f"{float(f'{ratio:.3g}'):,.0f}x"
-
     first = results[0]
     return [
         first.game,
         first.case,
         cell(first.ours),
-        beside("yardstick", times),
-        beside("peer", lambda peer, ratio: f"{times(peer, ratio)} {peer.against}"),
-        beside(slow, times),
+        beside("yardstick", lambda _, ratio: times(ratio)),
+        beside("peer", lambda peer, ratio: f"{times(ratio)} {peer.against}"),
+        beside(slow, lambda _, ratio: times(ratio)),
         beside("copy", lambda _, ratio: f"{short_number(100 * ratio)}%"),
     ]
 
@@ -216,6 +217,7 @@ def sizes(stored: dict[str, Any], docs: Path) -> str:
     body = [[game, *map(cell, map(rates.get, BATCH_SIZES))] for game, rates in curves.items()]
     return (
         "A small batch pays for the call from Python. A large one may no longer fit in the cache. "
+        "Each of Meadow's rows has a world of hundreds of creatures to itself. "
         "These runs are short, so the largest batches are timed early in their first episodes."
         f"\n\n![Steps a second against batch size, for each game]({CHART})\n\n"
         + markdown_table([heading, *body])
