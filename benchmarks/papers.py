@@ -162,8 +162,8 @@ def page(stored: dict[str, Any], docs: Path) -> str:
             f"Cross-play in Overcooked's Coordination Ring: the score of five runs of self-play, "
             f"of {CROSSPLAY_SECONDS} seconds each, with each other as partners.",
             markdown(["", *seeds], [[x, *row] for x, row in zip(seeds, scores, strict=True)]),
-            f"POPGym's return with a minGRU / with only its last action for memory. Each is a run of "
-            f"{MEMORY_SECONDS} seconds on one core, so it shows what is learned first, and not "
+            f"POPGym's return with a minGRU / with no memory but its last action, after "
+            f"{MEMORY_SECONDS} seconds on one core. That shows what is learned first, and not "
             "the most that can be.",
             markdown(
                 ["task", "easy", "medium", "hard"],
