@@ -47,7 +47,7 @@ def printed(text: str) -> Curve:
 def rl_zoo3(python: str, port: bool, seed: int) -> Curve:
     game = [f"Ocean/{DOOR_KEY}", "--env-kwargs", "mission:True"] if port else [DOOR_KEY]
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "recipe.py").write_text(RECIPE)
+        write_whole(Path(folder, "recipe.py"), RECIPE)
         flags = f"--algo ppo --conf-file recipe --gym-packages ocean_envs --seed {seed}".split()
         output_of(python, "-m", "rl_zoo3.train", *flags, "--env", *game, cwd=folder)
         logs = [x.read_text().splitlines()[1:] for x in Path(folder).rglob("*.monitor.csv")]

@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-import ocean_envs  # noqa: F401
+from ocean_envs.files import replacing
 
 KINDS = ("grazers", "hunters")
 SAMPLES, RELATIVES = 400, 60
@@ -60,7 +60,7 @@ def main(flags: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=20_000)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--out", default="meadow.png")
+    parser.add_argument("--out", default="meadow.png", help="a PNG")
     args = parser.parse_args(flags)
     if args.steps < 1:
         parser.error("--steps must be 1 or more")
@@ -78,7 +78,8 @@ def main(flags: list[str] | None = None) -> None:
     tree.set(xlabel="step", ylabel="ancestry of some living grazers", yticks=[])
     for axes in (numbers, traits):
         axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
-    figure.savefig(args.out, dpi=90)
+    with replacing(args.out) as draft:
+        figure.savefig(draft, format="png", dpi=90)
     print(f"Wrote {args.out}")
 
 

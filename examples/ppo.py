@@ -262,7 +262,7 @@ def evaluate(agent: Agent, envs: Any, limit: int = 10_000) -> float:
 
 def main(words: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description="PPO in one file.")
-    run = {"env_id": "Ocean/CartPole-v0", "total_steps": 1_000_000, "seed": 1, "device": "cpu"}
+    run = {"env_id": "Ocean/CartPole-v1", "total_steps": 1_000_000, "seed": 1, "device": "cpu"}
     for name, value in (run | vars(Config())).items():
         kind: Any = {"type": int, "nargs": "+"} if name == "hidden" else {"type": type(value)}
         parser.add_argument("--" + name.replace("_", "-"), default=value, help=str(value), **kind)

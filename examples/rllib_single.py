@@ -12,7 +12,7 @@ ITERATIONS = 6
 config = (
     PPOConfig()
     # The prefix makes each of Ray's processes import Ocean, which registers the id.
-    .environment("ocean_envs:Ocean/CartPole-v0", env_config={"max_episode_steps": 200})
+    .environment("ocean_envs:Ocean/CartPole-v1", env_config={"max_episode_steps": 200})
     .env_runners(
         num_env_runners=0, num_envs_per_env_runner=16, gym_env_vectorize_mode="vector_entry_point"
     )

@@ -13,7 +13,7 @@ from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize, VecVid
 
 import ocean_envs
 
-GAME = "Ocean/CartPole-v0"
+GAME = "Ocean/CartPole-v1"
 FOLDER = "runs/sb3"
 VIDEO_STEPS = 50
 steps = int(sys.argv[1]) if len(sys.argv) > 1 else 24_000

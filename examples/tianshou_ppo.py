@@ -19,7 +19,7 @@ ROWS, ROLLOUT, STEPS = 32, 2048, 16_384
 
 torch.manual_seed(1)
 np.random.seed(1)
-envs = DummyVectorEnv([lambda: gym.make("ocean_envs:Ocean/CartPole-v0")] * ROWS)
+envs = DummyVectorEnv([lambda: gym.make("ocean_envs:Ocean/CartPole-v1")] * ROWS)
 envs.seed(1)
 
 actor_net, critic_net = (Net(state_shape=4, hidden_sizes=[64, 64]) for _ in range(2))

@@ -16,7 +16,7 @@ ROWS, HORIZON, ITERATIONS, EPOCHS = 128, 32, 12, 8
 
 torch.manual_seed(1)
 # TorchRL refuses Gymnasium's default, NEXT_STEP.
-batch = gym.make_vec("ocean_envs:Ocean/CartPole-v0", ROWS, autoreset_mode="SAME_STEP")
+batch = gym.make_vec("ocean_envs:Ocean/CartPole-v1", ROWS, autoreset_mode="SAME_STEP")
 env = GymWrapper(batch, categorical_action_encoding=True).append_transform(RewardSum())
 env.set_seed(1)
 

@@ -22,7 +22,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 import ocean_envs
 from tests.support import GAME_IDS
 
-THEIRS, OURS = "CartPole-v1", "Ocean/CartPole-v0"
+THEIRS, OURS = "CartPole-v1", "Ocean/CartPole-v1"
 SNAKE = "Ocean/Snake-v0"
 ROWS = 3
 

@@ -14,7 +14,7 @@ from tests.support import GAME_IDS
 def test_only_games_with_turns_say_who_acts():
     for id in GAME_IDS:
         info = gym.make_vec(id).reset(seed=0)[1]
-        assert ("acting" in info) == (id in ("Ocean/ConnectFour-v0", "Ocean/Go-v0"))
+        assert ("acting" in info) == (id[6:] in ("ConnectFour-v0", "Go-v0", "Hanabi-Full-v0"))
 
 
 def test_one_row_of_a_world_acts_and_the_others_still_get_rewards():

@@ -193,7 +193,7 @@ def test_an_id_needs_no_version():
 # ---- One set of defaults
 
 
-@pytest.mark.parametrize("env_id", [toy.ID, "CartPole-v1"])
+@pytest.mark.parametrize("env_id", [toy.ID, "FrozenLake-v1"])
 @pytest.mark.parametrize("own", [{}, {"gamma": 0.5}, {"num_envs": 8}, {"total_steps": 100}])
 def test_a_game_with_no_file_gets_the_defaults_and_only_what_was_given(env_id, own):
     assert make_config(env_id, **own) == Config(env_id, **own)
@@ -205,7 +205,7 @@ def test_default_stands_for_no_file(tmp_path):
 
 
 def test_the_defaults_learn_in_a_short_budget():
-    run = train("CartPole-v1", total_steps=60_000, threads=1)
+    run = train("CartPole-v1", settings="default", total_steps=60_000, threads=1)
     assert evaluate(run.config, run, eval_envs=16, eval_steps=0)["episode_return"] > 200
 
 

@@ -53,7 +53,7 @@ cpdef enum Limit:
     MAX_VIEW = 255
     MAX_THINGS = 64
 
-# The choices of `obstacle_type` and `obj_type` in env.py.
+# The choices of `obstacle_type` and `obj_type` in config.py.
 cpdef enum Obstacle:
     LAVA_RIVERS
     WALL_RIVERS

@@ -10,7 +10,6 @@ import numpy as np
 from ocean_envs.core.config import describe, whole_number
 from ocean_envs.core.imitation import Fixed, Imitation, read_only
 from ocean_envs.games.smax.rules import MOST_UNITS, TICKS, UNITS
-from ocean_envs.games.smax.scenarios import SCENARIOS
 
 _GENERATED = ("smacv2_position_generation", "smacv2_unit_type_generation")
 
@@ -45,14 +44,12 @@ class Original(Imitation):
         }
         if (scenario := given.pop("scenario", None)) is None:
             return sides | given
-        if isinstance(scenario, str) and scenario in SCENARIOS:
-            return SCENARIOS[scenario] | given
         try:
             letters = "".join([*UNITS][kind] for kind in np.asarray(scenario.unit_types))
             sides = {name: getattr(scenario, name) for name in _GENERATED}
             count = scenario.num_allies
         except (AttributeError, LookupError, TypeError):
             raise ValueError(
-                f"scenario must be a name such as '3m', or JaxMARL's, not {describe(scenario)}"
+                f"scenario must be JaxMARL's, not {describe(scenario)}. Each name has an id"
             ) from None
         return sides | {"allies": letters[:count], "enemies": letters[count:]} | given
