@@ -4,6 +4,7 @@ python examples/meadow.py --steps 20000 --out meadow.png
 """
 
 import argparse
+from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
@@ -78,7 +79,7 @@ def main(flags: list[str] | None = None) -> None:
     tree.set(xlabel="step", ylabel="ancestry of some living grazers", yticks=[])
     for axes in (numbers, traits):
         axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
-    with replacing(args.out) as draft:
+    with replacing(Path(args.out)) as draft:
         figure.savefig(draft, format="png", dpi=90)
     print(f"Wrote {args.out}")
 
