@@ -19,7 +19,7 @@ from ocean_envs.cli import run_command
 from ocean_envs.commands.timing import hardware, short_number
 from ocean_envs.core.step.fields import flatten
 from ocean_envs.files import write_whole
-from ocean_envs.games.meadow.env import EVOLVED
+from ocean_envs.games.meadow import evolved
 from ocean_envs.games.meadow.rules import PLANT_ENERGY, Kind
 
 Rows = list[dict[str, Any]]
@@ -114,14 +114,21 @@ def evolve() -> None:
     """Of each kind, the genome with the most young in a long run's last world."""
     envs = meadow(width=192, height=192)
     advance(envs, LONG_RUN)
-    genomes = {}
-    for kind in Kind:
-        best = (living := wild(envs, kind))["genome"][living["young"].argmax()]
-        traits = dict(zip(best["traits"].dtype.names, best["traits"].tolist(), strict=True))
-        genomes[kind.name.lower()] = traits | {
-            x: best[x].tobytes().hex() for x in ("inner", "outer")
-        }
-    write_whole(EVOLVED, json.dumps(genomes, indent=2) + "\n")
+    best = [(living := wild(envs, kind))["genome"][living["young"].argmax()] for kind in Kind]
+    write_whole(Path(evolved.__file__), as_module(best))
+
+
+def as_module(genomes: Any) -> str:
+    lines = [f'"""{evolved.__doc__}"""', "", "from typing import Any", ""]
+    lines.append("GENOMES: list[dict[str, Any]] = [")
+    for genome in genomes:
+        traits = genome["traits"]
+        lines += ["    {", *(f'        "{name}": {traits[name]},' for name in traits.dtype.names)]
+        for layer in ("inner", "outer"):
+            rows = [f"            {row}," for row in genome[layer].tolist()]
+            lines += [f'        "{layer}": [', *rows, "        ],"]
+        lines.append("    },")
+    return "\n".join([*lines, "]", ""])
 
 
 PARTS: dict[str, Callable[[], Rows | None]] = {

@@ -132,12 +132,13 @@ def check_keys(visit, about):
     visit.until("ocean.state.seed !== 1")
     visit.page.dispatch_event("#sit", "click")
     visit.until("ocean.state.person")
-    if about["pointing"]:  # the cursor starts on a free cell, and an idle person never moves
+    if about["pointing"]:  # a digit or the cursor's first cell is a move, and idling is none
         visit.page.wait_for_timeout(1000)  # the other side may have a move to make first
         steps = visit.until("!ocean.state.paused")["steps"]
         visit.page.wait_for_timeout(1000)
         assert visit.until("true")["steps"] == steps, "it did not wait for the visitor's move"
-        visit.page.keyboard.press("Space")
+        keys = [control["names"].split()[0] for control in about["controls"]]
+        visit.page.keyboard.press(next(filter(str.isdigit, keys), "Space"))
         visit.until(f"ocean.state.steps > {steps}")
         return
     moves = []

@@ -68,6 +68,8 @@ def test_starts_have_the_originals_distribution(name):
 
 
 GOLDEN = {
+    "Overcooked-asymm_advantages": "e357ab581f087bf0",
+    "SMAX-2s3z": "4d44f4aa0d5d9be2",
     "Overcooked-cramped_room": "992e3965820ea387",
     "Overcooked-counter_circuit": "6d73ff81988f182d",
     "SMAX-3m": "8196e67074769ebf",

@@ -45,6 +45,7 @@ def golden_cases(ids):
     """For each id, pairs of a program and the hash that its last expression must give."""
     recorder = Recorder(ids)
     files = {TESTS / "games" / f"test_{find(id).source.split('.')[2]}.py" for id in ids}
+    files = {x if x.exists() else TESTS / "ports" / "test_recordings.py" for x in files}
     if files and pytest.main(["-q", "-m", "golden", *map(str, sorted(files))], [recorder]):
         raise ValueError("the golden tests fail on this machine, before any browser")
     return recorder.cases

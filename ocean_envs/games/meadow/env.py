@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import functools
-import json
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -17,6 +15,7 @@ from ocean_envs.core.game import Arrays, Game, expect, live_items
 from ocean_envs.core.keys import Key, Keys
 from ocean_envs.core.scene import Scene
 from ocean_envs.games.meadow import looks
+from ocean_envs.games.meadow.evolved import GENOMES
 from ocean_envs.games.meadow.rules import (
     BORDER,
     GENOME,
@@ -31,7 +30,6 @@ from ocean_envs.games.meadow.rules import (
     MeadowRules,
 )
 
-EVOLVED = Path(__file__).with_name("evolved.json")
 MAX_SIDE = 8192
 CELLS_PER_PLACE, CELLS_PER_GRAZER, CELLS_PER_HUNTER = 5, 16, 64
 COMPASS = ("north", "east", "south", "west")
@@ -39,13 +37,12 @@ COMPASS = ("north", "east", "south", "west")
 
 @functools.cache
 def evolved_genomes() -> NDArray[Any]:
-    """One for each kind. A trait that the file lacks is 128."""
+    """One for each kind. A trait that evolved.py lacks is 128."""
     genomes = np.zeros(len(Kind), GENOME)
-    for genome, stored in zip(genomes, json.loads(EVOLVED.read_bytes()).values(), strict=True):
+    for genome, stored in zip(genomes, GENOMES, strict=True):
         genome["traits"] = tuple(stored.get(name, 128) for name in GENOME["traits"].names or ())
         for layer in ("inner", "outer"):
-            weights = np.frombuffer(bytes.fromhex(stored[layer]), np.int8)
-            genome[layer] = np.resize(weights, GENOME[layer].shape)
+            genome[layer] = np.resize(stored[layer], GENOME[layer].shape)
     return genomes
 
 
