@@ -53,6 +53,17 @@ def test_the_world_goes_on_when_its_only_learner_dies(mode):
     assert envs.arrays["ledger"]["step"] == 0
 
 
+def test_configure_reaches_a_world_that_is_never_reset():
+    envs = gym.make_vec(ID, 3, num_agents=3, num_bots=1, lifespan=5)
+    envs.reset(seed=0)
+    envs.configure(growth=0.5, year=7)
+    for _ in range(7):
+        envs.step(envs.bot_actions())
+    assert envs.arrays["params"][["growth", "year"]][0].tolist() == [(0.5, 7)] * 4
+    assert envs.arrays["ledger"]["step"] >= 6
+    envs.restore(envs.snapshot())
+
+
 def test_with_the_pool_full_parents_wait_and_keep_their_energy():
     given = {"grazers": 20, "hunters": 0, "capacity": 20, "founders": "evolved", "growth": 1.0}
     advance(envs := meadow(**given), 100)

@@ -1,6 +1,6 @@
 # The beginnings and ends of episodes, which loop.pxi calls on. It is part of batch.pyx.
 
-from libc.string cimport memchr, memcpy, memset
+from libc.string cimport memchr, memcmp, memcpy, memset
 
 from ocean_envs.core.rng cimport below, uniform
 
@@ -83,6 +83,8 @@ cdef void _restart(Batch batch, int world) noexcept nogil:
 cdef void _respawn(Batch batch, int world, int count) noexcept nogil:
     """Starts new episodes for the first `count` seats in the queue, in the running world."""
     cdef int i, seat
+    if batch._goes_on:
+        update_shared(batch, world)
     for i in range(count):
         seat = batch._queue[world, i]
         if batch.agents[world, seat].playing or batch.agents[world, seat].leaving:
@@ -116,12 +118,10 @@ cdef void _open_play(Batch batch, int world) noexcept nogil:
 cdef void draw_params(Batch batch, int world, int seat, bint new_world) noexcept nogil:
     """Fills a seat's `params`. Shared fields are drawn once for a world, into seat 0."""
     cdef int i
-    cdef Py_ssize_t first = 0
+    cdef Py_ssize_t first = first_draw(batch, world)
     cdef double value
     cdef Draw* draw
     cdef uint8_t* field
-    if batch._variants is not None:
-        first = <Py_ssize_t> batch._variants[world] * batch._num_draws
     for i in range(batch._num_draws):
         draw = &batch._draws[first + i]
         field = &batch._param_bytes[world, seat, draw.offset]
@@ -137,12 +137,36 @@ cdef void draw_params(Batch batch, int world, int seat, bint new_world) noexcept
             value += below(batch.rng(world), <int> (draw.high - draw.low) + 1)
         elif draw.high > draw.low:
             value = uniform(batch.rng(world), draw.low, draw.high)
-        if draw.kind == _INT32:
-            (<int32_t*> field)[0] = <int32_t> value
-        elif draw.kind == _FLOAT32:
-            (<float*> field)[0] = <float> value
-        else:
-            (<double*> field)[0] = value
+        store(field, draw, value)
+
+
+cdef void update_shared(Batch batch, int world) noexcept nogil:
+    """A world that goes on may never be reset, so a spawn brings in what `configure` has set."""
+    cdef Py_ssize_t i, first = first_draw(batch, world)
+    cdef int seat, size
+    cdef double stored
+    cdef Draw* draw
+    for i in range(batch._num_draws):
+        draw = &batch._draws[first + i]
+        if draw.shared and draw.high == draw.low:
+            store(&stored, draw, draw.low)
+            size = 8 if draw.kind == _FLOAT64 else 4
+            if memcmp(&batch._param_bytes[world, 0, draw.offset], &stored, size):
+                for seat in range(batch.num_seats):
+                    memcpy(&batch._param_bytes[world, seat, draw.offset], &stored, size)
+
+
+cdef inline Py_ssize_t first_draw(Batch batch, int world) noexcept nogil:
+    return 0 if batch._variants is None else <Py_ssize_t> batch._variants[world] * batch._num_draws
+
+
+cdef inline void store(void* field, Draw* draw, double value) noexcept nogil:
+    if draw.kind == _INT32:
+        (<int32_t*> field)[0] = <int32_t> value
+    elif draw.kind == _FLOAT32:
+        (<float*> field)[0] = <float> value
+    else:
+        (<double*> field)[0] = value
 
 
 cdef void _clear_outputs(Batch batch, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
