@@ -4,7 +4,6 @@ A part keeps its runs in --dir, and goes on from there if it was stopped.
 """
 
 import argparse
-import datetime
 import json
 import subprocess
 import sys
@@ -17,9 +16,9 @@ from typing import Any
 
 from benchmarks import variants
 from benchmarks.peers.launcher import ROOT
+from benchmarks.results import stamp
 from ocean_envs.cli import run_command
 from ocean_envs.commands.sweep import make_parser
-from ocean_envs.commands.timing import hardware
 from ocean_envs.experiments import studies, sweep
 from ocean_envs.experiments.comparison import Comparison
 from ocean_envs.experiments.results import read_results
@@ -152,7 +151,7 @@ def main(flags: Sequence[str]) -> None:
     args.dir = args.dir or Path("runs", args.part)
     args.dir.mkdir(parents=True, exist_ok=True)
     if stored := PARTS[args.part](args):
-        stored |= {"date": datetime.date.today().isoformat(), "hardware": hardware()}
+        stored |= stamp()
         write_whole(args.measured / f"{args.part}.json", json.dumps(stored, indent=1) + "\n")
 
 

@@ -4,7 +4,6 @@ Each part keeps its results in benchmarks/measured/, so one can be measured agai
 """
 
 import argparse
-import datetime
 import json
 import subprocess
 import sys
@@ -25,10 +24,9 @@ from benchmarks import (
     training_page,
 )
 from benchmarks.peers.launcher import ROOT
-from benchmarks.results import report
+from benchmarks.results import report, stamp
 from ocean_envs.cli import run_command
 from ocean_envs.commands.bench import settings_from
-from ocean_envs.commands.timing import hardware
 from ocean_envs.files import write_whole
 
 Stored = dict[str, Any]
@@ -71,7 +69,7 @@ def measure_snake_training(args: argparse.Namespace) -> Stored:
         path = Path(folder, "training.json")
         run_module("benchmarks.training", "--json", str(path))
         stored = json.loads(path.read_text())
-    return stored | {"date": datetime.date.today().isoformat(), "hardware": hardware()}
+    return stored | stamp()
 
 
 def measure_learning(args: argparse.Namespace) -> None:

@@ -7,7 +7,6 @@ goal's mark. Every run has one thread and is timed by processor time.
 from __future__ import annotations
 
 import argparse
-import datetime
 import json
 import multiprocessing
 import os
@@ -17,9 +16,9 @@ from statistics import fmean
 from typing import Any
 
 from benchmarks.goals import GOALS, Goal
+from benchmarks.results import stamp
 from ocean_envs import training
 from ocean_envs.cli import run_command
-from ocean_envs.commands.timing import hardware
 from ocean_envs.files import write_whole
 
 MEASURED = Path(__file__).parent / "measured" / "learning"
@@ -68,7 +67,7 @@ def race(goal: Goal, pool: Executor, args: argparse.Namespace) -> dict[str, Any]
         name: pool.submit(play_baseline, goal.name, name).result() for name in ("random", "bot")
     }
     result |= {"ours": runs, "too_short": too_short, "reached": reached}
-    result |= {"date": datetime.date.today().isoformat(), "hardware": hardware()}
+    result |= stamp()
     print(
         f"{goal.name:12} {mean(runs, 'score'):.5g} in {mean(runs, 'seconds'):.2f} s:"
         f" the mark of {goal.mark:g} is {'reached' if reached else 'not reached'}",

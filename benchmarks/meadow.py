@@ -3,9 +3,6 @@
 `evolve` rewrites the genomes of the game's bot, which changes its trajectories.
 """
 
-import argparse
-import datetime
-import json
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -14,9 +11,10 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from benchmarks.results import run_parts
 from benchmarks.speed_page import markdown_table
 from ocean_envs.cli import run_command
-from ocean_envs.commands.timing import hardware, short_number
+from ocean_envs.commands.timing import short_number
 from ocean_envs.core.step.fields import flatten
 from ocean_envs.files import write_whole
 from ocean_envs.games.meadow import evolved
@@ -165,19 +163,5 @@ def page(stored: dict[str, Any], docs: Path) -> str:
     )
 
 
-def main(flags: list[str]) -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="+", choices=PARTS)
-    parser.add_argument("--measured", type=Path, default=MEASURED)
-    args = parser.parse_args(flags)
-    args.measured.mkdir(exist_ok=True)
-    for name in args.parts:
-        if rows := PARTS[name]():
-            print(*rows, sep="\n", flush=True)
-            stored = {"date": datetime.date.today().isoformat(), "hardware": hardware()}
-            text = json.dumps(stored | {"rows": rows}, indent=1)
-            write_whole(args.measured / f"{name}.json", text + "\n")
-
-
 if __name__ == "__main__":
-    run_command(main)
+    run_command(lambda flags: run_parts(flags, __doc__, PARTS, MEASURED))

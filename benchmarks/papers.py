@@ -4,10 +4,7 @@
 `memory` train.
 """
 
-import argparse
-import datetime
 import importlib
-import json
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
@@ -16,6 +13,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from benchmarks.results import run_parts
 from benchmarks.speed_page import markdown_table, times
 from ocean_envs import policies, registry
 from ocean_envs.cli import run_command
@@ -24,7 +22,6 @@ from ocean_envs.evaluation import evaluate
 from ocean_envs.evaluation.matches import match
 from ocean_envs.evaluation.ratings import margin
 from ocean_envs.evaluation.tables import figure
-from ocean_envs.files import write_whole
 from ocean_envs.games.popgym.ids import IDS as POPGYM
 
 Rows = list[dict[str, Any]]
@@ -177,19 +174,5 @@ def markdown(heading: list[str], rows: list[list[str]]) -> str:
     return markdown_table([heading, *rows]).strip()
 
 
-def main(flags: list[str]) -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="+", choices=PARTS)
-    parser.add_argument("--measured", type=Path, default=MEASURED)
-    args = parser.parse_args(flags)
-    args.measured.mkdir(exist_ok=True)
-    for name in args.parts:
-        rows = PARTS[name]()
-        print(*rows, sep="\n", flush=True)
-        stored = {"date": datetime.date.today().isoformat(), "hardware": timing.hardware()}
-        text = json.dumps(stored | {"rows": rows}, indent=1)
-        write_whole(args.measured / f"{name}.json", text + "\n")
-
-
 if __name__ == "__main__":
-    run_command(main)
+    run_command(lambda flags: run_parts(flags, __doc__, PARTS, MEASURED))

@@ -5,7 +5,6 @@
 
 import argparse
 import csv
-import datetime
 import json
 import os
 import re
@@ -18,8 +17,9 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.peers.launcher import ROOT
+from benchmarks.results import stamp
+from benchmarks.speed_page import measured_on
 from ocean_envs.cli import run_command
-from ocean_envs.commands.timing import hardware
 from ocean_envs.files import write_whole
 from ocean_envs.training import train
 
@@ -93,7 +93,7 @@ def measure(python: str, seeds: int) -> dict[str, Any]:
             row[f"{side}_last"] = [each[-1] for each in curves]
         print(row, flush=True)
         rows.append(row)
-    return {"rows": rows, "date": datetime.date.today().isoformat(), "hardware": hardware()}
+    return {"rows": rows} | stamp()
 
 
 def page(stored: dict[str, Any], docs: Path) -> str:
@@ -119,7 +119,7 @@ def page(stored: dict[str, Any], docs: Path) -> str:
             "|---|---|---|---|---|",
             *lines,
             "",
-            f"Measured on {stored['date']}: {stored['hardware']['cpu']}.",
+            measured_on(stored),
         ]
     )
 

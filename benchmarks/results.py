@@ -1,10 +1,15 @@
 """What a benchmark finds, and how that is stored."""
 
+import argparse
 import datetime
+import json
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 from ocean_envs.commands.timing import Settings, hardware, short_number
+from ocean_envs.files import write_whole
 
 
 class Unavailable(Exception):
@@ -47,10 +52,29 @@ class Result:
     note: str = ""
 
 
+def stamp() -> dict[str, Any]:
+    """When and where something was measured."""
+    return {"date": datetime.date.today().isoformat(), "hardware": hardware()}
+
+
+def run_parts(
+    flags: list[str], about: str | None, parts: Mapping[str, Callable[[], Any]], folder: Path
+) -> None:
+    """A command line that runs the parts that it names, and stores the rows that each gives."""
+    parser = argparse.ArgumentParser(description=about)
+    parser.add_argument("parts", nargs="+", choices=parts)
+    parser.add_argument("--measured", type=Path, default=folder)
+    args = parser.parse_args(flags)
+    args.measured.mkdir(exist_ok=True)
+    for name in args.parts:
+        if rows := parts[name]():
+            print(*rows, sep="\n", flush=True)
+            text = json.dumps(stamp() | {"rows": rows}, indent=1)
+            write_whole(args.measured / f"{name}.json", text + "\n")
+
+
 def report(settings: Settings, results: list[Result]) -> dict[str, Any]:
-    return {
-        "date": datetime.date.today().isoformat(),
-        "hardware": hardware(),
+    return stamp() | {
         "settings": asdict(settings),
         "results": [asdict(result) for result in results],
     }

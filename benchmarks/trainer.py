@@ -6,7 +6,6 @@ gpu       large networks on CUDA
 """
 
 import argparse
-import datetime
 import json
 from pathlib import Path
 from statistics import fmean, median
@@ -15,9 +14,9 @@ from typing import Any
 import torch
 
 from benchmarks.goals import GOALS
+from benchmarks.results import stamp
 from ocean_envs import training
 from ocean_envs.cli import run_command
-from ocean_envs.commands.timing import hardware
 from ocean_envs.files import check_writable, write_whole
 
 BY_NAME = {goal.name: goal for goal in GOALS}
@@ -157,7 +156,7 @@ def main(flags: list[str]) -> None:
         parser.error(f"give 1 seed or more, and for strength only {' or '.join(STRENGTH_TARGETS)}")
     if args.json:
         check_writable(args.json)
-    stored = {"date": datetime.date.today().isoformat(), "hardware": hardware()}
+    stored = stamp()
     if args.part == "gpu" and torch.cuda.is_available():
         stored["gpu"] = f"{torch.cuda.get_device_name()}, torch {torch.__version__}"
     stored |= {"results": PARTS[args.part](args)}
