@@ -17,15 +17,20 @@ Ocean's own ``setup.py`` runs this file by its path, so it imports nothing of Oc
 
 from __future__ import annotations
 
+import contextlib
+import functools
+import gc
 import hashlib
 import importlib.machinery
 import json
 import os
 import re
 import shutil
+import subprocess
 import sys
 import sysconfig
 import types
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -40,6 +45,12 @@ NO_COMPILER = 3
 _LIBRARY_CALLS = (
     "sin cos tan asin acos atan atan2 sinh cosh tanh exp expm1 log log1p log2 log10 pow"
 )
+#: A world's step stays out of gcc's vector lanes if a loop is left in it, or if a choice between
+#: two truths has been made a value.
+_FOR_LANES = """--param=max-completely-peel-times=64 --param=max-completely-peeled-insns=2000
+    --param=max-peel-branches=256 -fno-ssa-phiopt"""
+#: What runs once, at an import or when a batch is made, is over half of the C.
+_FOR_SET_UP = '-DCYTHON_SMALL_CODE=__attribute__((optimize("O0")))'
 _STAMP_MARK = "ocean-stamp:"
 # Exported, so that no linker drops it.
 _STAMP_SOURCE = """\
@@ -66,8 +77,8 @@ def extensions(package: str) -> list[Any]:
     flags, found = _flags(sanitize), _written(folder)
     made = {} if _only_packing() else translated(folder, checked)
     names, sources = [*found, *made], [*found.values(), *made.values()]
-    modules = [Extension(name, [path.as_posix()], **flags) for name, path in found.items()]
-    modules += [Extension(x, [made[x].as_posix()], **_flags_of_rules(sanitize)) for x in made]
+    modules = [_extension(name, path, flags) for name, path in found.items()]
+    modules += [_extension(name, path, _flags_of_rules(sanitize)) for name, path in made.items()]
     if _only_packing() or not modules:
         return modules
 
@@ -83,26 +94,53 @@ def extensions(package: str) -> list[Any]:
     settings = flags | directives | {"shared": names[-1]}
     stamps = [_write_stamp(path, _inputs(path, folder, include_path), settings) for path in sources]
     stamps.append(_write_stamp(shared, {}, settings))
-    modules = cythonize(
-        modules,
-        build_dir=str(_GENERATED),
-        include_path=include_path,
-        compiler_directives=directives,
-        shared_utility_qualified_name=names[-1],
-        annotate=annotate,
-        force=annotate,
-        # Elsewhere a new process would run setup.py again.
-        nthreads=(os.cpu_count() or 0) if _forks() and len(modules) > 1 else 0,
-    )
+    with _no_collections():
+        modules = cythonize(
+            modules,
+            build_dir=str(_GENERATED),
+            include_path=include_path,
+            compiler_directives=directives,
+            shared_utility_qualified_name=names[-1],
+            annotate=annotate,
+            force=annotate,
+            # Elsewhere a new process would run setup.py again.
+            nthreads=(os.cpu_count() or 0) if _forks() and len(modules) > 1 else 0,
+        )
     for module in modules:
         index = names.index(module.name)
         module.sources.append(stamps[index].as_posix())
+        if folder.resolve() == _OCEAN:
+            _mark_set_up(module)
         if checked:
             _name_failing_lines(Path(module.sources[0]))
         if annotate and index < len(sources):
             print(f"Annotated: {(_GENERATED / sources[index]).with_suffix('.html').resolve()}")
     _remove_leftovers(folder, names)
     return modules
+
+
+def _extension(name: str, source: Path, flags: dict[str, Any]) -> Any:
+    from setuptools import Extension
+
+    module = Extension(name, [source.as_posix()], **flags)
+    if _is_gcc(*_compiler()):
+        in_columns = b"core/in_columns.pxi" in source.read_bytes()
+        more = [_FOR_SET_UP, *_FOR_LANES.split() * in_columns]
+        module.extra_compile_args = [*module.extra_compile_args, *more]
+    return module
+
+
+def _compiler() -> list[str]:
+    return (os.environ.get("CC") or sysconfig.get_config_var("CC") or "cl").split()
+
+
+@functools.cache
+def _is_gcc(*command: str) -> bool:
+    """On a Mac, a compiler of that name is clang."""
+    if not (command and shutil.which(command[0])):
+        return False
+    version = subprocess.run([*command, "--version"], capture_output=True, check=False)
+    return b"Free Software Foundation" in version.stdout
 
 
 def _written(folder: Path) -> dict[str, Path]:
@@ -167,12 +205,12 @@ def compile_one(name: str) -> None:
         except Exception:
             _cannot_compile("there is no working C compiler with Python's headers")
 
-    compiler = (os.environ.get("CC") or sysconfig.get_config_var("CC") or "cl").split()
-    if not (compiler and shutil.which(compiler[0])):
+    if not (_compiler() and shutil.which(_compiler()[0])):
         expect_compiler()
     shared = any(_OCEAN.glob(f"{_shared_name()}.*"))
+    gc.disable()  # as in _no_collections. This process ends with the build
     (module,) = cythonize(
-        [Extension(name, [f"{name}.pyx"], **_flags_of_rules(_switch("OCEAN_SANITIZE")))],
+        [_extension(name, Path(f"{name}.pyx"), _flags_of_rules(_switch("OCEAN_SANITIZE")))],
         include_path=[str(_OCEAN.parent)],
         compiler_directives=_directives(False),  # the rules have checks of their own
         shared_utility_qualified_name=f"ocean_envs.{_shared_name()}" if shared else None,
@@ -215,6 +253,7 @@ def _directives(checked: bool) -> dict[str, Any]:
         "wraparound": False,
         "cdivision": True,
         "auto_pickle": False,
+        "optimize.use_switch": False,  # gcc puts no switch in vector lanes
         "unraisable_tracebacks": not checked,  # ocean_envs.runtime.faults says it better
     }
 
@@ -228,7 +267,7 @@ def _flags(sanitize: bool, hot: bool = True) -> dict[str, Any]:
     else:
         # A fused multiply-add rounds differently, so trajectories would depend on the processor.
         flags = ["-ffp-contract=off", "-fno-math-errno", "-Wno-unused"]
-        flags += ["-fno-trapping-math", "-fopenmp-simd"]  # for lanes.pxi. They change no result
+        flags += ["-fno-trapping-math", "-fopenmp-simd"]  # for lanes. They change no result
         flags += (
             ["-O1", "-g", "-fno-wrapv", *link] if sanitize else ["-O3" if hot else "-O1", "-g0"]
         )
@@ -246,6 +285,29 @@ def _forks() -> bool:
     import multiprocessing
 
     return multiprocessing.get_all_start_methods()[0] == "fork"
+
+
+@contextlib.contextmanager
+def _no_collections() -> Iterator[None]:
+    """Cython would spend a third of its time looking for garbage among its trees."""
+    usual = gc.get_threshold()
+    gc.set_threshold(10**6)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
+def _mark_set_up(module: Any) -> None:
+    """In our games and in the core, no step calls a function that returns a Python object."""
+    c_file = Path(module.sources[0])
+    code = c_file.read_bytes()
+    once = rb"int __pyx_pf_\w+init__\("
+    if re.match(r"ocean_envs\.(games|core)\.", module.name):
+        once += rb"|PyObject \*__pyx_(?:f|pf|pw|gb)_"
+    marked = re.sub(rb"(?m)^static (?=%s)" % once, b"static CYTHON_SMALL_CODE ", code)
+    if marked != code:
+        _replace(c_file, marked)
 
 
 def _name_failing_lines(c_file: Path) -> None:

@@ -151,6 +151,7 @@ def install(platform: Platform, home: Path) -> None:
             link = platform.link.format(home).split()
             run(*platform.compiler.split(), *flags, *module.sources, *link, "-o", binary)
 
+    os.environ["CC"] = platform.compiler  # some flags depend on it
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(build, extensions("ocean_envs")))
 

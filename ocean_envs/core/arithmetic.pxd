@@ -82,6 +82,14 @@ cdef inline int64_t _outside_domain() noexcept nogil:
 
 # What needs no check.
 
+cdef inline double as_float(int64_t value) noexcept nogil:
+    return value
+
+
+cdef inline int64_t as_whole(double x) noexcept nogil:
+    return <int64_t> x
+
+
 cdef inline int64_t from_end(int64_t index, int64_t length) noexcept nogil:
     return index + length if index < 0 else index
 

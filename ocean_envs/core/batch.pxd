@@ -37,6 +37,32 @@ cdef enum:
 # `<Snake[:1]> LAYOUT` stands for the struct `Snake` wherever a dtype is wanted. It is never read.
 cdef void* LAYOUT
 
+cdef extern from *:
+    """
+    enum { OCEAN_LANES = 32, OCEAN_CHECK = 0, OCEAN_POINT, OCEAN_LOAD, OCEAN_STORE };
+    typedef struct {
+        int job, fits, stays;
+        char *block, *own;
+        size_t world, lane, floats, bytes, core_bytes, own_bytes, count;
+    } OceanColumns;
+    """
+    enum:
+        _LANES "OCEAN_LANES"    # the worlds in a block of columns
+        _CHECK "OCEAN_CHECK"    # the jobs: see whether the batch `fits`,
+        _POINT "OCEAN_POINT"    # point a copy of the rules at its `own` memory,
+        _LOAD "OCEAN_LOAD"      # copy a `lane` of a `block` to a `world`,
+        _STORE "OCEAN_STORE"    # and back, unless the lane `stays`
+
+    # One pass through a game's `list_columns`. See in_columns.pxi.
+    ctypedef struct Columns "OceanColumns":
+        int job
+        bint fits
+        int stays           # 0 or -1
+        char* block
+        char* own
+        size_t world, lane, floats, count   # the last two are of an observation and of columns
+        size_t bytes, core_bytes, own_bytes  # of a world's arrays, the core's, and their copy
+
 cdef class Batch
 
 # Steps the worlds from `first` up to `last`.
@@ -57,13 +83,22 @@ cdef class Batch:
     cdef inline Rng* rng(self, int world) noexcept nogil:
         return &self.streams[world]
 
+    cdef inline bint seldom(self, bint condition) noexcept nogil:
+        """`condition`, for a branch that is kept out of vector lanes.
+
+        There it is false. If it should not be, that world's step is thrown away and taken alone.
+        """
+        if self._in_lanes:
+            if condition:
+                self._left_out = -1
+            return False
+        return condition
+
     # What a game fills in. batch.pyx says what each must do.
     cdef void reset_world(self, int world) noexcept nogil
     cdef void spawn(self, int world, int seat) noexcept nogil
     cdef void remove(self, int world, int seat) noexcept nogil
     cdef void refresh(self, int world) noexcept nogil
-    cdef void before_lanes(self, int world, int seat) noexcept nogil
-    cdef void step_lanes(self, int world, int seat, int count) noexcept nogil
     cdef void step_world(self, int world) noexcept nogil
     cdef void observe(self, int world, int seat, void* out) noexcept nogil
     cdef void prefetch_seat(self, int world, int seat) noexcept nogil
@@ -78,7 +113,7 @@ cdef class Batch:
     cdef _Loop _loop
     cdef int64_t _time_limit
     cdef int _autoreset, _num_actions, _num_controls, _num_draws, _num_reports
-    cdef bint _respawns, _has_mask, _has_bot, _has_lanes, _prefetches, _measuring
+    cdef bint _respawns, _has_mask, _has_bot, _prefetches, _measuring
     cdef readonly bint _in_python, _inlined
     cdef readonly dict _state
     cdef dict _bounds, _defaults        # by field, as "array.field"
@@ -91,6 +126,7 @@ cdef class Batch:
     cdef uint8_t[:, :, ::1] _param_bytes
     cdef Draw[::1] _draws               # `_num_draws` for each set of arguments in use
     cdef const int32_t[::1] _variants   # each world's set, or None if all have the first
+    cdef const uint8_t[::1] _same_params    # every new world's `params`, or None if they differ
     cdef Report _report_list[MAX_REPORTS]
     cdef const float[::1] _control_low, _control_high
     cdef int32_t[:, ::1] _queue
@@ -110,6 +146,10 @@ cdef class Batch:
     cdef const int32_t[:, ::1] _own_choices     # the same, by seat
     cdef const float[:, ::1] _own_low, _own_high
     cdef uint8_t[::1] _acting
+    # For in_columns.pxi. The first two are set only in its copy of the rules.
+    cdef bint _in_lanes
+    cdef int _left_out  # 0 or -1, since gcc 12 puts no choice between truths in vector lanes
+    cdef Py_ssize_t _own_bytes  # of one world, in the game's own arrays
     # For sharing.pxd. The pool sets `_share_out` while its threads are free to take seats.
     cdef int _num_shares, _share_size
     cdef _ShareOut _share_out
@@ -118,7 +158,8 @@ cdef class Batch:
     cdef void _observe_rows(self, int first, int last) noexcept nogil
 
 
-# For the runtime's engine.pyx.
+# For the runtime.
+cdef void _clear_outputs(Batch batch, Py_ssize_t first, Py_ssize_t last) noexcept nogil
 cdef char* _address(array) except? NULL
 cdef bint _take_actions(Batch batch, array) except -1
 cdef void _respawn(Batch batch, int world, int count) noexcept nogil
@@ -130,5 +171,4 @@ cdef void _restart(Batch batch, int world) noexcept nogil
 cdef void _clear_seats(Batch batch, int world, int waiting) noexcept nogil
 cdef void _end_episode(Batch batch, Agent* agent, int world, int seat) noexcept nogil
 cdef void _refill_seats(Batch batch, int world, int queued, int ended) noexcept nogil
-cdef void _clear_outputs(Batch batch, Py_ssize_t first, Py_ssize_t last) noexcept nogil
 cdef void _move_varied(Batch batch, int world) noexcept nogil

@@ -11,8 +11,6 @@ class Autoreset(IntEnum):
     SAME_STEP = 1
     NEVER = 2
 
-WIDE: bool
-
 def dtype_of(struct_view: Any) -> np.dtype[Any]: ...
 
 class Batch:

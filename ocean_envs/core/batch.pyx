@@ -13,8 +13,6 @@ cpdef enum Autoreset:
     NEVER       # it stays out of the running world until a reset
 
 
-WIDE = True  # whether a new batch may use AVX2 for its lanes. Its results are the same without
-
 cdef double unread
 LAYOUT = &unread
 
@@ -65,12 +63,6 @@ cdef class Batch:
         if self._in_python:
             with gil:
                 call_python(self, "refresh", (world,))
-
-    cdef void before_lanes(self, int world, int seat) noexcept nogil:
-        """Optional, with `step_lanes`: readies a playing seat for it. It may branch and draw."""
-
-    cdef void step_lanes(self, int world, int seat, int count) noexcept nogil:
-        """Optional, with lanes.pxi: the physics of `count` playing seats, before `step_world`."""
 
     cdef void step_world(self, int world) noexcept nogil:
         """Moves every playing agent, adds rewards and sets `terminated`."""
@@ -159,6 +151,7 @@ cdef class Batch:
     def scratch(self, dtype, *shape):
         """Working space of shape (world, *shape), which is no part of the state or of snapshots."""
         array = zeros(self, dtype, (self.num_worlds, *shape))
+        self._own_bytes += 0 if array is None else array[:1].nbytes
         if self._in_python and array is not None and array.dtype.names:
             return array.view(np.recarray)
         return array
@@ -179,7 +172,7 @@ cdef class Batch:
         self._autoreset, self._respawns = autoreset, autoreset != NEVER
         self._in_python = hasattr(self, "step_world")
         self._prefetches = <void*> self.prefetch_seat != <void*> Batch.prefetch_seat
-        self._variants = None
+        self._variants = self._same_params = None
         read_spaces(self, game)
         choose_loop(self)
         compiled = <void*> self.observe_state != <void*> Batch.observe_state
@@ -208,22 +201,19 @@ cdef class Batch:
 
 
 cdef choose_loop(Batch batch):
-    """The loop that lanes.pxi or inlined.pxi compiled for this very class, or else one for any."""
-    module, name = sys.modules.get(type(batch).__module__), type(batch).__name__
-    if hasattr(batch, "step_lanes") or hasattr(batch, "before_lanes"):
-        raise TypeError(f"step_lanes and before_lanes must be cdef methods, unlike those of {name}")
-    batch._has_lanes = (
-        <void*> batch.step_lanes != <void*> Batch.step_lanes
-        or <void*> batch.before_lanes != <void*> Batch.before_lanes
-    )
+    """The loop that inlined.pxi or rules.pxi compiled for this very class, or else one for any."""
     if batch._varied:
         batch._loop = _step_varied
         return
     try:
-        loop = module._lanes_loop(batch, WIDE) if batch._has_lanes else module._inlined_loop(batch)
+        loop = sys.modules.get(type(batch).__module__)._inlined_loop(batch)
         batch._loop, batch._inlined = <_Loop> <size_t> loop, True
     except (AttributeError, TypeError):
-        batch._loop = <_Loop> _step_narrow if batch._has_lanes else <_Loop> _step_worlds
+        batch._loop = _step_worlds
+
+
+cdef void _step_worlds(Batch batch, int first, int last, bint observe) noexcept nogil:
+    _advance_all(batch, first, last, observe, batch.num_agents, batch.num_seats)
 
 
 cdef bint has_state_space(game) except -1:
@@ -242,9 +232,6 @@ cdef bint has_bot(Batch batch) except -1:
 
 
 ctypedef Batch Rules  # for loop.pxi
-
-cdef enum:
-    _MAY_HAVE_LANES = 1
 
 include "step/memory.pxi"
 include "step/loop.pxi"

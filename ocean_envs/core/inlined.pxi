@@ -7,14 +7,22 @@
 # A class that is itself called Rules needs only the second line.
 
 from ocean_envs.core.batch cimport (
-    Agent, Batch, _clear_outputs, _clear_seats, _end_episode, _move_varied, _refill_seats,
-    _restart,
+    Agent, Batch, _clear_seats, _end_episode, _move_varied, _refill_seats, _restart,
 )
 
-cdef enum:
-    _MAY_HAVE_LANES = 0
-
 include "step/loop.pxi"
+
+
+cdef _flat_void _step_worlds(Batch batch, int first, int last, bint observe) noexcept nogil:
+    # The same call each time: given constants, the compiler drops the loops over seats.
+    if observe and batch.num_seats == 1:
+        _advance_all(<Rules> batch, first, last, True, 1, 1)
+    elif observe and batch.num_seats == 2 and batch.num_agents == 1:
+        _advance_all(<Rules> batch, first, last, True, 1, 2)
+    elif observe and batch.num_seats == 2:
+        _advance_all(<Rules> batch, first, last, True, 2, 2)
+    else:
+        _advance_all(<Rules> batch, first, last, observe, batch.num_agents, batch.num_seats)
 
 
 def _inlined_loop(Rules rules not None):

@@ -11,8 +11,8 @@ DEFAULT_MEMORY_GIB = 4.0
 MEMORY_VARIABLE = "OCEAN_MEMORY_LIMIT_GIB"
 
 
-def check_memory(num_bytes: int, what: str) -> None:
-    """Refuses ``what`` if it needs more than the limit."""
+def memory_limit() -> float:
+    """In bytes."""
     text = os.environ.get(MEMORY_VARIABLE) or DEFAULT_MEMORY_GIB
     try:
         limit = float(text)
@@ -20,7 +20,12 @@ def check_memory(num_bytes: int, what: str) -> None:
         limit = math.nan
     if not limit > 0:
         raise ValueError(f"{MEMORY_VARIABLE} must be a positive number, not {text!r}")
-    if num_bytes > limit * 2**30:
+    return limit * 2**30
+
+
+def check_memory(num_bytes: int, what: str) -> None:
+    """Refuses ``what`` if it needs more than the limit."""
+    if num_bytes > (limit := memory_limit() / 2**30) * 2**30:
         raise ValueError(
             f"{what} needs {num_bytes / 2**30:,.2f} GiB of memory, over the limit of {limit:g} GiB."
             f" Use fewer rows or smaller worlds, or set {MEMORY_VARIABLE}."

@@ -72,7 +72,7 @@ cdef inline double noise(Rng* rng) noexcept nogil:
     """Nearly normal: the sum of four uniform numbers, with mean 0 and variance 1, within 3.47."""
     cdef uint64_t bits = random_bits(rng)
     cdef uint64_t pairs = (bits & 0xFFFF0000FFFFULL) + ((bits >> 16) & 0xFFFF0000FFFFULL)
-    cdef int64_t total = <int64_t> ((pairs & 0xFFFFFFFFULL) + (pairs >> 32))
+    cdef int total = <int> ((pairs & 0xFFFFFFFFULL) + (pairs >> 32))
     return (total - 2 * 65535) * (sqrt(3) / 65536)
 
 

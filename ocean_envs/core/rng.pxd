@@ -2,6 +2,7 @@
 # rng.py has the same functions for games in plain Python.
 
 from libc.stdint cimport uint32_t, uint64_t
+from libc.string cimport memcpy
 
 ctypedef uint64_t Rng
 
@@ -24,7 +25,17 @@ cdef inline int below(Rng* rng, int count) noexcept nogil:
 
 
 cdef inline double uniform(Rng* rng, double low, double high) noexcept nogil:
-    return low + (high - low) * (<long long> (random_bits(rng) >> 11) / 9007199254740992.0)
+    return low + (high - low) * _fraction(random_bits(rng))
+
+
+cdef inline double _fraction(uint64_t bits) noexcept nogil:
+    """The highest 53 bits over 2**53. Most vector lanes have no cast from so long a number."""
+    cdef uint64_t whole = bits >> 12 | 0x3FF0000000000000ULL    # 1 and 52 of them
+    cdef uint64_t last = -(bits >> 11 & 1) & 0x3CA0000000000000ULL     # 0 or 2**-53
+    cdef double high, low
+    memcpy(&high, &whole, 8)
+    memcpy(&low, &last, 8)
+    return (high - 1) + low
 
 
 cdef inline bint chance(Rng* rng, double probability) noexcept nogil:

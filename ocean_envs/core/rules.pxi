@@ -2,19 +2,14 @@
 # for the constant `SEATS`, or for any number if that is 0. A game in one file ends with it.
 
 from ocean_envs.core.batch cimport (
-    Agent, Batch, _clear_outputs, _clear_seats, _end_episode, _move_varied, _refill_seats,
-    _restart,
+    Agent, Batch, _clear_seats, _end_episode, _move_varied, _refill_seats, _restart,
 )
-
-cdef enum:
-    _MAY_HAVE_LANES = 0
 
 include "step/loop.pxi"
 
 
 cdef _flat_void _step_seats(Batch batch, int first, int last, bint observe) noexcept nogil:
     cdef int learners = 1 if SEATS == 1 else batch.num_agents
-    _clear_outputs(batch, first * learners, last * learners)
     _advance_all(<Rules> batch, first, last, observe, learners, SEATS or batch.num_seats)
 
 

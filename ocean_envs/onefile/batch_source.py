@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 import textwrap
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ocean_envs.core.structs import is_array, is_struct
+from ocean_envs.onefile import lanes
 from ocean_envs.onefile.file import GameFile, Shape
 from ocean_envs.onefile.functions import Function, Line
 from ocean_envs.onefile.module import CIMPORTS, Module
@@ -201,10 +203,17 @@ class Hooks:
 def _batch(hooks: Hooks) -> list[str]:
     file, spelled = hooks.file, hooks.module.spelled
     methods, attempts = [], []
+    bodies = {}
     for name, body in hooks.bodies():
+        bodies[name], hooks.fails = (body, hooks.fails), False
+    in_lanes, twins = _in_lanes(hooks, {name: bodies[name][0] for name in bodies})
+    for name, (body, fails) in bodies.items():
         result, takes, handed = _METHODS[name]
         methods += ["", f"    cdef {result} {name}(self, int world{takes}) noexcept nogil:"]
-        if hooks.fails:
+        if name in in_lanes:
+            methods += ["        if self._in_lanes:"]
+            methods += [f"            {line}" for line in (*in_lanes[name], "return")]
+        if fails:
             head = f"cdef inline int _try_{name}(Rules self, int world, int seat, void* out)"
             attempts += ["", "", f"{head} except -1 nogil:", *(f"    {line}" for line in body)]
             attempts += ["    return 0"] * (result == "void")
@@ -214,9 +223,9 @@ def _batch(hooks: Hooks) -> list[str]:
                 body.append(f"    memset(out, 0, {hooks.shape.action._dtype.itemsize})")
             body += ["return max(result, 0)"] * (result != "void")
         methods += [f"        {line}" for line in body]
-        hooks.fails = False
     arrays = {"states": file.state, "params": file.params, "scratches": file.scratch}
     arrays = {name: spelled(struct) for name, struct in arrays.items() if struct}
+    columns = lanes.listing(hooks.shape, arrays) if in_lanes else []
     arrays |= {"limits": "float"} if file.clips else {}
     lines = ["", "", "@cython.final", "cdef class Rules(Batch):"]
     lines += [f"    cdef {struct}* {name}" for name, struct in arrays.items()]
@@ -230,4 +239,15 @@ def _batch(hooks: Hooks) -> list[str]:
     if attempts:
         lines += ["", *_KEEP_ERROR.split("\n"), "", "", _HOOK, "", "", *_PENDING.split("\n")]
     varied = "turn" in file.hooks or hooks.shape.bot == "bot_parts"  # the core has their loop
-    return [*lines, *attempts, *["", "", 'include "ocean_envs/core/rules.pxi"'] * (not varied)]
+    loop = ["", "", 'include "ocean_envs/core/rules.pxi"'] * (not varied)
+    return [*lines, *attempts, *twins, *loop, *columns]
+
+
+def _in_lanes(hooks: Hooks, bodies: dict[str, list[str]]) -> tuple[dict[str, list[str]], list[str]]:
+    """What the methods do in vector lanes, and the functions that they call there."""
+    if lanes.may_have_columns(hooks.module, hooks.shape):
+        twins = lanes.Twins(hooks.module)
+        with contextlib.suppress(lanes.NotPlainError):
+            methods = {name: twins.of(bodies[name], "self") for name in ("step_world", "observe")}
+            return methods, [x for lines in twins.functions.values() for x in ("", "", *lines)]
+    return {}, []

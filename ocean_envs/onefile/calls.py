@@ -170,7 +170,7 @@ class Calls(Expressions):
             first = call(_ROUNDINGS[target], float, first) if _ROUNDINGS[target] else first
             if self.module.checks:
                 return self.failing("whole", int, first)
-            return v.cast(first, "int64_t", int)
+            return call("as_whole", int, first)
         if target in _FACTORS:
             return self.operation(node, ast.Mult(), first, literal(_FACTORS[target]))
         if target in _TESTS:
@@ -271,6 +271,7 @@ class Calls(Expressions):
             self.refuse(node, "an argument of this call is the result of a function that has none")
         function = self.module.function(node, definition, {x: parts[x].type for x in parts})
         self.fails |= function.fails
+        self.work += self.repeats * function.work
         given = list(parts.values())
         if function.returns_in_place:
             place = self.temporary(function.result, own=True)

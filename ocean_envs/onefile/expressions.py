@@ -6,6 +6,7 @@ import ast
 import builtins
 import contextlib
 import enum
+import math
 import operator
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -67,6 +68,12 @@ class Expressions:
     local_names: set[str]
     #: Whether it can raise.
     fails = False
+    #: Its statements with every loop unrolled, and how often that repeats the present one. Where
+    #: vector lanes cannot follow, as in a loop of unknown length, they are infinite.
+    work: float
+    repeats: float
+    #: The names that count the laps of the loops around the present statement.
+    counters: set[str]
 
     def local(self, node: ast.Name) -> Value:
         raise NotImplementedError
@@ -215,6 +222,9 @@ class Expressions:
         for each in node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]:
             if not is_array(whole.type):
                 self.refuse(node, f"{in_words(whole.type)} cannot be indexed")
+            used = {x.id for x in ast.walk(each) if isinstance(x, ast.Name)} & self.local_names
+            if used - self.counters and not whole.type._frozen:
+                self.work = math.inf
             whole = self.entry(whole, self.index(each, whole.type._length))
         return whole
 

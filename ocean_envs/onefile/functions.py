@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from ocean_envs.onefile.module import Module
 
 MOST_LOCAL_BYTES = 2**16  # they lie on a thread's stack
+_MOST_UNROLLED = 64  # laps, as build.py tells the compiler
 _RAISED = (AssertionError, IndexError, NotImplementedError, OverflowError, RuntimeError, ValueError)
 #: The result of a function that can fail, by the type that it returns.
 _ON_FAILURE = {None: "except -1", bool: "except -1", int: "except? RARE", float: "except? RARE"}
@@ -72,6 +74,7 @@ class Function(Calls):
             self.breaks: list[list[set[str]]] = []
             self.overwritten: set[str] = set()
             self.depth, self.line = 0, self.node.lineno
+            self.work, self.repeats, self.counters = 0, 1, set()
             self.module.seen[self] = {}
             self.block(self.node.body)
             if self.known is not None and self.result is not None:
@@ -363,6 +366,7 @@ class Function(Calls):
 
     def emit(self, code: str) -> None:
         self.lines.append(Line(self.depth, code, self.line))
+        self.work += self.repeats
 
     @contextmanager
     def nested(self, head: str | None) -> Iterator[None]:
@@ -430,7 +434,7 @@ class Function(Calls):
 
     def _While(self, node: ast.While) -> None:
         self._enter_loop(node)
-        test = self.truth(node.test)
+        test, self.work = self.truth(node.test), math.inf
         self._loop(node, f"while {test.code}:", True, lambda: None, ends=not test.constant)
 
     def _For(self, node: ast.For) -> None:
@@ -446,6 +450,11 @@ class Function(Calls):
             head, limits = f"range({items.length.code})", []
         self._enter_loop(node)
         long = self._calls(source) is range and (items.length.constant or 2**21) > 2**20
+        outside, laps = (self.repeats, self.counters), items.length.constant
+        known = laps and laps <= _MOST_UNROLLED and all(x.constant is not None for x in limits)
+        self.repeats *= max(laps, 1) if known else math.inf
+        if self._calls(source) in (range, enumerate):
+            self.counters = self.counters | {each.id for each in used_as_targets(target)[:1]}
         if limits and isinstance(target, ast.Name) and self.types.get(target.id, int) is int:
             head = f"for {self.spelling(target.id)} in {head}:"
             self._loop(node, head, long, lambda: self.declare(target, int))
@@ -453,6 +462,7 @@ class Function(Calls):
             at = self.temporary(int)
             head = f"for {at.code} in {head}:"
             self._loop(node, head, long, lambda: self.assign(target, items.item(at), source))
+        self.repeats, self.counters = outside
 
     def _enter_loop(self, node: ast.While | ast.For) -> None:
         if self.known is not None:

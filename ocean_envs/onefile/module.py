@@ -28,13 +28,19 @@ CIMPORTS = {
     "libc.string": "memcpy memmove memset",
     "ocean_envs.core.arithmetic": """
         PyExc_AssertionError PyExc_IndexError PyExc_NotImplementedError PyExc_OverflowError
-        PyExc_RuntimeError PyExc_ValueError RARE absolute add as_action as_count as_places as_seat
-        as_step at divide divisor end_together fail fit float_divisor float_floor_div float_max
-        float_min float_modulo float_power floor_div from_end heed in_domain int_max int_min
-        known_below modulo math_power multiply not_negative power raised range_length shift_left
-        shift_right square subtract whole within
+        PyExc_RuntimeError PyExc_ValueError RARE absolute add as_action as_count as_float as_places
+        as_seat as_step as_whole at divide divisor end_together fail fit float_divisor
+        float_floor_div float_max float_min float_modulo float_power floor_div from_end heed
+        in_domain int_max int_min known_below modulo math_power multiply not_negative power raised
+        range_length shift_left shift_right square subtract whole within
     """,
-    "ocean_envs.core.batch": "Agent Batch _address",
+    "ocean_envs.core.batch": "Agent Batch Columns _address",
+    "ocean_envs.core.lane_arithmetic": """
+        _lane_absolute _lane_add _lane_as_count _lane_as_float _lane_as_whole _lane_at _lane_fail
+        _lane_fit _lane_float_divisor _lane_floor_div _lane_from_end _lane_known_below _lane_modulo
+        _lane_multiply _lane_not_negative _lane_sine_and_cosine _lane_subtract _lane_whole
+        _lane_within
+    """,
     "ocean_envs.core.maths": "clip saturate sine_and_cosine",
     "ocean_envs.core.observations": "keep_within",
     "ocean_envs.core.rng": "Rng below chance side_stream uniform",
@@ -47,7 +53,8 @@ _WORDS_OF_C = """
 """
 _IN_USE = """
     BaseException M_PI Rules SEATS Hook abs action agent hasattr len max min np out range seat self
-    sin_cos world wrapped mover own_rng i result pending_error
+    sin_cos world wrapped mover own_rng i result pending_error column constant list_columns
+    usual_batch
 """
 _C_MACROS = {"errno", "linux", "unix", "stdin", "stdout", "stderr", "i386", "near", "far", "small"}
 _KEYWORDS = {*_WORDS_OF_C.split(), *keyword.kwlist}

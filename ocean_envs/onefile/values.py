@@ -93,6 +93,8 @@ def widened(value: Value, kind: Any) -> Value:
     if value.constant is not None and (value.narrow or kind is int):
         return literal(kind(value.constant))
     result = cast(value, "double" if kind is float else "int64_t", kind)
+    if kind is float and value.type is not bool:
+        result = call("as_float", float, value)  # which has a twin for vector lanes
     return result if value.constant is None else result.but(constant=kind(value.constant))
 
 

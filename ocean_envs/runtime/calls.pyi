@@ -13,6 +13,7 @@ CLOSED: int
 class Calls:
     phase: int
     lock: threading.RLock
+    use_structs: Callable[[], None] | None
     def expect(self, call: str, *phases: int) -> None: ...
     def alone(
         self, call: str, *phases: int, lending: Any = None

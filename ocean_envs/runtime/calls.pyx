@@ -36,7 +36,10 @@ cdef class Calls:
         raise AlreadyPendingCallError(f"call step_wait before {call}: a step is running", "step")
 
     def alone(self, call, *phases, lending=None):
-        """For `with`: like `expect`, and refuses other threads. `as` receives `lending`."""
+        """For `with`: like `expect`, and refuses other threads. `as` receives `lending`.
+
+        Between steps, the state is then in its structs.
+        """
         return Turn(self, call, phases, lending)
 
     cdef take_lock(self, call):
@@ -56,6 +59,8 @@ cdef class Turn:
         self.calls.take_lock(self.call)
         try:
             self.calls.expect(self.call, *self.phases)
+            if self.calls.use_structs is not None and self.calls.phase != IN_FLIGHT:
+                self.calls.use_structs()
         except BaseException:
             self.calls.lock.release()
             raise

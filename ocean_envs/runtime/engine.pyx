@@ -62,6 +62,11 @@ cdef class Engine:
         joined = bytearray().join([*tables, bytes(sizeof(Draw))])
         batch._draws = np.frombuffer(joined, dtype_of(<Draw[:1]> LAYOUT))
         batch._num_draws, batch._variants = len(tables[0]) // sizeof(Draw), variants
+        batch._same_params, draws = None, np.asarray(batch._draws)[:batch._num_draws]
+        if variants is None and len(draws) and (draws["low"] == draws["high"]).all():
+            same = np.zeros(1, self.state["params"].dtype)
+            same[0] = tuple(draws["low"].tolist())
+            batch._same_params = same.view(np.uint8)
 
     def go_on(self, bint flag):
         """Whether a world that would restart keeps running, with its learners spawned anew."""
@@ -170,8 +175,9 @@ cdef class Engine:
                     else:
                         actions[world, seat] = batch.bot_action(world, seat)
         if batch._num_controls:
-            clipped = np.clip(controls, batch._control_low, batch._control_high)
-            return clipped.reshape(-1, batch._num_controls)
+            width = batch._num_controls
+            clipped = np.clip(controls, batch._control_low[:width], batch._control_high[:width])
+            return clipped.reshape(-1, width)
         if batch._num_parts:
             return np.array(parts).reshape(-1, batch._num_parts)
         return np.array(actions).reshape(-1)

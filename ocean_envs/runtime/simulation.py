@@ -21,6 +21,7 @@ from ocean_envs.runtime import faults, saving, worlds
 from ocean_envs.runtime.actions import as_row_mask, give_actions
 from ocean_envs.runtime.calls import CLOSED, IN_FLIGHT, NEW, READY, Calls
 from ocean_envs.runtime.engine import Engine
+from ocean_envs.runtime.loans import Loans
 from ocean_envs.runtime.params import Params
 from ocean_envs.runtime.plan import LONGEST_EPISODE, Plan, clean_time_limit
 from ocean_envs.runtime.registration import Registration, make_game
@@ -63,6 +64,9 @@ class Simulation:
         self.adopt(self.variants)
         self._send_time_limit()
         self.threads = ThreadPool(self.batch, self._num_threads)
+        has_columns = self.threads.layout.has_columns
+        self.calls.use_structs = self.threads.use_structs if has_columns else None
+        self._lent = Loans(self._arrays, self.threads) if has_columns else self._arrays
         #: For an adapter: what it has looked up for its steps, until the batch or the plan changes.
         self.prepared: Any = None
         self._stop_threads = weakref.finalize(self, self.threads.stop)
@@ -82,7 +86,7 @@ class Simulation:
     @property
     def arrays(self) -> Arrays:
         self.calls.expect("arrays", NEW, READY, IN_FLIGHT)
-        return self._arrays
+        return self._lent
 
     @property
     def closed(self) -> bool:
@@ -228,10 +232,11 @@ class Simulation:
             if self.closed:
                 return
             self._stop_threads()
-            self.calls.phase = CLOSED
+            self.threads.use_structs()
+            self.calls.phase, self.calls.use_structs = CLOSED, None
             self.streams.put_away()
             self._arrays, self.prepared = MappingProxyType({}), None
-            del self.batch, self.engine, self.threads, self._views
+            del self.batch, self.engine, self.threads, self._views, self._lent
 
     # Settings
 
@@ -335,6 +340,7 @@ class Simulation:
 
     def fail(self, error: BaseException) -> NoReturn:
         self.calls.phase = NEW  # the rules stopped half-way
+        self.threads.use_structs()
         raise error
 
 

@@ -24,6 +24,8 @@ import os
 import threading
 import weakref
 
+include "layout.pxi"
+
 cdef enum Job:
     STEP        # worlds, with their observations
     RULES       # worlds alone
@@ -61,6 +63,7 @@ cdef class ThreadPool:
     """Worker 0 leads background steps. The others each take a share of any step."""
 
     cdef Batch batch
+    cdef readonly Layout layout
     cdef Worker* workers
     cdef int size
     cdef int job                # the one being shared, in `parts` shares and pieces of `piece`
@@ -75,7 +78,7 @@ cdef class ThreadPool:
     cdef object __weakref__
 
     def __cinit__(self, Batch batch not None, int size):
-        self.batch = batch
+        self.batch, self.layout = batch, Layout(batch, size)
         self.min_share = MIN_SHARE_SECONDS
         self.lock = threading.RLock()
         # Python hooks hold the GIL, so more threads would only take turns.
@@ -108,12 +111,14 @@ cdef class ThreadPool:
         PyMem_Free(self.workers)
 
     def step(self):
-        if self.is_small():
+        if self.is_small() and not self.layout.has_columns:
             with nogil:
                 self.step_alone()
             return
         with self.lock:
-            self.start_threads(1)
+            if not self.is_small():
+                self.start_threads(1)
+            self.layout.choose()
             with nogil:
                 self.run_step()
 
@@ -123,6 +128,7 @@ cdef class ThreadPool:
             return self.step()
         with self.lock:
             self.start_threads(0)
+            self.layout.choose()
             self.in_flight = True
             PyThread_release_lock(self.workers[0].go)
 
@@ -133,6 +139,13 @@ cdef class ThreadPool:
                     if not self.join_worker(0):
                         self.run_step()
                 self.in_flight = False
+
+    def use_structs(self):
+        """Brings the state back from columns, once a running step has ended."""
+        with self.lock:
+            if self.layout.in_columns:
+                self.finish()
+            self.layout.use_structs()
 
     def stop(self):
         """Lets a running step finish and ends the threads. The next step starts new ones."""
@@ -179,7 +192,7 @@ cdef class ThreadPool:
 
     cdef void step_alone(self) noexcept nogil:
         cdef double start = perf_counter() if self.size > 1 else 0
-        self.batch._loop(self.batch, 0, self.batch.num_worlds, True)
+        self.layout.step(0, self.batch.num_worlds, True)
         if self.size > 1:
             self.step_seconds = perf_counter() - start
 
@@ -201,7 +214,7 @@ cdef class ThreadPool:
         """Runs the rules of the only world, which call `share_seats` for what can be split."""
         self.job, self.step_seconds = SEATS - 1, -perf_counter()
         self.batch._pool, self.batch._share_out = <void*> self, share_out
-        self.batch._loop(self.batch, 0, 1, False)
+        self.layout.step(0, 1, False)
         self.batch._share_out = NULL
         self.step_seconds += perf_counter()
 
@@ -256,7 +269,7 @@ cdef class ThreadPool:
         elif self.job == OBSERVE:
             self.batch._observe_rows(first, last)
         else:
-            self.batch._loop(self.batch, first, last, self.job == STEP)
+            self.layout.step(first, last, self.job == STEP)
 
     cdef bint join_worker(self, int index) noexcept nogil:
         """Waits for a thread. False if it had not even woken, and the task was taken back."""

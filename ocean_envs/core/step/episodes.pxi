@@ -72,9 +72,13 @@ cdef void _restart(Batch batch, int world) noexcept nogil:
             batch._queue[world, seat] = seat
         _respawn(batch, world, batch.num_agents)
         return
-    memset(&batch.agents[world, 0], 0, batch.num_seats * sizeof(Agent))
     for seat in range(batch.num_seats):
-        draw_params(batch, world, seat, seat == 0)
+        memset(&batch.agents[world, seat], 0, sizeof(Agent))
+        if batch._same_params is None:
+            draw_params(batch, world, seat, seat == 0)
+        else:
+            params = &batch._param_bytes[world, seat, 0]
+            memcpy(params, &batch._same_params[0], batch._same_params.shape[0])
         batch._queue[world, seat] = seat
     batch.reset_world(world)
     spawn_queue(batch, world, batch.num_seats)

@@ -2,7 +2,7 @@
 
 from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_IsContiguous
 from libc.float cimport FLT_MAX
-from libc.math cimport fabsf, isfinite
+from libc.math cimport fabsf
 from libc.stdint cimport uint32_t
 from libc.string cimport strcmp
 
@@ -82,26 +82,27 @@ cdef bint copy_parts(Batch batch, const int64_t* parts) noexcept:
 
 cdef bint copy_controls(Batch batch, const float* controls) noexcept:
     """Clips them too. False if any is not finite."""
-    cdef int world, seat, i
+    cdef Py_ssize_t world, count = batch.num_agents * batch._num_controls
     cdef bint finite = True
-    if batch._num_controls == 1 and batch.num_seats == batch.num_agents:
-        return copy_lone_controls(batch, controls)
+    if batch.num_seats == batch.num_agents:
+        return copy_clipped(batch, controls, &batch.controls[0, 0, 0], batch.num_worlds * count)
     for world in range(batch.num_worlds):
-        for seat in range(batch.num_agents):
-            for i in range(batch._num_controls):
-                finite &= isfinite(controls[i]) != 0
-                batch.controls[world, seat, i] = _clipped(batch, controls[i], i)
-            controls += batch._num_controls
+        finite &= copy_clipped(batch, controls + world * count, &batch.controls[world, 0, 0], count)
     return finite
 
 
-cdef bint copy_lone_controls(Batch batch, const float* controls) noexcept:
-    """The same for one control a row and no bots: one long run, which the compiler vectorises."""
-    cdef float* seats = &batch.controls[0, 0, 0]
-    cdef float low = batch._control_low[0], high = batch._control_high[0]
+cdef inline bint copy_clipped(
+    Batch batch, const float* source, float* target, Py_ssize_t count
+) noexcept:
+    """In long runs, which the compiler vectorises: the limits are those of many rows."""
+    cdef const float* low = &batch._control_low[0]
+    cdef const float* high = &batch._control_high[0]
+    cdef Py_ssize_t i, run
     cdef int finite = 1
-    cdef Py_ssize_t row
-    for row in range(<Py_ssize_t> batch.num_worlds * batch.num_seats):
-        finite &= fabsf(controls[row]) <= FLT_MAX
-        seats[row] = min(max(controls[row], low), high)
+    while count:
+        run = min(count, batch._control_low.shape[0])
+        for i in range(run):
+            finite &= fabsf(source[i]) <= FLT_MAX
+            target[i] = min(max(source[i], low[i]), high[i])
+        source, target, count = source + run, target + run, count - run
     return finite

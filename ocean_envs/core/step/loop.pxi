@@ -1,5 +1,5 @@
 # What the core does around a game's hooks in every step, for a class called `Rules`.
-# batch.pyx compiles it for any game, and inlined.pxi or lanes.pxi for one. Its names begin with an
+# batch.pyx compiles it for any game, and inlined.pxi or rules.pxi for one. Its names begin with an
 # underscore so that they clash with none of that game's.
 
 cdef extern from *:
@@ -19,39 +19,6 @@ cdef extern from *:
 
 cdef enum:
     _LOOK_AHEAD = 4  # how many seats or worlds early a game may prefetch
-    _BLOCK = 32      # worlds that go through lanes together, and still fit the nearest cache
-    _IS_INLINED = 1 - _MAY_HAVE_LANES
-
-
-cdef _flat_void _step_worlds(Batch batch, int first, int last, bint observe) noexcept nogil:
-    _clear_outputs(batch, first * batch.num_agents, last * batch.num_agents)
-    # The same call each time: given constants, the compiler drops the loops over seats.
-    if observe and batch.num_seats == 1:
-        _advance_all(<Rules> batch, first, last, True, 1, 1)
-    elif _IS_INLINED and observe and batch.num_seats == 2 and batch.num_agents == 1:
-        _advance_all(<Rules> batch, first, last, True, 1, 2)
-    elif _IS_INLINED and observe and batch.num_seats == 2:
-        _advance_all(<Rules> batch, first, last, True, 2, 2)
-    else:
-        _advance_all(<Rules> batch, first, last, observe, batch.num_agents, batch.num_seats)
-
-
-cdef inline void _step_blocks(Rules rules, int first, int last, bint observe) noexcept nogil:
-    """In place of `_step_worlds`, for rules with hooks for lanes."""
-    cdef int end
-    _clear_outputs(rules, first * rules.num_agents, last * rules.num_agents)
-    if rules.num_seats > 1:
-        _advance_all(rules, first, last, observe, rules.num_agents, rules.num_seats)
-        return
-    while first < last:
-        end = min(first + _BLOCK, last)
-        _run_lanes(rules, first, end - first, False)
-        _advance_all(rules, first, end, observe, 1, 1)
-        first = end
-
-
-cdef _flat_void _step_narrow(Batch batch, int first, int last, bint observe) noexcept nogil:
-    _step_blocks(<Rules> batch, first, last, observe)
 
 
 cdef inline void _advance_all(
@@ -122,25 +89,7 @@ cdef inline void _move(
     _assume(rules.num_seats == seats)
     _assume(rules.agents.strides[0] == seats * <Py_ssize_t> sizeof(Agent))
     _assume(rules.actions.strides[0] == seats * <Py_ssize_t> sizeof(rules.actions[0, 0]))
-    if _MAY_HAVE_LANES and seats > 1 and rules._has_lanes:
-        _run_lanes(rules, world, seats, True)
     rules.step_world(world)
-
-
-cdef inline void _run_lanes(Rules rules, int world, int count, bint one_world) noexcept nogil:
-    """The physics of the seats of one world, or of worlds of one seat, by runs that are playing."""
-    cdef Agent* agents = &rules.agents[world, 0]
-    cdef int start = 0, end
-    while start < count:
-        end = start
-        while end < count and agents[end].playing:
-            rules.before_lanes(world if one_world else world + end, end if one_world else 0)
-            end += 1
-        if end > start:
-            rules.step_lanes(
-                world if one_world else world + start, start if one_world else 0, end - start
-            )
-        start = end + 1
 
 
 cdef inline void _observe_seats(

@@ -68,6 +68,7 @@ cdef allocate_all(Batch batch, game):
     if batch._in_python and not batch._measuring:
         vars(batch).update(agents=agents, actions=actions, controls=controls, action_parts=parts)
         vars(batch).update(rng=streams[:, None].__getitem__)
+    batch._own_bytes = 0
     batch.allocate(game)
 
 

@@ -5,8 +5,7 @@ cdef enum:
     MOST_BOT_TURNS = 10_000  # in one step, so that bots who never hand back cannot hang it
 
 
-cdef _flat_void _step_varied(Batch batch, int first, int last, bint observe) noexcept nogil:
-    _clear_outputs(batch, first * batch.num_agents, last * batch.num_agents)
+cdef void _step_varied(Batch batch, int first, int last, bint observe) noexcept nogil:
     cdef int world, seat
     cdef Agent* agents
     for world in range(first, last):
@@ -38,8 +37,6 @@ cdef inline void move_once(Batch batch, int world) noexcept nogil:
     if batch._has_roles:
         for seat in range(batch.num_seats):
             keep_to_role(batch, world, seat)
-    if batch._has_lanes:
-        _run_lanes(batch, world, batch.num_seats, True)
     batch.step_world(world)
 
 
@@ -155,7 +152,9 @@ cdef read_spaces(Batch batch, game):
     batch._mask_size = sum(choices) if batch._has_mask else 0
     if not choices:
         batch._num_controls = space.shape[0]
-        batch._control_low, batch._control_high = space.low.copy(), space.high.copy()
+        rows = 1 + 256 // batch._num_controls  # for `copy_clipped`
+        batch._control_low = np.tile(space.low, rows)
+        batch._control_high = np.tile(space.high, rows)
     elif space.shape:
         batch._num_parts = len(choices)
     else:

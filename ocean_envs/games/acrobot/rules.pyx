@@ -2,7 +2,7 @@
 
 cimport cython
 
-from ocean_envs.core.batch cimport LAYOUT, Agent, Batch
+from ocean_envs.core.batch cimport LAYOUT, Agent, Batch, Columns
 from ocean_envs.core.maths cimport saturate
 from ocean_envs.core.rng cimport uniform
 
@@ -70,7 +70,6 @@ ctypedef struct Body:
     double weight2
     double flinging     # the coupling by which the inner link flings the outer one straight
     double torque       # of the motor, in this step
-    double dt
 
 ctypedef struct Seen:
     float cos1
@@ -85,8 +84,7 @@ ctypedef struct Seen:
 cdef class AcrobotRules(Batch):
     cdef Joints[::1] joints
     cdef Params[:, ::1] params
-    cdef Pose[::1] poses        # these two follow from the two above, and save time
-    cdef Body[::1] bodies
+    cdef Pose[::1] poses        # they follow from the joints, and save time
 
     def allocate(self, game):
         bounds = {
@@ -98,7 +96,6 @@ cdef class AcrobotRules(Batch):
         self.joints = self.per_world("joints", <Joints[:1]> LAYOUT, bounds=bounds)
         self.params = self.per_seat("params", <Params[:1]> LAYOUT)
         self.poses = self.scratch(<Pose[:1]> LAYOUT)
-        self.bodies = self.scratch(<Body[:1]> LAYOUT)
 
     cdef void spawn(self, int world, int seat) noexcept nogil:
         cdef Joints* joints = &self.joints[world]
@@ -110,23 +107,16 @@ cdef class AcrobotRules(Batch):
 
     cdef void refresh(self, int world) noexcept nogil:
         self.poses[world] = pose_of(self.joints[world])
-        self.bodies[world] = body_of(&self.params[world, 0])
-
-    # A step is these three in turn.
-
-    cdef void before_lanes(self, int world, int seat) noexcept nogil:
-        cdef Params* params = &self.params[world, 0]
-        cdef double torque = params.torque * TWISTS[self.actions[world, 0]]
-        if params.torque_noise_max > 0:
-            torque += uniform(self.rng(world), -params.torque_noise_max, params.torque_noise_max)
-        self.bodies[world].torque, self.bodies[world].dt = torque, params.dt
-
-    cdef void step_lanes(self, int world, int seat, int count) noexcept nogil:
-        """`swing` runs for several worlds at once, as long as it is plain arithmetic."""
-        in_lanes(count, swing, &self.joints[world], &self.poses[world], &self.bodies[world])
 
     cdef void step_world(self, int world) noexcept nogil:
         cdef Agent* agent = &self.agents[world, 0]
+        cdef Params* params = &self.params[world, 0]
+        cdef Body body = body_of(params)
+        body.torque = params.torque * TWISTS[<size_t> self.actions[world, 0]]
+        if params.torque_noise_max > 0:
+            noise = uniform(self.rng(world), -params.torque_noise_max, params.torque_noise_max)
+            body.torque += noise
+        swing(&self.joints[world], &self.poses[world], &body, params.dt)
         if tip_height(self.poses[world]) > GOAL:
             agent.terminated, agent.score = True, 1
         else:
@@ -150,9 +140,8 @@ cdef inline double tip_height(Pose pose) noexcept nogil:
     return -pose.cos1 - (pose.cos1 * pose.cos2 - pose.sin1 * pose.sin2)
 
 
-cdef inline void swing(Joints* joints, Pose* pose, Body* body) noexcept nogil:
+cdef inline void swing(Joints* joints, Pose* pose, Body* body, double dt) noexcept nogil:
     """One step of the classical Runge-Kutta method. The limits apply only at its end."""
-    cdef double dt = body.dt
     cdef Joints start = joints[0]
     cdef Joints first = rates(start, pose[0], body)
     cdef Joints trial = plus(start, first, dt / 2)
@@ -212,7 +201,7 @@ cdef inline Body body_of(Params* params) noexcept nogil:
     body.weight1 = params.gravity * (mass1 * centre1 + mass2 * length)
     body.weight2 = params.gravity * mass2 * centre2
     body.flinging = 0 if params.book_or_nips == NIPS else body.coupling
-    body.torque = body.dt = 0
+    body.torque = 0
     return body
 
 
@@ -224,6 +213,17 @@ def observation_space():
     )
 
 
+cdef inline void list_columns(AcrobotRules rules, Columns* columns) noexcept nogil:
+    """With every array listed here, many worlds step at once, in vector lanes."""
+    usual_batch(rules, columns, learners=1, bots=0, controls=0, observed=sizeof(Seen))
+    column(columns, rules.joints, <Joints*> NULL)
+    column(columns, rules.params, <Params*> NULL, 1)
+    column(columns, rules.poses, <Pose*> NULL)
+
+
 # Compiles the core's loop together with these rules, which is faster.
 ctypedef AcrobotRules Rules
-include "ocean_envs/core/lanes.pxi"
+cdef enum:
+    SEATS = 1
+include "ocean_envs/core/rules.pxi"
+include "ocean_envs/core/in_columns.pxi"

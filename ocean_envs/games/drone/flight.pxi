@@ -20,16 +20,16 @@ cdef inline void build(Craft* craft, Params* params) noexcept nogil:
     craft.max_thrusts[FRONT_LEFT] = thrust * params.front_left
 
 
-cdef inline void meet_mishaps(Drone* drone, Params* params) noexcept nogil:
-    if params.payload and is_now(drone, params.payload_time):
+cdef inline void meet_mishaps(DroneRules rules, Drone* drone, Params* params) noexcept nogil:
+    if rules.seldom(params.payload != 0 and is_now(drone, params.payload_time)):
         drone.craft.mass *= 1 + params.payload
-    if params.damage and is_now(drone, params.damage_time):
+    if rules.seldom(params.damage != 0 and is_now(drone, params.damage_time)):
         drone.craft.max_thrusts[params.damaged_motor] *= 1 - params.damage
 
 
 cdef inline bint is_now(Drone* drone, double seconds) noexcept nogil:
     """Whether the coming step is the one that begins nearest to this time in the flight."""
-    return drone.latest == <uint64_t> (seconds / DT + 0.5)
+    return drone.latest == <uint64_t> <int32_t> (seconds / DT + 0.5)
 
 
 cdef inline void start_motors(Drone* drone, Params* params) noexcept nogil:
@@ -64,11 +64,11 @@ cdef inline void stir_air(Drone* drone, Params* params, Rng* rng) noexcept nogil
         drone.noise_seed = random_bits(rng)
 
 
-cdef inline void run_motors(Drone* drone, const float* command, Flight* flight) noexcept nogil:
+cdef inline void run_motors(Drone* drone, Command command, Flight* flight) noexcept nogil:
     cdef double wanted, gap
     cdef int motor
     for motor in range(MOTORS):
-        wanted = drone.craft.max_thrusts[motor] * (0.5 + 0.5 * <double> command[motor])
+        wanted = drone.craft.max_thrusts[motor] * (0.5 + 0.5 * <double> command.motors[motor])
         gap = drone.thrusts[motor] - wanted
         flight.thrusts[motor] = wanted + gap * drone.lag_mean
         drone.thrusts[motor] = wanted + gap * drone.lag_left

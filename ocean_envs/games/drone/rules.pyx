@@ -7,7 +7,7 @@ cimport cython
 from libc.math cimport INFINITY, M_PI
 from libc.stdint cimport int32_t, uint64_t
 
-from ocean_envs.core.batch cimport LAYOUT, Agent, Batch, SeatHook
+from ocean_envs.core.batch cimport LAYOUT, Agent, Batch, Columns, SeatHook
 from ocean_envs.core.maths cimport (
     Axes, Quaternion, Vector, about_z, axes_of, length, minus, noise, noise_vector, plus,
     seen_from, times, turned, uniform_vector, vector,
@@ -91,6 +91,9 @@ ctypedef struct Drone:
     double lag_mean         # the same, on average during that step
     uint64_t noise_seed     # of this step's sensor noise
     uint64_t latest         # how many commands it has been given
+
+ctypedef struct Command:
+    float motors[MOTORS]
 
 # What happens to a drone during one step.
 ctypedef struct Flight:
@@ -195,7 +198,8 @@ cdef class DroneRules(Batch):
     cdef float[:, :, :, ::1] commands
     cdef Sighting[:, :, ::1] sightings
     cdef double[:, ::1] distances
-    cdef Flight[:, ::1] flights
+    # For a swarm.
+    cdef Vector[:, ::1] moves
     cdef SpatialHash[:, ::1] hashes
     cdef double[::1] nears          # NEAR, or more among giants
     cdef int32_t[:, :, ::1] found
@@ -215,10 +219,11 @@ cdef class DroneRules(Batch):
         self.sightings = self.per_seat(
             "sightings", <Sighting[:1]> LAYOUT, self.num_neighbours, bounds=bounds
         )
-        self.flights = self.scratch(<Flight[:1]> LAYOUT, self.num_seats)
-        self.hashes = self.scratch(<SpatialHash[:1]> LAYOUT, hash_words(self.num_seats))
-        self.nears = self.scratch(np.float64)
-        self.found = self.scratch(np.int32, allow_sharing(self), self.num_seats)
+        if self.num_seats > 1:
+            self.moves = self.scratch(<Vector[:1]> LAYOUT, self.num_seats)
+            self.hashes = self.scratch(<SpatialHash[:1]> LAYOUT, hash_words(self.num_seats))
+            self.nears = self.scratch(np.float64)
+            self.found = self.scratch(np.int32, allow_sharing(self), self.num_seats)
 
     cdef void spawn(self, int world, int seat) noexcept nogil:
         cdef Drone* drone = &self.drones[world, seat]
@@ -244,29 +249,26 @@ cdef class DroneRules(Batch):
         cdef double y = uniform(rng, max(near.y - reach, -edge), min(near.y + reach, edge))
         return vector(x, y, uniform(rng, LOWEST, HIGHEST))
 
-    # A step is these three in turn.
+    cdef void step_world(self, int world) noexcept nogil:
+        cdef int seat, seats = self.num_seats
+        for seat in range(seats):
+            if self.agents[world, seat].playing:
+                self.move(world, seat)
+                self.judge(world, seat)
+        if seats > 1:
+            self.meet(world)
 
-    cdef void before_lanes(self, int world, int seat) noexcept nogil:
+    cdef inline void move(self, int world, int seat) noexcept nogil:
         cdef Drone* drone = &self.drones[world, seat]
         cdef Params* params = &self.params[world, seat]
-        cdef float* commands = &self.commands[world, seat, 0, 0]
-        meet_mishaps(drone, params)
-        add_command(commands, drone, &self.controls[world, seat, 0])
-        run_motors(drone, command(commands, drone, params.action_delay), &self.flights[world, seat])
-
-    cdef void step_lanes(self, int world, int seat, int count) noexcept nogil:
-        """`fly` runs for several drones at once, as long as it is plain arithmetic."""
-        cdef Flight* flights = &self.flights[world, seat]
-        in_lanes(count, fly, &self.drones[world, seat], &self.params[world, seat], flights)
-
-    cdef void step_world(self, int world) noexcept nogil:
-        cdef int seat
-        for seat in range(self.num_seats):
-            if self.agents[world, seat].playing:
-                stir_air(&self.drones[world, seat], &self.params[world, seat], self.rng(world))
-                self.judge(world, seat)
+        cdef Flight flight
+        meet_mishaps(self, drone, params)
+        add_command(self, world, seat)
+        run_motors(drone, command_of(self, world, seat, params.action_delay), &flight)
+        fly(drone, params, &flight)
+        stir_air(drone, params, self.rng(world))
         if self.num_seats > 1:
-            self.meet(world)
+            self.moves[world, seat] = flight.move
 
     cdef inline void judge(self, int world, int seat) noexcept nogil:
         cdef Drone* drone = &self.drones[world, seat]
@@ -279,7 +281,7 @@ cdef class DroneRules(Batch):
             agent.score += distance < ON_TARGET
         elif params.task == WAYPOINTS:
             agent.reward += params.progress_reward * (self.distances[world, seat] - distance)
-            if distance < params.waypoint_radius:
+            if self.seldom(distance < params.waypoint_radius):
                 agent.reward += params.waypoint_reward
                 agent.score += 1
                 drone.target = self.new_target(world, drone.target, LEG)
@@ -326,7 +328,7 @@ cdef class DroneRules(Batch):
     cdef inline bint collided(self, int world, int seat, int other, Vector offset) noexcept nogil:
         """Whether two drones came into contact at any moment of the step."""
         cdef Drone* drones = &self.drones[world, 0]
-        cdef Vector move = minus(self.flights[world, other].move, self.flights[world, seat].move)
+        cdef Vector move = minus(self.moves[world, other], self.moves[world, seat])
         cdef double arms = drones[seat].craft.arm_length + drones[other].craft.arm_length
         return came_within(minus(offset, move), move, RADIUS * arms)
 
@@ -353,7 +355,7 @@ cdef class DroneRules(Batch):
         cdef Drone* drone = &self.drones[world, seat]
         cdef Params* params = &self.params[world, seat]
         cdef Blur blur = Blur(params.sensor_noise, drone.noise_seed)
-        cdef float* last_command = command(&self.commands[world, seat, 0, 0], drone, 0)
+        cdef Command last_command = command_of(self, world, seat, 0)
         cdef int motor
         # The last number of each is its unit of noise.
         senses.target = sensed(seen_from(axes, minus(drone.target, drone.position)), &blur, 0.005)
@@ -363,7 +365,7 @@ cdef class DroneRules(Batch):
         senses.felt = sensed(seen_from(axes, drone.felt), &blur, 0.2)
         senses.height = sensed_number(drone.position.z, &blur, 0.005)
         for motor in range(MOTORS):
-            senses.command[motor] = last_command[motor]
+            senses.command[motor] = last_command.motors[motor]
         keep_within(senses, sizeof(Senses), &SENSES_LIMITS[0, 0])
 
     cdef void observe_state(self, int world, void* out) noexcept nogil:
@@ -416,10 +418,23 @@ def observation_space(num_neighbours):
     return box_of(SENSES_LIMITS, *[SEEN_DRONE_LIMITS] * num_neighbours)
 
 
+cdef inline void list_columns(DroneRules rules, Columns* columns) noexcept nogil:
+    """With every array listed here, many lone drones step at once, in vector lanes."""
+    usual_batch(rules, columns, learners=1, bots=0, controls=MOTORS, observed=sizeof(Senses))
+    constant(columns, &rules.num_neighbours, 0)
+    column(columns, rules.drones, <Drone*> NULL, 1)
+    column(columns, rules.params, <Params*> NULL, 1)
+    column(columns, rules.commands, <float*> NULL, 1, HISTORY, MOTORS)
+    column(columns, rules.distances, <double*> NULL, 1)
+
+
 include "flight.pxi"
 include "storage.pxi"
 include "bot.pxi"
 
 # Compiles the core's loop together with these rules, which is faster.
 ctypedef DroneRules Rules
-include "ocean_envs/core/lanes.pxi"
+cdef enum:
+    SEATS = 0
+include "ocean_envs/core/rules.pxi"
+include "ocean_envs/core/in_columns.pxi"

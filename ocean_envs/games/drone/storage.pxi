@@ -13,15 +13,40 @@ cdef inline void clear_drone(DroneRules rules, int world, int seat) noexcept nog
     forget_sightings(rules, world, seat)
 
 
-cdef inline void add_command(float* commands, Drone* drone, const float* controls) noexcept nogil:
-    drone.latest += 1
-    memcpy(command(commands, drone, 0), controls, MOTORS * sizeof(float))
+# Commands lie in a ring. env.py checks at import that it is longer than any delay.
+# Vector lanes cannot each go to a place of their own, so there all places are gone through.
+
+cdef inline void add_command(DroneRules rules, int world, int seat) noexcept nogil:
+    cdef Command* commands = <Command*> &rules.commands[world, seat, 0, 0]
+    cdef Command* given = <Command*> &rules.controls[world, seat, 0]
+    rules.drones[world, seat].latest += 1
+    cdef int place, wanted = place_of(&rules.drones[world, seat], 0)
+    if not rules._in_lanes:
+        commands[wanted] = given[0]
+        return
+    for place in range(<int> HISTORY):
+        if place == wanted:
+            commands[place] = given[0]
 
 
-cdef inline float* command(float* commands, Drone* drone, int steps_ago) noexcept nogil:
-    """Commands lie in a ring. env.py checks at import that it is longer than any delay."""
-    cdef uint64_t step = drone.latest + HISTORY - <uint64_t> steps_ago
-    return commands + MOTORS * (step % <uint64_t> HISTORY)
+cdef inline Command command_of(DroneRules rules, int world, int seat, int steps_ago) noexcept nogil:
+    cdef float* commands = &rules.commands[world, seat, 0, 0]
+    if not rules._in_lanes:
+        return command(commands, &rules.drones[world, seat], steps_ago)
+    cdef int place, wanted = place_of(&rules.drones[world, seat], steps_ago)
+    cdef Command found
+    for place in range(<int> HISTORY):
+        if place == 0 or place == wanted:
+            found = (<Command*> commands)[place]
+    return found
+
+
+cdef inline Command command(const float* commands, Drone* drone, int steps_ago) noexcept nogil:
+    return (<Command*> commands)[place_of(drone, steps_ago)]
+
+
+cdef inline int place_of(Drone* drone, int steps_ago) noexcept nogil:
+    return (drone.latest + HISTORY - <uint64_t> steps_ago) % <uint64_t> HISTORY
 
 
 cdef inline void index_drones(DroneRules rules, int world) noexcept nogil:

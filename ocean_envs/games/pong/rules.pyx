@@ -4,7 +4,7 @@ cimport cython
 from libc.math cimport fabs
 from libc.stdint cimport int32_t, uint8_t
 
-from ocean_envs.core.batch cimport LAYOUT, Batch
+from ocean_envs.core.batch cimport LAYOUT, Batch, Columns
 from ocean_envs.core.maths cimport clip
 from ocean_envs.core.rng cimport below, uniform
 
@@ -143,7 +143,7 @@ cdef class PongRules(Batch):
         cdef Ball* ball = &self.balls[world]
         cdef double radius = self.params[world, 0].ball_size / 2, time = 1
         # The ball stops where its path meets a face, so no speed can carry it through.
-        if fabs(ball.x + ball.vx) > FACE - radius:
+        if self.seldom(fabs(ball.x + ball.vx) > FACE - radius):
             time = frames_to_face(ball, radius)
             fly(ball, time, radius)
             if not self.meet_paddle(world, heading_for(ball), radius):
@@ -248,9 +248,20 @@ def observation_space():
     return box_of(SEEN_LIMITS)
 
 
+cdef inline void list_columns(PongRules rules, Columns* columns) noexcept nogil:
+    """With every array listed here, many matches against the bot step at once, in vector lanes."""
+    usual_batch(rules, columns, learners=1, bots=1, controls=0, observed=sizeof(Seen))
+    constant(columns, &rules.frame_skip, 1)
+    constant(columns, &rules.num_frames, 0)
+    column(columns, rules.balls, <Ball*> NULL)
+    column(columns, rules.paddles, <Paddle*> NULL, 2)
+    column(columns, rules.params, <Params*> NULL, 2)
+
+
 include "bot.pxi"
 include "pixels.pxi"
 
 # Compiles the core's loop together with these rules, which is faster.
 ctypedef PongRules Rules
 include "ocean_envs/core/inlined.pxi"
+include "ocean_envs/core/in_columns.pxi"

@@ -1,0 +1,175 @@
+# Where a batch's state lies: in its structs, or in columns. It is part of threads.pyx.
+#
+# Columns come in blocks of `_LANES` worlds, and core/in_columns.pxi steps one. A world that it
+# leaves out, as at the end of an episode, takes that step in its structs. All else that reads or
+# writes the state knows only structs, so the state goes back to them first, and stays there for
+# as long as anyone holds a view of them.
+
+from libc.stdint cimport uint32_t
+
+from ocean_envs.core.batch cimport _LANES, Columns, _address, _clear_outputs
+
+import sys
+
+import numpy as np
+
+from ocean_envs.core.limits import memory_limit
+
+cdef extern from *:
+    """
+    #if defined(__GNUC__)
+    #define ocean_lowest_bit __builtin_ctz
+    #else
+    #define ocean_lowest_bit(bits) 0  /* no columns are compiled */
+    #endif
+    """
+    int lowest_bit "ocean_lowest_bit"(uint32_t bits) noexcept nogil
+
+ctypedef void (*Check)(Batch, Columns*) noexcept nogil
+ctypedef void (*Move)(Batch, Py_ssize_t world, char* block, int lane) noexcept nogil
+ctypedef void (*StepBlock)(Batch, char* block, int first, uint32_t* left_out) noexcept nogil
+
+ctypedef struct Block:
+    uint32_t away       # a bit for each world that is in its structs, since a seat is not playing
+    uint32_t left_out   # how many steps its worlds have taken in their structs, in this trial
+
+cdef enum:
+    CACHE_LINE = 64
+    PATIENCE = 4        # steps with no look at the state, before it moves to columns
+    TRIAL = 64          # steps after which columns are judged,
+    PAUSE = 1024        # and for which they are given up if they left out a quarter of the worlds
+
+#: How many of the processor's kinds of vectors a new batch may choose from, the narrowest first.
+#: With 0 it keeps to structs. The results are always the same.
+VECTOR_KINDS = 2
+
+
+@cython.final
+cdef class Layout:
+    cdef Batch batch
+    cdef Check check
+    cdef Move to_columns, to_structs
+    cdef StepBlock step_block
+    cdef object memory
+    cdef char* columns
+    cdef Block* blocks
+    cdef Py_ssize_t num_blocks, block_size
+    cdef int wait               # steps until the next decision
+    cdef readonly bint has_columns, in_columns
+    cdef readonly object lent   # the views of the structs that are in other hands, by name
+
+    def __init__(self, Batch batch not None, int threads):
+        self.batch, self.wait, self.lent = batch, PATIENCE, weakref.WeakValueDictionary()
+        self.num_blocks = batch.num_worlds // _LANES
+        module = sys.modules.get(type(batch).__module__)
+        if not (batch._inlined and hasattr(module, "_column_loops")):
+            return
+        if batch.num_worlds < _LANES * threads or batch._has_mask:
+            return
+        check, to_columns, to_structs, steps = module._column_loops(batch)
+        self.check, steps = <Check> <size_t> check, steps[:VECTOR_KINDS]
+        self.to_columns, self.to_structs = <Move> <size_t> to_columns, <Move> <size_t> to_structs
+        self.block_size = self.width() * _LANES
+        if not (steps and self.block_size):
+            return
+        self.step_block = <StepBlock> <size_t> steps.pop()
+        size = self.num_blocks * (self.block_size + sizeof(Block)) + CACHE_LINE
+        if batch._bytes_needed + size <= memory_limit():
+            self.memory, self.has_columns = np.zeros(size, np.uint8), True
+            self.columns = _address(self.memory)
+            self.columns += -<size_t> self.columns % CACHE_LINE
+            self.blocks = <Block*> (self.columns + self.num_blocks * self.block_size)
+
+    cdef Py_ssize_t width(self) noexcept:
+        """The bytes of a lane, or 0 if the game's columns are not for a batch like this."""
+        cdef Columns columns
+        columns.fits = True
+        self.check(self.batch, &columns)
+        # An array that is not listed would be one for all the worlds of a block.
+        columns.fits &= columns.bytes - columns.core_bytes == <size_t> self.batch._own_bytes
+        return 8 * columns.count if columns.fits else 0
+
+    cdef void choose(self) noexcept:
+        """Before a step."""
+        cdef Py_ssize_t block, left_out = 0
+        self.wait -= self.has_columns
+        if self.wait > 0:
+            return
+        if not self.in_columns:
+            self.in_columns = not self.lent and self.width() > 0 and self.fill_columns()
+            self.wait = TRIAL if self.in_columns else PATIENCE
+            return
+        for block in range(self.num_blocks):
+            left_out += self.blocks[block].left_out
+            self.blocks[block].left_out = 0
+        self.wait = TRIAL
+        if 4 * left_out > TRIAL * _LANES * self.num_blocks:
+            self.use_structs()
+            self.wait = PAUSE
+
+    cdef bint fill_columns(self) noexcept:
+        """Every lane is stepped, so that of a world that is away holds one that is playing."""
+        cdef Py_ssize_t world, block, stand_in = 0
+        cdef int lane
+        while not self.is_playing(stand_in):
+            stand_in += 1
+            if stand_in == self.batch.num_worlds:
+                return False
+        for block in range(self.num_blocks):
+            self.blocks[block] = Block(0, 0)
+            for lane in range(_LANES):
+                if not self.is_playing(world := block * _LANES + lane):
+                    self.blocks[block].away |= 1U << lane
+                    world = stand_in
+                self.to_columns(self.batch, world, self.columns + block * self.block_size, lane)
+        return True
+
+    cdef void use_structs(self) noexcept:
+        cdef Py_ssize_t world
+        for world in range(self.num_blocks * _LANES if self.in_columns else 0):
+            if not self.blocks[world // _LANES].away >> world % _LANES & 1:
+                block = self.columns + world // _LANES * self.block_size
+                self.to_structs(self.batch, world, block, world % _LANES)
+        self.in_columns, self.wait = False, max(PATIENCE, 0 if self.in_columns else self.wait)
+
+    cdef void step(self, int first, int last, bint observe) noexcept nogil:
+        """Steps these worlds. In columns, a block goes with its first world."""
+        cdef Py_ssize_t block, rest = self.num_blocks * _LANES if self.in_columns else 0
+        if first < rest:
+            first = (first + _LANES - 1) // _LANES * _LANES
+            last = max(last, min((last + _LANES - 1) // _LANES * _LANES, rest))
+        _clear_outputs(self.batch, first * self.batch.num_agents, last * self.batch.num_agents)
+        for block in range(first // _LANES, min(last, rest) // _LANES):
+            self.step_one(block)
+        if last > rest:
+            self.batch._loop(self.batch, max(first, rest), last, observe)
+
+    cdef inline void step_one(self, Py_ssize_t index) noexcept nogil:
+        cdef Block* block = &self.blocks[index]
+        cdef char* columns = self.columns + index * self.block_size
+        cdef uint32_t left_out, away = 0
+        cdef Py_ssize_t world
+        cdef int lane
+        self.step_block(self.batch, columns, index * _LANES, &left_out)
+        left_out |= block.away
+        while left_out:
+            lane = lowest_bit(left_out)
+            world, left_out = index * _LANES + lane, left_out & (left_out - 1)
+            if not block.away >> lane & 1:
+                self.to_structs(self.batch, world, columns, lane)
+            self.batch._loop(self.batch, world, world + 1, True)
+            if self.is_playing(world):
+                self.to_columns(self.batch, world, columns, lane)
+            else:
+                away |= 1U << lane
+            block.left_out += 1
+        block.away = away
+
+    cdef inline bint is_playing(self, Py_ssize_t world) noexcept nogil:
+        cdef int seat
+        for seat in range(self.batch.num_seats):
+            if self.batch.agents[world, seat].terminated:
+                return False
+            if not self.batch.agents[world, seat].playing:
+                return False
+        return True
