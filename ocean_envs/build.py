@@ -45,12 +45,18 @@ NO_COMPILER = 3
 _LIBRARY_CALLS = (
     "sin cos tan asin acos atan atan2 sinh cosh tanh exp expm1 log log1p log2 log10 pow"
 )
-#: A world's step stays out of gcc's vector lanes if a loop is left in it, or if a choice between
-#: two truths has been made a value.
+#: A world's step stays out of gcc's vector lanes if a loop is left in it, or once the last two passes
+#: have made a value of a choice between truths, or moved a load to the end of the lanes' loop.
 _FOR_LANES = """--param=max-completely-peel-times=64 --param=max-completely-peeled-insns=2000
-    --param=max-peel-branches=256 -fno-ssa-phiopt"""
+    --param=max-peel-branches=256 -fno-ssa-phiopt -fno-tree-pre"""
 #: What runs once, at an import or when a batch is made, is over half of the C.
-_FOR_SET_UP = '-DCYTHON_SMALL_CODE=__attribute__((optimize("O0")))'
+_SET_UP = b"""\
+#if defined(__GNUC__) && !defined(__clang__)
+#define CYTHON_SMALL_CODE __attribute__((optimize("O0")))
+#else
+#define CYTHON_SMALL_CODE
+#endif
+"""
 _STAMP_MARK = "ocean-stamp:"
 # Exported, so that no linker drops it.
 _STAMP_SOURCE = """\
@@ -123,10 +129,8 @@ def _extension(name: str, source: Path, flags: dict[str, Any]) -> Any:
     from setuptools import Extension
 
     module = Extension(name, [source.as_posix()], **flags)
-    if _is_gcc(*_compiler()):
-        in_columns = b"core/in_columns.pxi" in source.read_bytes()
-        more = [_FOR_SET_UP, *_FOR_LANES.split() * in_columns]
-        module.extra_compile_args = [*module.extra_compile_args, *more]
+    if b"core/in_columns.pxi" in source.read_bytes() and _is_gcc(*_compiler()):
+        module.extra_compile_args = [*module.extra_compile_args, *_FOR_LANES.split()]
     return module
 
 
@@ -305,9 +309,9 @@ def _mark_set_up(module: Any) -> None:
     once = rb"int __pyx_pf_\w+init__\("
     if re.match(r"ocean_envs\.(games|core)\.", module.name):
         once += rb"|PyObject \*__pyx_(?:f|pf|pw|gb)_"
-    marked = re.sub(rb"(?m)^static (?=%s)" % once, b"static CYTHON_SMALL_CODE ", code)
-    if marked != code:
-        _replace(c_file, marked)
+    if _SET_UP not in code:
+        code = re.sub(rb"(?m)^static (?=%s)" % once, b"static CYTHON_SMALL_CODE ", code)
+        _replace(c_file, code.replace(b"\n", b"\n" + _SET_UP, 1))  # Cython reads the first line
 
 
 def _name_failing_lines(c_file: Path) -> None:

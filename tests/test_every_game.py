@@ -65,7 +65,7 @@ def test_rules_that_ask_for_an_inlined_loop_get_it(game_id):
         return
     source = Path(sys.modules[type(batch).__module__].__file__).with_name("rules.pyx")
     assert batch._inlined == bool(
-        re.search(r"(inlined|lanes|rules)\.pxi", source.read_text("utf-8"))
+        re.search(r"(inlined|rules)\.pxi", source.read_text("utf-8"))
     )
 
 

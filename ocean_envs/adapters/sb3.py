@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -14,9 +13,8 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
-from ocean_envs.adapters.observations import row_of
 from ocean_envs.adapters.rows import Rows
-from ocean_envs.adapters.steps import Sb3Infos
+from ocean_envs.adapters.steps import sb3_results, sb3_step
 from ocean_envs.adapters.view import check_options
 from ocean_envs.core.batch import Autoreset
 from ocean_envs.runtime.calls import IN_FLIGHT, exclusive
@@ -79,13 +77,6 @@ class OceanVecEnv(Rows, VecEnv):
         self.metadata = metadata
         self._started = time.time()
 
-    @functools.cached_property
-    def _infos(self) -> Sb3Infos:
-        return Sb3Infos(self.num_envs)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: each for name, each in super().__getstate__().items() if name != "_infos"}
-
     @exclusive
     def reset(self) -> Array:
         options = self._options
@@ -100,10 +91,7 @@ class OceanVecEnv(Rows, VecEnv):
         self._reset_seeds()
         return self._start()
 
-    @exclusive
-    def step(self, actions: Any) -> Any:
-        self._simulation.step(actions)
-        return self._results()
+    step = sb3_step
 
     @exclusive
     def step_async(self, actions: Any) -> None:
@@ -112,10 +100,9 @@ class OceanVecEnv(Rows, VecEnv):
     @exclusive
     def step_wait(self) -> Any:
         self._simulation.wait()
-        return self._results()
+        return sb3_results(self)
 
     def close(self) -> None:
-        vars(self).pop("_infos", None)  # it holds the batch
         self._close()
 
     def get_images(self) -> list[Any]:
@@ -156,16 +143,13 @@ class OceanVecEnv(Rows, VecEnv):
     def _start(self) -> Array:
         self.reset_infos = self._with_masks([{} for _ in range(self.num_envs)])
         self._show()
-        return _cast(self.observation_space, self._observations())
+        return self._shown(self._simulation.engine.observations)
 
     _resumed = _start
 
-    def _last_observations(self, written: Array) -> Any:
-        space = self.observation_space
-        batch = _cast(space, written if self._present is None else self._present(written))
-        return (
-            [row_of(space, batch, i) for i in range(len(written))] if space.shape is None else batch
-        )
+    def _shown(self, written: Array) -> Any:
+        batch = written if self._present is None else self._present(written)
+        return _cast(self.observation_space, batch)
 
     def _with_masks(self, infos: list[dict[str, Any]]) -> list[dict[str, Any]]:
         if self.game.has_action_mask:
@@ -178,16 +162,7 @@ class OceanVecEnv(Rows, VecEnv):
                 info["acting"] = flag
         return infos
 
-    def _results(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
-        engine = self._simulation.engine
-        outputs = engine.outputs
-        rows = outputs["ended"].nonzero()[0]
-        last = self._last_observations(outputs["final_obs"].take(rows, 0)) if len(rows) else ()
-        infos = self._with_masks(self._infos.of_step(engine, last, time.time() - self._started))
-        if self.game.has_action_mask:
-            for row in rows.tolist():
-                self.reset_infos[row] = {"action_mask": infos[row]["action_mask"]}
-        self._show()
-        rewards = outputs["rewards"].astype(np.float32)
-        observations = _cast(self.observation_space, self._observations())
-        return observations, rewards, outputs["ended"].copy(), infos
+    def _add_masks(self, infos: list[dict[str, Any]], ended: Array) -> None:
+        self._with_masks(infos)
+        for row in ended.nonzero()[0].tolist() if self.game.has_action_mask else ():
+            self.reset_infos[row] = {"action_mask": infos[row]["action_mask"]}

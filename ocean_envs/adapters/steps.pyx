@@ -7,13 +7,17 @@ cimport cython
 from cpython.dict cimport PyDict_Next
 from cpython.list cimport PyList_GET_ITEM
 from cpython.object cimport PyObject
+from cpython.sequence cimport PySequence_GetItem
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memchr, memcpy
 
 from ocean_envs.runtime.calls cimport Calls
 
+from time import time
+
 import numpy as np
 
+from ocean_envs.adapters.observations import row_of
 from ocean_envs.core.batch import Autoreset
 from ocean_envs.runtime import calls as phases
 from ocean_envs.runtime import faults
@@ -174,52 +178,107 @@ cdef extern from "Python.h":
     Py_ssize_t holders_of "Py_REFCNT"(PyObject* item)
 
 cdef str CUT_SHORT = "TimeLimit.truncated"
+cdef dict ENDING = dict.fromkeys(
+    [CUT_SHORT, "episode_return", "episode_length", "score", "terminal_observation", "episode"]
+)
+cdef object FLOAT32 = np.dtype(np.float32)
 
 
 @cython.final
-cdef class Sb3Infos:
-    """A dict for each row. Making them costs more than a step, so those that came back are reused.
+cdef class Sb3Steps:
+    """The same for SB3, which wants a dict for each row.
 
-    One is reused only if nothing else holds it, and it is as it was made.
+    Making those costs more than a step, so one is given out again if nothing else holds it and it
+    is as it was made.
     """
 
+    cdef Steps steps
     cdef list older, newer  # a caller still holds the last step's while it takes the next
-    cdef object engine      # whose outputs these are:
-    cdef const uint8_t[::1] ended, terminated
+    cdef object dtype, ended, final_obs
+    cdef dict reports
+    cdef bint has_masks
+    cdef const uint8_t[::1] terminated
     cdef const double[::1] returns, scores
     cdef const int64_t[::1] lengths
 
-    def __init__(self, Py_ssize_t rows):
-        self.older, self.newer = [None] * rows, [None] * rows
+    def __init__(self, env):
+        self.steps, game = Steps(env._simulation), env.game
+        self.older, self.newer = [None] * env.num_envs, [None] * env.num_envs
+        self.dtype, outputs = env.observation_space.dtype, self.steps.engine.outputs
+        self.has_masks = game.has_action_mask or game.takes_turns
+        self.final_obs, self.reports = outputs["final_obs"], self.steps.engine.reports
+        self.terminated, self.lengths = outputs["terminated"].view("u1"), outputs["episode_length"]
+        self.ended = outputs["ended"]
+        self.returns, self.scores = outputs["episode_return"], outputs["score"]
 
-    def of_step(self, engine, last_observations, seconds):
-        """`last_observations` has one for each row that has ended, in their order."""
+    cdef tuple results(self, env):
+        cdef list infos = self.plain_infos()
+        ended = self.ended.copy()
+        if self.steps.any_ended():
+            self.add_endings(env, infos, ended.nonzero()[0])
+        if self.has_masks:
+            env._add_masks(infos, ended)
+        if env.render_mode is not None:
+            env._show()
+        observations = self.shown(env, self.steps.engine.observations)
+        return observations, self.steps.rewards.array.astype(FLOAT32), ended, infos
+
+    cdef inline shown(self, env, written):
+        if env._present is None and self.dtype is not None:
+            return written if written.dtype is self.dtype else written.astype(self.dtype)
+        return env._shown(written)
+
+    cdef list plain_infos(self):
         cdef list infos = self.older
-        cdef dict outputs = engine.outputs, reports = engine.reports, info
         cdef Py_ssize_t row
-        if engine is not self.engine:
-            self.ended = outputs["ended"].view(np.uint8)
-            self.terminated = outputs["terminated"].view(np.uint8)
-            self.returns, self.scores = outputs["episode_return"], outputs["score"]
-            self.engine, self.lengths = engine, outputs["episode_length"]
-        self.older, self.newer, last = self.newer, infos, iter(last_observations)
+        self.older, self.newer = self.newer, infos
         for row in range(len(infos)):
-            if not self.ended[row]:
-                if not is_spare(PyList_GET_ITEM(infos, row)):
-                    infos[row] = {CUT_SHORT: False}
-                continue
-            total, length = <object> self.returns[row], <object> self.lengths[row]
-            infos[row] = info = {
-                CUT_SHORT: not self.terminated[row],
-                "episode_return": total,
-                "episode_length": length,
-                "score": self.scores[row],
-                "terminal_observation": next(last),
-                "episode": {"r": total, "l": length, "t": seconds},
-            }
-            for name, values in reports.items():
-                info[name] = values[row].copy()
+            if not is_spare(PyList_GET_ITEM(infos, row)):
+                infos[row] = {CUT_SHORT: False}
         return infos[:]
+
+    cdef add_endings(self, env, list infos, rows):
+        cdef Py_ssize_t row, place = 0
+        cdef dict info
+        last, seconds = self.shown(env, self.final_obs.take(rows, 0)), time() - env._started
+        if self.dtype is None:
+            last = [row_of(env.observation_space, last, i) for i in range(len(rows))]
+        for row in rows.tolist():
+            total, length = <object> self.returns[row], <object> self.lengths[row]
+            infos[row] = info = ENDING.copy()
+            info[CUT_SHORT], info["score"] = not self.terminated[row], self.scores[row]
+            info["episode_return"], info["episode_length"] = total, length
+            info["terminal_observation"] = PySequence_GetItem(last, place)
+            info["episode"] = {"r": total, "l": length, "t": seconds}
+            for name, values in self.reports.items():
+                info[name] = values[row].copy()
+            place += 1
+
+
+cdef inline Sb3Steps sb3_steps_of(env, simulation):
+    if (steps := simulation.prepared) is None:
+        simulation.expect_ready("step")
+        steps = simulation.prepared = Sb3Steps(env)
+    return <Sb3Steps?> steps
+
+
+def sb3_step(self, actions):
+    """Takes one action a row, and returns what SB3's `VecEnv.step` does."""
+    simulation = self._simulation
+    cdef Calls calls = <Calls?> simulation.calls
+    cdef Sb3Steps steps
+    calls.take_lock("step")
+    try:
+        steps = sb3_steps_of(self, simulation)
+        steps.steps.advance(simulation, actions)
+        return steps.results(self)
+    finally:
+        calls.lock.release()
+
+
+def sb3_results(env):
+    """What `sb3_step` returns, for a step that has ended in the background."""
+    return sb3_steps_of(env, env._simulation).results(env)
 
 
 cdef inline bint is_spare(PyObject* info) noexcept:

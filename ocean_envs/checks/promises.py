@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import pickle
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -215,6 +216,21 @@ def _threads(subject: Subject) -> None:
         envs.close()
 
 
+def _columns(subject: Subject) -> bool:
+    def batch() -> Any:
+        envs = subject.batch(70)
+        envs.reset(seed=7)
+        return envs
+
+    if not hasattr(sys.modules[subject.game.rules.__module__], "_column_loops"):
+        return False
+    in_structs, envs = batch(), batch()
+    in_structs._simulation.threads.layout.has_columns = False
+    replay(envs.step, subject.record(in_structs), "in columns it plays another game")
+    expect(envs.snapshot() == in_structs.snapshot(), "in columns it comes to another state")
+    return True
+
+
 def _python_form(subject: Subject) -> bool:
     if not getattr(subject.game, "compiled", False):
         return False
@@ -264,6 +280,7 @@ CHECKS: tuple[Callable[[Subject], bool | None], ...] = (
     _turns,
     _final_states,
     _threads,
+    _columns,
     _python_form,
     _rendering,
 )

@@ -41,7 +41,7 @@ cdef extern from *:
     """
     enum { OCEAN_LANES = 32, OCEAN_CHECK = 0, OCEAN_POINT, OCEAN_LOAD, OCEAN_STORE };
     typedef struct {
-        int job, fits, stays;
+        int job, fits, has_two_steps, stays;
         char *block, *own;
         size_t world, lane, floats, bytes, core_bytes, own_bytes, count;
     } OceanColumns;
@@ -56,7 +56,7 @@ cdef extern from *:
     # One pass through a game's `list_columns`. See in_columns.pxi.
     ctypedef struct Columns "OceanColumns":
         int job
-        bint fits
+        bint fits, has_two_steps
         int stays           # 0 or -1
         char* block
         char* own
@@ -112,8 +112,9 @@ cdef class Batch:
     # The rest is the core's own.
     cdef _Loop _loop
     cdef int64_t _time_limit
+    cdef int _worlds_ahead      # how early the game prefetches, or 0
     cdef int _autoreset, _num_actions, _num_controls, _num_draws, _num_reports
-    cdef bint _respawns, _has_mask, _has_bot, _prefetches, _measuring
+    cdef bint _respawns, _has_mask, _has_bot, _measuring
     cdef readonly bint _in_python, _inlined
     cdef readonly dict _state
     cdef dict _bounds, _defaults        # by field, as "array.field"
@@ -149,6 +150,7 @@ cdef class Batch:
     # For in_columns.pxi. The first two are set only in its copy of the rules.
     cdef bint _in_lanes
     cdef int _left_out  # 0 or -1, since gcc 12 puts no choice between truths in vector lanes
+    cdef bint _any_values       # whether lanes take worlds in which what is `often_zero` is not
     cdef Py_ssize_t _own_bytes  # of one world, in the game's own arrays
     # For sharing.pxd. The pool sets `_share_out` while its threads are free to take seats.
     cdef int _num_shares, _share_size

@@ -171,7 +171,6 @@ cdef class Batch:
         self.num_seats = game.num_agents + game.num_bots
         self._autoreset, self._respawns = autoreset, autoreset != NEVER
         self._in_python = hasattr(self, "step_world")
-        self._prefetches = <void*> self.prefetch_seat != <void*> Batch.prefetch_seat
         self._variants = self._same_params = None
         read_spaces(self, game)
         choose_loop(self)
@@ -187,6 +186,9 @@ cdef class Batch:
         if game.num_bots and not self._has_bot:
             raise ValueError(f"{game.title} has no bot, so num_bots must be 0, not {game.num_bots}")
         measure_and_allocate(self, game)
+        if <void*> self.prefetch_seat != <void*> Batch.prefetch_seat:
+            # So many worlds outgrow the caches, and memory answers later.
+            self._worlds_ahead = 12 if num_worlds >= 2**14 else 4
 
     cdef void _observe_rows(self, int first, int last) noexcept nogil:
         cdef int world, start, seats = self.num_agents

@@ -116,7 +116,11 @@ cdef inline void prefetch_window(const uint8_t* centre, int stride, int vision) 
     """Starts loading the tiles that `copy_window` will want."""
     cdef const uint8_t* source = centre - vision * stride - vision
     cdef const uint8_t* last = centre + vision * stride - vision
-    if stride <= CACHE_LINE:
+    cdef int line
+    if last + WIDE_COPY - source <= 7 * CACHE_LINE:
+        for line in range(8):   # a fixed number needs no branch
+            prefetch(source + line * CACHE_LINE)
+    elif stride <= CACHE_LINE:
         while source < last + WIDE_COPY:
             prefetch(source)
             prefetch(source + CACHE_LINE)

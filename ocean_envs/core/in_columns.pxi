@@ -65,13 +65,20 @@ cdef inline void constant(Columns* columns, int* attribute, int value) noexcept 
         attribute[0] = value
 
 
+cdef inline void often_zero(Rules rules, Columns* columns, void* field, size_t size) noexcept nogil:
+    """After a field's array: has the step compiled once more, for batches in which it is 0."""
+    columns.has_two_steps = True
+    if columns.job == _LOAD and rules._in_lanes and not rules._any_values:
+        rules.seldom(_take_bits(field, size) != 0)
+
+
 # The rest is the core's own.
 
 cdef inline void _visit(
     Rules rules, Columns* columns, int job, Py_ssize_t world, char* block, size_t lane
 ) noexcept nogil:
     columns.job, columns.world, columns.block, columns.lane = job, world, block, lane
-    columns.bytes = columns.count = columns.own_bytes = 0
+    columns.bytes = columns.count = columns.own_bytes = columns.has_two_steps = 0
     list_columns(rules, columns)
 
 
@@ -92,7 +99,7 @@ cdef _flat_void _to_structs(Batch batch, Py_ssize_t world, char* block, int lane
 
 
 cdef inline _flat_void _step_lane(
-    Py_ssize_t lane, Rules own, _Block block, _Passed* passed
+    Py_ssize_t lane, Rules own, _Block block, _Passed* passed, bint any_values
 ) noexcept nogil:
     """One step of one world, unless it is left out: then its lane stays as it was."""
     cdef uint64_t[_MOST_WORDS] entries
@@ -105,6 +112,7 @@ cdef inline _flat_void _step_lane(
     cdef Agent* agents = <Agent*> _data(own.agents)
     cdef double reward
     own._in_lanes, own._left_out, own._share_out = True, 0, NULL
+    own._any_values = any_values
     _visit(own, &columns, _LOAD, 0, block, lane)
     for seat in range(seats):
         agents[seat].playing, agents[seat].terminated, agents[seat].leaving = True, False, False
@@ -147,7 +155,10 @@ cdef inline _flat_void _step_block(
         _transpose(passed.controls, &rules.controls[first, 0, 0], _LANES, seats * width)
     else:
         _transpose(passed.actions, &rules.actions[first, 0], _LANES, seats)
-    _each_lane(_step_lane, own, block, &passed)
+    if columns.has_two_steps and rules._any_values:
+        _each_lane(_step_lane, own, block, &passed, <int> True)
+    else:
+        _each_lane(_step_lane, own, block, &passed, <int> False)
 
     memcpy(&rules._rewards[first * learners], passed.rewards, _LANES * learners * sizeof(double))
     _transpose(<float*> rules._observations_out + first * floats, passed.seen, floats, _LANES)

@@ -335,6 +335,9 @@ class Expressions:
     def _power(self, base: Value, exponent: Value) -> Value:
         whole = v.widest(base.type, exponent.type, int) is int and (exponent.constant or 0) >= 0
         kind = int if whole else float
+        known = whole and base.constant is not None and exponent.constant in range(64)
+        if known and abs(number := base.constant**exponent.constant) <= v.MOST:
+            return literal(number)
         if exponent.constant == 2 and not whole:
             return call("square", float, widened(base, float))
         if exponent.constant == 2:

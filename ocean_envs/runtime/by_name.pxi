@@ -47,8 +47,11 @@ cpdef dict info_of(Engine engine, int seat, bint ended):
 def named_results(Engine engine not None, dict playing not None):
     """The five dicts of a step. Agents whose episodes it ended leave `playing`."""
     cdef Batch batch = engine.batch
-    # Copying a dict is quick, unless entries were deleted from it, as they are from `playing`.
-    cdef dict terminated = dict.fromkeys(playing, False), rewards = dict.fromkeys(playing, 0.0)
+    # Copying a dict is far quicker than filling one, until a third of its entries are deleted.
+    if playing is not engine.named or 4 * len(playing) < 3 * engine.first_named:
+        engine.falses, engine.zeros = dict.fromkeys(playing, False), dict.fromkeys(playing, 0.0)
+        engine.named, engine.first_named = playing, len(playing)
+    cdef dict terminated = engine.falses.copy(), rewards = engine.zeros.copy()
     cdef dict observations = rewards.copy(), infos = rewards.copy(), truncated = terminated.copy()
     cdef bint copy = (batch.num_agents - len(playing)) * batch._observation_size > MOST_WASTED
     cdef Py_ssize_t seat, place = 0
@@ -65,5 +68,5 @@ def named_results(Engine engine not None, dict playing not None):
             ended.append(name)
         place += 1
     for name in ended:
-        del playing[name]
+        del playing[name], engine.falses[name], engine.zeros[name]
     return observations, rewards, terminated, truncated, infos

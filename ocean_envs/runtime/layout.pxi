@@ -36,7 +36,7 @@ ctypedef struct Block:
 cdef enum:
     CACHE_LINE = 64
     PATIENCE = 4        # steps with no look at the state, before it moves to columns
-    TRIAL = 64          # steps after which columns are judged,
+    TRIAL = 32          # steps after which columns are judged,
     PAUSE = 1024        # and for which they are given up if they left out a quarter of the worlds
 
 #: How many of the processor's kinds of vectors a new batch may choose from, the narrowest first.
@@ -54,8 +54,10 @@ cdef class Layout:
     cdef char* columns
     cdef Block* blocks
     cdef Py_ssize_t num_blocks, block_size
+    cdef bint has_two_steps
     cdef int wait               # steps until the next decision
-    cdef readonly bint has_columns, in_columns
+    cdef public bint has_columns
+    cdef readonly bint in_columns
     cdef readonly object lent   # the views of the structs that are in other hands, by name
 
     def __init__(self, Batch batch not None, int threads):
@@ -87,6 +89,7 @@ cdef class Layout:
         self.check(self.batch, &columns)
         # An array that is not listed would be one for all the worlds of a block.
         columns.fits &= columns.bytes - columns.core_bytes == <size_t> self.batch._own_bytes
+        self.has_two_steps = columns.has_two_steps
         return 8 * columns.count if columns.fits else 0
 
     cdef void choose(self) noexcept:
@@ -104,8 +107,10 @@ cdef class Layout:
             self.blocks[block].left_out = 0
         self.wait = TRIAL
         if 4 * left_out > TRIAL * _LANES * self.num_blocks:
-            self.use_structs()
-            self.wait = PAUSE
+            self.batch._any_values = self.has_two_steps and not self.batch._any_values
+            if not self.batch._any_values:
+                self.use_structs()
+                self.wait = PAUSE
 
     cdef bint fill_columns(self) noexcept:
         """Every lane is stepped, so that of a world that is away holds one that is playing."""

@@ -14,6 +14,8 @@ cdef extern from * nogil:
     #define OCEAN_UNROLLED
     #define OCEAN_ANY
     #endif
+    typedef uint64_t OCEAN_ANY Ocean64;
+    typedef uint32_t OCEAN_ANY Ocean32;
     #if defined(__clang__)  /* whose flatten goes only one call deep */
     #undef CYTHON_INLINE
     #define CYTHON_INLINE inline __attribute__((always_inline))
@@ -61,7 +63,7 @@ cdef extern from * nogil:
     #define OCEAN_SAMPLE(pointer) NULL
     #endif
     OCEAN_INLINE int ocean_is_long(const char* sample, size_t size, size_t place) {
-        uint64_t bits = size % 8 ? 0 : *(const uint64_t OCEAN_ANY*) (sample + place / 8 * 8);
+        uint64_t bits = size % 8 ? 0 : *(const Ocean64*) (sample + place / 8 * 8);
         return bits == (uint64_t) -2 || bits == (uint64_t) 3 << 62;
     }
 
@@ -72,13 +74,13 @@ cdef extern from * nogil:
     } OceanBlock;
     #define OCEAN_CELL(cells) ((OceanBlock*) c->block)->cells[c->count][c->lane]
     #define OCEAN_MOVE(Field, cells, at) { \
-        Field OCEAN_ANY* field = (Field OCEAN_ANY*) (at); \
+        Field* field = (Field*) (at); \
         if (c->job == OCEAN_LOAD) *field = (Field) OCEAN_CELL(cells); \
         if (c->job == OCEAN_STORE) \
             OCEAN_CELL(cells) = *field ^ ((*field ^ OCEAN_CELL(cells)) & c->stays); \
         c->count++; \
     }
-    OCEAN_INLINE void ocean_long(OceanColumns* c, void* at) OCEAN_MOVE(uint64_t, longs, at)
+    OCEAN_INLINE void ocean_long(OceanColumns* c, void* at) OCEAN_MOVE(Ocean64, longs, at)
     OCEAN_INLINE void ocean_fields(
         OceanColumns* c, char* first, const char* sample, size_t size, size_t count
     ) {
@@ -86,12 +88,12 @@ cdef extern from * nogil:
         if (c->job == OCEAN_POINT || !sample || size % 4) return;
         OCEAN_UNROLLED
         for (size_t place = 0; place < size * count; place += 4) {
-            uint32_t bits = *(const uint32_t OCEAN_ANY*) (sample + place % size);
+            uint32_t bits = *(const Ocean32*) (sample + place % size);
             char* at = first + place;
             if (ocean_is_long(sample, size, place % size)) {
                 if (place % 8 == 0) ocean_long(c, at);
             } else if (bits == (uint32_t) -2 || bits == (uint32_t) 3 << 30) {
-                OCEAN_MOVE(uint32_t, shorts, at)
+                OCEAN_MOVE(Ocean32, shorts, at)
             } else {
                 OCEAN_UNROLLED
                 for (; bits; bits >>= 8, at++) if (bits & 255) OCEAN_MOVE(uint8_t, shorts, at)
@@ -136,6 +138,11 @@ cdef extern from * nogil:
     #define ocean_unkept(...) OCEAN_AGAIN(OCEAN_AXES(0, __VA_ARGS__, 1, 1, 1, -1, -2, -2, -2))
     #define ocean_data(view) ((void*) (view).data)
 
+    OCEAN_INLINE uint64_t ocean_take_bits(void* field, size_t size) {  /* and leaves 0 */
+        uint64_t bits = size == 8 ? *(Ocean64*) field : *(Ocean32*) field;
+        if (size == 8) *(Ocean64*) field = 0; else *(Ocean32*) field = 0;
+        return bits;
+    }
     OCEAN_INLINE void ocean_to_lane(
         float (*columns)[OCEAN_LANES], size_t lane, const float* row, size_t count
     ) {
@@ -149,8 +156,8 @@ cdef extern from * nogil:
     #endif
     /* Mirrors a table of 32-bit numbers, by squares of four. The last may overlap another. */
     OCEAN_INLINE void ocean_transpose(void* target, const void* source, size_t rows, size_t width) {
-        int32_t OCEAN_ANY* to = (int32_t OCEAN_ANY*) target;
-        const int32_t OCEAN_ANY* from = (const int32_t OCEAN_ANY*) source;
+        Ocean32* to = (Ocean32*) target;
+        const Ocean32* from = (const Ocean32*) source;
         if (rows <= 4 || width <= 4) {  /* which the compiler does better */
             for (size_t row = 0; row < rows && width <= 4; row++)
                 for (size_t i = 0; i < width; i++) to[i * rows + row] = from[row * width + i];
@@ -186,6 +193,7 @@ cdef extern from * nogil:
     void* _entries "ocean_unkept"(Columns* columns, ...) noexcept
     void _long "ocean_long"(Columns* columns, void* field) noexcept
     void _each_lane "ocean_each_lane"(...) noexcept
+    uint64_t _take_bits "ocean_take_bits"(void* field, size_t size) noexcept
     void* _data "ocean_data"(...) noexcept
     void* _copy_of "ocean_copy_of"(Rules rules) noexcept
     void _to_lane "ocean_to_lane"(void* columns, size_t lane, float* row, size_t count) noexcept

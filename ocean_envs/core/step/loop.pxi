@@ -18,7 +18,7 @@ cdef extern from *:
     void _assume "ocean_assume"(bint fact) noexcept nogil
 
 cdef enum:
-    _LOOK_AHEAD = 4  # how many seats or worlds early a game may prefetch
+    _LOOK_AHEAD = 4  # how many seats early a game may prefetch
 
 
 cdef inline void _advance_all(
@@ -99,12 +99,12 @@ cdef inline void _observe_seats(
     cdef int seat
     cdef Py_ssize_t row
     for seat in range(first, last):
-        if rules._prefetches:
+        if rules._worlds_ahead:
             if learners > _LOOK_AHEAD:
                 if seat + _LOOK_AHEAD < last:
                     rules.prefetch_seat(world, seat + _LOOK_AHEAD)
-            elif world + _LOOK_AHEAD < last_world:
-                rules.prefetch_seat(world + _LOOK_AHEAD, seat)
+            elif world + rules._worlds_ahead < last_world:
+                rules.prefetch_seat(world + rules._worlds_ahead, seat)
         row = world * learners + seat
         rules.observe(world, seat, rules._observations_out + row * rules._observation_size)
         if rules._has_mask:

@@ -12,9 +12,9 @@ cdef void _step_varied(Batch batch, int first, int last, bint observe) noexcept 
         agents = &batch.agents[world, 0]
         _advance(batch, agents, world, batch.num_agents, batch.num_seats, True)
         if observe:
-            if batch._prefetches and world + _LOOK_AHEAD < last:
+            if batch._worlds_ahead and world + batch._worlds_ahead < last:
                 for seat in range(min(batch.num_agents, <int> _LOOK_AHEAD)):
-                    batch.prefetch_seat(world + _LOOK_AHEAD, seat)
+                    batch.prefetch_seat(world + batch._worlds_ahead, seat)
             observe_varied(batch, world, 0, batch.num_agents)
 
 

@@ -424,6 +424,12 @@ cdef inline void list_columns(DroneRules rules, Columns* columns) noexcept nogil
     constant(columns, &rules.num_neighbours, 0)
     column(columns, rules.drones, <Drone*> NULL, 1)
     column(columns, rules.params, <Params*> NULL, 1)
+    cdef Params* params = &rules.params[0, 0]
+    often_zero(rules, columns, &params.gusts, sizeof(double))
+    often_zero(rules, columns, &params.sensor_noise, sizeof(double))
+    often_zero(rules, columns, &params.payload, sizeof(double))
+    often_zero(rules, columns, &params.damage, sizeof(double))
+    often_zero(rules, columns, &params.action_delay, sizeof(int32_t))
     column(columns, rules.commands, <float*> NULL, 1, HISTORY, MOTORS)
     column(columns, rules.distances, <double*> NULL, 1)
 

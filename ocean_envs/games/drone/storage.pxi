@@ -34,9 +34,9 @@ cdef inline Command command_of(DroneRules rules, int world, int seat, int steps_
     if not rules._in_lanes:
         return command(commands, &rules.drones[world, seat], steps_ago)
     cdef int place, wanted = place_of(&rules.drones[world, seat], steps_ago)
-    cdef Command found
+    cdef Command found = (<Command*> &rules.controls[world, seat, 0])[0]    # the latest
     for place in range(<int> HISTORY):
-        if place == 0 or place == wanted:
+        if steps_ago and place == wanted:
             found = (<Command*> commands)[place]
     return found
 

@@ -57,17 +57,17 @@ cdef class SnakeBoard(Batch):
         self.snakes = self.per_seat("snakes", <Snake[:1]> LAYOUT, bounds=bounds)
         self.params = self.per_seat("params", <Params[:1]> LAYOUT)
 
-    cdef inline void claim_ahead(self, uint8_t* tiles, Snake* snake) noexcept nogil:
+    cdef inline void claim_ahead(self, uint8_t* tiles, Snake* snake, int seats) noexcept nogil:
         """Notes the tile that a snake is about to enter. `wins_claim` must follow in this step."""
         cdef int cell = snake.head + self.offsets[snake.heading]
         snake.found = tile_at(tiles, cell)
-        if not kills(snake.found):
+        if seats > 1 and not kills(snake.found):
             tiles[cell] += LINK     # four heads come round to 0, and so lose too
 
-    cdef inline bint wins_claim(self, uint8_t* tiles, Snake* snake) noexcept nogil:
+    cdef inline bint wins_claim(self, uint8_t* tiles, Snake* snake, int seats) noexcept nogil:
         """Whether it may enter, and is alone. This wipes the count, so later rivals lose too."""
-        if kills(snake.found):
-            return False
+        if seats == 1 or kills(snake.found):
+            return not kills(snake.found)
         cdef int cell = snake.head + self.offsets[snake.heading], heads = tiles[cell] // LINK
         tiles[cell] %= LINK
         return heads == 1

@@ -54,9 +54,9 @@ cdef class SnakeRules(SnakeBoard):
         for seat in range(seats):
             if snakes[seat].length:
                 self.steer(&snakes[seat], self.actions[world, seat])
-                self.claim_ahead(tiles, &snakes[seat])
+                self.claim_ahead(tiles, &snakes[seat], seats)
         for seat in range(seats):
-            if snakes[seat].length and self.wins_claim(tiles, &snakes[seat]):
+            if snakes[seat].length and self.wins_claim(tiles, &snakes[seat], seats):
                 self.move(tiles, &snakes[seat], world, seat)
             elif self.agents[world, seat].playing:
                 self.kill(world, seat)  # it crashed, or had found no room to spawn
