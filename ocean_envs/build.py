@@ -45,10 +45,10 @@ NO_COMPILER = 3
 _LIBRARY_CALLS = (
     "sin cos tan asin acos atan atan2 sinh cosh tanh exp expm1 log log1p log2 log10 pow"
 )
-#: A world's step stays out of gcc's vector lanes if a loop is left in it, or once the last two passes
-#: have made a value of a choice between truths, or moved a load to the end of the lanes' loop.
-_FOR_LANES = """--param=max-completely-peel-times=64 --param=max-completely-peeled-insns=2000
-    --param=max-peel-branches=256 -fno-ssa-phiopt -fno-tree-pre"""
+#: For gcc to put a step in vector lanes it must leave no loop in it, and two of its passes make
+#: values that its vectoriser lacks.
+_FOR_LANES = """-fno-ssa-phiopt -fno-tree-pre --param=max-completely-peel-times=64
+    --param=max-completely-peeled-insns=2000 --param=max-peel-branches=256"""
 #: What runs once, at an import or when a batch is made, is over half of the C.
 _SET_UP = b"""\
 #if defined(__GNUC__) && !defined(__clang__)
@@ -128,9 +128,9 @@ def extensions(package: str) -> list[Any]:
 def _extension(name: str, source: Path, flags: dict[str, Any]) -> Any:
     from setuptools import Extension
 
-    module = Extension(name, [source.as_posix()], **flags)
-    if b"core/in_columns.pxi" in source.read_bytes() and _is_gcc(*_compiler()):
-        module.extra_compile_args = [*module.extra_compile_args, *_FOR_LANES.split()]
+    module, more = Extension(name, [source.as_posix()], **flags), _FOR_LANES.split()
+    if b"core/in_columns.pxi" in source.read_bytes() and _accepts(*_compiler(), *more):
+        module.extra_compile_args = [*module.extra_compile_args, *more]
     return module
 
 
@@ -139,12 +139,12 @@ def _compiler() -> list[str]:
 
 
 @functools.cache
-def _is_gcc(*command: str) -> bool:
-    """On a Mac, a compiler of that name is clang."""
-    if not (command and shutil.which(command[0])):
+def _accepts(*command: str) -> bool:
+    """Whether a compiler with these flags compiles an empty file."""
+    if not shutil.which(command[0]):
         return False
-    version = subprocess.run([*command, "--version"], capture_output=True, check=False)
-    return b"Free Software Foundation" in version.stdout
+    words = [*command, "-S", "-x", "c", "-", "-o", "-"]
+    return not subprocess.run(words, input=b"", capture_output=True, check=False).returncode
 
 
 def _written(folder: Path) -> dict[str, Path]:

@@ -36,6 +36,12 @@ def surroundings(monkeypatch, tmp_path):
 
 
 @pytest.fixture
+def untimed(monkeypatch):
+    """Columns are kept however slow they are, as under emulation or on a busy machine."""
+    monkeypatch.setattr("ocean_envs.runtime.threads.SLOWER", float("inf"))
+
+
+@pytest.fixture
 def own_registry(monkeypatch):
     """What the test registers is forgotten after it, because other tests go through every game."""
     from ocean_envs import registry  # not before OMP_NUM_THREADS is set

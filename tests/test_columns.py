@@ -13,6 +13,8 @@ from ocean_envs.core.spaces import random_actions
 from ocean_envs.core.step.fields import flatten
 from ocean_envs.runtime import threads
 
+pytestmark = pytest.mark.usefixtures("untimed")
+
 WORLDS = 75  # two blocks, and some that stay in structs
 NOISY = {"gusts": 1.0, "sensor_noise": (0.0, 1.0), "action_delay": (0, 4), "wind": 1.0}
 MISHAPS = {"payload": 0.2, "payload_time": (0.0, 0.4), "damage": 0.2, "damage_time": (0.0, 0.4)}
@@ -179,3 +181,8 @@ def test_rows_that_wait_for_a_reset_stay_as_they_ended():
 def test_columns_are_given_up_where_most_worlds_are_left_out():
     envs, twin = pair("Ocean/CartPole-v1", max_episode_steps=2)
     assert 0 < play(envs, twin, 300) < 50
+
+
+def test_and_where_they_are_slower(monkeypatch):
+    monkeypatch.setattr(threads, "SLOWER", 0)
+    assert 0 < play(*pair("Ocean/Pendulum-v1"), 300) < 10

@@ -42,8 +42,9 @@ cdef extern from *:
     enum { OCEAN_LANES = 32, OCEAN_CHECK = 0, OCEAN_POINT, OCEAN_LOAD, OCEAN_STORE };
     typedef struct {
         int job, fits, has_two_steps, stays;
+        unsigned zero;
         char *block, *own;
-        size_t world, lane, floats, bytes, core_bytes, own_bytes, count;
+        size_t world, lane, floats, bytes, core_bytes, own_bytes, count, shadow;
     } OceanColumns;
     """
     enum:
@@ -58,8 +59,10 @@ cdef extern from *:
         int job
         bint fits, has_two_steps
         int stays           # 0 or -1
+        unsigned zero
         char* block
         char* own
+        size_t shadow       # how far after a field in `own` its loaded value is kept, or 0
         size_t world, lane, floats, count   # the last two are of an observation and of columns
         size_t bytes, core_bytes, own_bytes  # of a world's arrays, the core's, and their copy
 
@@ -151,6 +154,7 @@ cdef class Batch:
     cdef bint _in_lanes
     cdef int _left_out  # 0 or -1, since gcc 12 puts no choice between truths in vector lanes
     cdef bint _any_values       # whether lanes take worlds in which what is `often_zero` is not
+    cdef int _zero
     cdef Py_ssize_t _own_bytes  # of one world, in the game's own arrays
     # For sharing.pxd. The pool sets `_share_out` while its threads are free to take seats.
     cdef int _num_shares, _share_size

@@ -22,13 +22,13 @@ cdef enum:
     _MOST_SEEN = 64     # floats, in all its observations or actions
     _MOST_SEATS = 8
 
-# What a block's step takes and gives, but for the state.
+# What a block's step takes and gives, but for the state. Each array is a variable of its own.
 ctypedef struct _Passed:
-    int32_t actions[_MOST_SEATS][_LANES]
-    float controls[_MOST_SEEN][_LANES]
-    float seen[_MOST_SEEN][_LANES]
-    double rewards[_MOST_SEATS * _LANES]
-    uint32_t left_out[_LANES]
+    int32_t (*actions)[_LANES]
+    float (*controls)[_LANES]
+    uint32_t (*seen)[_LANES]
+    double* rewards
+    int32_t* left_out
 
 
 # For `list_columns`, with `column`.
@@ -79,22 +79,27 @@ cdef inline void _visit(
 ) noexcept nogil:
     columns.job, columns.world, columns.block, columns.lane = job, world, block, lane
     columns.bytes = columns.count = columns.own_bytes = columns.has_two_steps = 0
+    columns.zero = rules._zero
     list_columns(rules, columns)
 
 
 cdef _flat_void _check_columns(Batch batch, Columns* columns) noexcept nogil:
+    """Leaves the size of a block in `count`, in words."""
+    columns.shadow = 0
     _visit(<Rules> batch, columns, _CHECK, 0, NULL, 0)
+    columns.count *= _COLUMN
     columns.fits &= columns.own_bytes <= 8 * _MOST_WORDS
 
 
 cdef _flat_void _to_columns(Batch batch, Py_ssize_t world, char* block, int lane) noexcept nogil:
     cdef Columns columns
-    columns.stays = 0
+    columns.shadow = 0
     _visit(<Rules> batch, &columns, _STORE, world, block, lane)
 
 
 cdef _flat_void _to_structs(Batch batch, Py_ssize_t world, char* block, int lane) noexcept nogil:
     cdef Columns columns
+    columns.shadow = 0
     _visit(<Rules> batch, &columns, _LOAD, world, block, lane)
 
 
@@ -102,10 +107,10 @@ cdef inline _flat_void _step_lane(
     Py_ssize_t lane, Rules own, _Block block, _Passed* passed, bint any_values
 ) noexcept nogil:
     """One step of one world, unless it is left out: then its lane stays as it was."""
-    cdef uint64_t[_MOST_WORDS] entries
+    cdef uint64_t[2 * _MOST_WORDS] entries
     cdef float[_MOST_SEEN] seen
     cdef Columns columns
-    columns.own = <char*> entries
+    columns.own, columns.shadow = <char*> entries, 8 * _MOST_WORDS
     _visit(own, &columns, _POINT, 0, NULL, 0)
     cdef Py_ssize_t seat, i, learners = own.num_agents, seats = own.num_seats
     cdef Py_ssize_t width = own._num_controls, floats = columns.floats
@@ -136,18 +141,25 @@ cdef inline _flat_void _step_lane(
     _visit(own, &columns, _POINT, 0, NULL, 0)
     for seat in range(learners):
         own.observe(0, seat, &seen[seat * floats])
-    _to_lane(passed.seen, lane, seen, learners * floats)
     passed.left_out[lane] = columns.stays = own._left_out
     _visit(own, &columns, _STORE, 0, block, lane)
+    _to_lane(&columns, passed.seen, seen, learners * floats)
 
 
 cdef inline _flat_void _step_block(
     Rules rules, _Block block, Py_ssize_t first, uint32_t* left_out
 ) noexcept nogil:
     cdef void* own = _copy_of(rules)
+    cdef int32_t[_MOST_SEATS][_LANES] actions
+    cdef float[_MOST_SEEN][_LANES] controls
+    cdef uint32_t[_MOST_SEEN][_LANES] seen
+    cdef double[_MOST_SEATS * _LANES] rewards
+    cdef int32_t[_LANES] masks
     cdef _Passed passed
+    passed.actions, passed.controls, passed.seen = &actions[0], &controls[0], &seen[0]
+    passed.rewards, passed.left_out = rewards, masks
     cdef Columns columns
-    columns.own = NULL
+    columns.own, columns.shadow = NULL, 0
     _visit(<Rules> own, &columns, _POINT, 0, NULL, 0)
     cdef Py_ssize_t learners = (<Rules> own).num_agents, seats = (<Rules> own).num_seats
     cdef Py_ssize_t floats = learners * columns.floats, width = (<Rules> own)._num_controls
@@ -165,18 +177,28 @@ cdef inline _flat_void _step_block(
     cdef uint32_t bits = 0
     cdef int lane
     for lane in range(_LANES):
-        bits |= passed.left_out[lane] & 1U << lane
+        bits |= <uint32_t> masks[lane] & 1U << lane
     left_out[0] = bits
 
 
-cdef _narrow_void _step_narrow(Batch batch, _Block block, int first, uint32_t* bits) noexcept nogil:
+# Two functions for each width, since clang simplifies once for each call that it chooses to inline.
+
+cdef _flat_narrow_void _narrow(Batch batch, _Block block, int first, uint32_t* bits) noexcept nogil:
     if _HAS_NARROW:
         _step_block(<Rules> batch, block, first, bits)
 
 
-cdef _wide_void _step_wide(Batch batch, _Block block, int first, uint32_t* bits) noexcept nogil:
+cdef _flat_wide_void _wide(Batch batch, _Block block, int first, uint32_t* bits) noexcept nogil:
     if _HAS_WIDE:
         _step_block(<Rules> batch, block, first, bits)
+
+
+cdef _narrow_void _step_narrow(Batch batch, _Block block, int first, uint32_t* bits) noexcept nogil:
+    _narrow(batch, block, first, bits)
+
+
+cdef _wide_void _step_wide(Batch batch, _Block block, int first, uint32_t* bits) noexcept nogil:
+    _wide(batch, block, first, bits)
 
 
 def _column_loops(Rules rules not None):

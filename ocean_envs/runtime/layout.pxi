@@ -5,6 +5,7 @@
 # writes the state knows only structs, so the state goes back to them first, and stays there for
 # as long as anyone holds a view of them.
 
+from libc.math cimport INFINITY
 from libc.stdint cimport uint32_t
 
 from ocean_envs.core.batch cimport _LANES, Columns, _address, _clear_outputs
@@ -36,12 +37,14 @@ ctypedef struct Block:
 cdef enum:
     CACHE_LINE = 64
     PATIENCE = 4        # steps with no look at the state, before it moves to columns
-    TRIAL = 32          # steps after which columns are judged,
-    PAUSE = 1024        # and for which they are given up if they left out a quarter of the worlds
+    TRIAL = 32          # steps after which columns are judged
+    PAUSE = 1024        # steps for which they are given up, if they do not pay
 
 #: How many of the processor's kinds of vectors a new batch may choose from, the narrowest first.
 #: With 0 it keeps to structs. The results are always the same.
 VECTOR_KINDS = 2
+#: Columns are given up if their quickest step takes so many times that of structs.
+SLOWER = 1.25
 
 
 @cython.final
@@ -55,13 +58,15 @@ cdef class Layout:
     cdef Block* blocks
     cdef Py_ssize_t num_blocks, block_size
     cdef bint has_two_steps
-    cdef int wait               # steps until the next decision
+    cdef int wait, trial        # steps until the next decision, and since the last
+    cdef double quickest[2]     # the seconds of a step in structs, and in columns in this trial
     cdef public bint has_columns
     cdef readonly bint in_columns
     cdef readonly object lent   # the views of the structs that are in other hands, by name
 
     def __init__(self, Batch batch not None, int threads):
         self.batch, self.wait, self.lent = batch, PATIENCE, weakref.WeakValueDictionary()
+        self.quickest = [INFINITY, INFINITY]
         self.num_blocks = batch.num_worlds // _LANES
         module = sys.modules.get(type(batch).__module__)
         if not (batch._inlined and hasattr(module, "_column_loops")):
@@ -71,7 +76,7 @@ cdef class Layout:
         check, to_columns, to_structs, steps = module._column_loops(batch)
         self.check, steps = <Check> <size_t> check, steps[:VECTOR_KINDS]
         self.to_columns, self.to_structs = <Move> <size_t> to_columns, <Move> <size_t> to_structs
-        self.block_size = self.width() * _LANES
+        self.block_size = self.measure_block()
         if not (steps and self.block_size):
             return
         self.step_block = <StepBlock> <size_t> steps.pop()
@@ -82,8 +87,8 @@ cdef class Layout:
             self.columns += -<size_t> self.columns % CACHE_LINE
             self.blocks = <Block*> (self.columns + self.num_blocks * self.block_size)
 
-    cdef Py_ssize_t width(self) noexcept:
-        """The bytes of a lane, or 0 if the game's columns are not for a batch like this."""
+    cdef Py_ssize_t measure_block(self) noexcept:
+        """Its bytes, or 0 if the game's columns are not for a batch like this."""
         cdef Columns columns
         columns.fits = True
         self.check(self.batch, &columns)
@@ -94,23 +99,33 @@ cdef class Layout:
 
     cdef void choose(self) noexcept:
         """Before a step."""
-        cdef Py_ssize_t block, left_out = 0
         self.wait -= self.has_columns
         if self.wait > 0:
             return
         if not self.in_columns:
-            self.in_columns = not self.lent and self.width() > 0 and self.fill_columns()
-            self.wait = TRIAL if self.in_columns else PATIENCE
-            return
+            self.in_columns = not self.lent and self.measure_block() > 0 and self.fill_columns()
+            self.wait = self.trial = PATIENCE
+        elif self.columns_pay():
+            self.wait = self.trial = TRIAL
+        elif self.has_two_steps and not self.batch._any_values:
+            self.batch._any_values = True
+            self.wait = self.trial = PATIENCE
+        else:
+            self.use_structs()
+            self.batch._any_values, self.wait = False, PAUSE
+
+    cdef bint columns_pay(self) noexcept:
+        """Not if a quarter of the worlds are left out, or if the compiler has made no vectors."""
+        cdef Py_ssize_t block, left_out = 0
         for block in range(self.num_blocks):
             left_out += self.blocks[block].left_out
             self.blocks[block].left_out = 0
-        self.wait = TRIAL
-        if 4 * left_out > TRIAL * _LANES * self.num_blocks:
-            self.batch._any_values = self.has_two_steps and not self.batch._any_values
-            if not self.batch._any_values:
-                self.use_structs()
-                self.wait = PAUSE
+        cdef bint slower = self.quickest[True] > SLOWER * self.quickest[False]
+        self.quickest[True] = INFINITY
+        return 4 * left_out <= self.trial * _LANES * self.num_blocks and not slower
+
+    cdef inline void note_time(self, double seconds) noexcept nogil:
+        self.quickest[self.in_columns] = min(self.quickest[self.in_columns], seconds)
 
     cdef bint fill_columns(self) noexcept:
         """Every lane is stepped, so that of a world that is away holds one that is playing."""

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from ocean_envs.core.batch import Batch
 
 VECTOR_KINDS: int
+SLOWER: float
 
 class Layout:
     has_columns: bool

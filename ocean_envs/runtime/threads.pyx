@@ -198,6 +198,7 @@ cdef class ThreadPool:
 
     cdef void run_step(self) noexcept nogil:
         cdef int worlds = self.batch.num_worlds
+        cdef double start = perf_counter()
         if self.is_small():
             self.step_alone()
         elif worlds % self.size == 0 or worlds >= 8 * self.size:
@@ -209,6 +210,7 @@ cdef class ThreadPool:
             else:
                 self.step_seconds = self.share(RULES, worlds)
             self.step_seconds += self.share(OBSERVE, worlds * self.batch.num_agents)
+        self.layout.note_time(perf_counter() - start)
 
     cdef void lead_rules(self) noexcept nogil:
         """Runs the rules of the only world, which call `share_seats` for what can be split."""

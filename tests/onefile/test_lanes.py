@@ -8,6 +8,8 @@ from ocean_envs.onefile.batch_source import translated
 from ocean_envs.registry import find
 from tests.test_columns import layout_of, pair, play
 
+pytestmark = pytest.mark.usefixtures("untimed")
+
 HEAD = """
 import math
 from gymnasium import spaces

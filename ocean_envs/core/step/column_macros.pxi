@@ -6,13 +6,13 @@ cdef extern from * nogil:
     #if defined(__GNUC__)
     #define ocean_copy_of(rules) ((__typeof__(*(rules))[1]) {*(rules)})
     #define OCEAN_INLINE static inline __attribute__((always_inline))
-    #define OCEAN_UNROLLED _Pragma("GCC unroll 512")
     #define OCEAN_ANY __attribute__((may_alias))
+    #define OCEAN_FLAT __attribute__((flatten))
     #else
     #define ocean_copy_of(rules) (rules)
     #define OCEAN_INLINE static __inline
-    #define OCEAN_UNROLLED
     #define OCEAN_ANY
+    #define OCEAN_FLAT
     #endif
     typedef uint64_t OCEAN_ANY Ocean64;
     typedef uint32_t OCEAN_ANY Ocean32;
@@ -20,10 +20,14 @@ cdef extern from * nogil:
     #undef CYTHON_INLINE
     #define CYTHON_INLINE inline __attribute__((always_inline))
     #define OCEAN_VECTORISED _Pragma("clang loop vectorize(enable)")
+    #define OCEAN_UNROLLED _Pragma("clang loop unroll(full)")
+    #pragma clang diagnostic ignored "-Wpass-failed"
     #elif defined(__GNUC__)
     #define OCEAN_VECTORISED _Pragma("omp simd")
+    #define OCEAN_UNROLLED _Pragma("GCC unroll 512")
     #else
     #define OCEAN_VECTORISED
+    #define OCEAN_UNROLLED
     #endif
     #define ocean_each_lane(function, ...) OCEAN_VECTORISED \
         for (Py_ssize_t lane = 0; lane < OCEAN_LANES; lane++) function(lane, __VA_ARGS__)
@@ -31,9 +35,8 @@ cdef extern from * nogil:
     /* On Windows gcc misaligns the vectors on its stack. */
     #if defined(__GNUC__) && defined(__x86_64__) && !defined(_WIN32)
     enum { OCEAN_HAS_NARROW = 1, OCEAN_HAS_WIDE = 1 };
-    #define ocean_narrow_void __attribute__((target("avx2"))) ocean_flat_void
-    #define ocean_wide_void __attribute__((target("avx512f,avx512dq,avx512vl,avx512bw"))) \
-        ocean_flat_void
+    #define ocean_narrow_void __attribute__((target("avx2"))) void
+    #define ocean_wide_void __attribute__((target("avx512f,avx512dq,avx512vl,avx512bw"))) void
     #define ocean_runs_narrow() (__builtin_cpu_supports("avx2") != 0)
     #define ocean_runs_wide() \
         (__builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw"))
@@ -43,11 +46,14 @@ cdef extern from * nogil:
     #else
     enum { OCEAN_HAS_NARROW = 0, OCEAN_HAS_WIDE = 0 };
     #endif
-    #define ocean_narrow_void ocean_flat_void
+    #define ocean_narrow_void void
     #define ocean_wide_void void
     #define ocean_runs_narrow() OCEAN_HAS_NARROW
     #define ocean_runs_wide() 0
     #endif
+
+    #define ocean_flat_narrow_void OCEAN_FLAT ocean_narrow_void
+    #define ocean_flat_wide_void OCEAN_FLAT ocean_wide_void
 
     /* C cannot list a struct's fields, but it can fill them all in turn. The bytes of such a
        sample show where each lies and how long it is. */
@@ -67,17 +73,34 @@ cdef extern from * nogil:
         return bits == (uint64_t) -2 || bits == (uint64_t) 3 << 62;
     }
 
-    /* Each field has a column of its own, of which a short one fills half. */
+    /* Each field has a column of its own, of which a short one fills half. clang can tell that two
+       columns are apart only if there is a gap between them and they have one type. It would give
+       each its field's type, but for a sum with a zero that it does not know. */
+    #if defined(__clang__)
+    enum { OCEAN_COLUMN = OCEAN_LANES + 8 };
+    typedef union { uint64_t longs[2048][OCEAN_COLUMN], shorts[2048][OCEAN_COLUMN]; } OceanBlock;
+    #define OCEAN_ZERO c->zero
+    #define OCEAN_IS_KNOWN __builtin_constant_p
+    #else
+    enum { OCEAN_COLUMN = OCEAN_LANES };
     typedef union {
-        uint64_t longs[2048][OCEAN_LANES];
-        uint32_t shorts[2048][2 * OCEAN_LANES];
+        uint64_t longs[2048][OCEAN_COLUMN];
+        uint32_t shorts[2048][2 * OCEAN_COLUMN];
     } OceanBlock;
+    #define OCEAN_ZERO 0
+    #define OCEAN_IS_KNOWN(value) 0
+    #endif
     #define OCEAN_CELL(cells) ((OceanBlock*) c->block)->cells[c->count][c->lane]
     #define OCEAN_MOVE(Field, cells, at) { \
         Field* field = (Field*) (at); \
-        if (c->job == OCEAN_LOAD) *field = (Field) OCEAN_CELL(cells); \
-        if (c->job == OCEAN_STORE) \
-            OCEAN_CELL(cells) = *field ^ ((*field ^ OCEAN_CELL(cells)) & c->stays); \
+        Field* loaded = (Field*) ((char*) field + c->shadow); \
+        if (c->job == OCEAN_LOAD) *loaded = *field = (Field) (OCEAN_CELL(cells) ^ OCEAN_ZERO); \
+        if (c->job == OCEAN_STORE && !c->shadow) OCEAN_CELL(cells) = *field; \
+        if (c->job == OCEAN_STORE && c->shadow) { \
+            Field change = *field ^ *loaded; \
+            if (!OCEAN_IS_KNOWN(change) || change) \
+                OCEAN_CELL(cells) = (*loaded ^ OCEAN_ZERO) ^ (change & ~(Field) c->stays); \
+        } \
         c->count++; \
     }
     OCEAN_INLINE void ocean_long(OceanColumns* c, void* at) OCEAN_MOVE(Ocean64, longs, at)
@@ -144,10 +167,10 @@ cdef extern from * nogil:
         return bits;
     }
     OCEAN_INLINE void ocean_to_lane(
-        float (*columns)[OCEAN_LANES], size_t lane, const float* row, size_t count
+        OceanColumns* c, uint32_t (*columns)[OCEAN_LANES], const float* row, size_t count
     ) {
         OCEAN_UNROLLED
-        for (size_t i = 0; i < count; i++) memcpy(&columns[i][lane], &row[i], 4);
+        for (size_t i = 0; i < count; i++) columns[i][c->lane] = ((Ocean32*) row)[i] ^ OCEAN_ZERO;
     }
     #if defined(__clang__)
     #define OCEAN_MIX __builtin_shufflevector
@@ -196,12 +219,15 @@ cdef extern from * nogil:
     uint64_t _take_bits "ocean_take_bits"(void* field, size_t size) noexcept
     void* _data "ocean_data"(...) noexcept
     void* _copy_of "ocean_copy_of"(Rules rules) noexcept
-    void _to_lane "ocean_to_lane"(void* columns, size_t lane, float* row, size_t count) noexcept
+    void _to_lane "ocean_to_lane"(Columns*, void* columns, float* row, size_t count) noexcept
     void _transpose "ocean_transpose"(void* target, void* source, size_t, size_t) noexcept
 
     ctypedef char* _Block "char* __restrict"
     ctypedef void _narrow_void "ocean_narrow_void"
     ctypedef void _wide_void "ocean_wide_void"
+    ctypedef void _flat_narrow_void "ocean_flat_narrow_void"
+    ctypedef void _flat_wide_void "ocean_flat_wide_void"
+    size_t _COLUMN "OCEAN_COLUMN"
     bint _HAS_NARROW "OCEAN_HAS_NARROW", _HAS_WIDE "OCEAN_HAS_WIDE"
     int _runs_narrow "ocean_runs_narrow"() noexcept
     int _runs_wide "ocean_runs_wide"() noexcept

@@ -279,7 +279,7 @@ cdef class DroneRules(Batch):
         if params.task == HOVER:
             agent.reward += params.hover_reward * 0.25 / (0.25 + distance)
             agent.score += distance < ON_TARGET
-        elif params.task == WAYPOINTS:
+        else:
             agent.reward += params.progress_reward * (self.distances[world, seat] - distance)
             if self.seldom(distance < params.waypoint_radius):
                 agent.reward += params.waypoint_reward

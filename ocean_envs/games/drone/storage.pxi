@@ -25,8 +25,7 @@ cdef inline void add_command(DroneRules rules, int world, int seat) noexcept nog
         commands[wanted] = given[0]
         return
     for place in range(<int> HISTORY):
-        if place == wanted:
-            commands[place] = given[0]
+        copy_if(place == wanted, &commands[place], given)
 
 
 cdef inline Command command_of(DroneRules rules, int world, int seat, int steps_ago) noexcept nogil:
@@ -36,9 +35,15 @@ cdef inline Command command_of(DroneRules rules, int world, int seat, int steps_
     cdef int place, wanted = place_of(&rules.drones[world, seat], steps_ago)
     cdef Command found = (<Command*> &rules.controls[world, seat, 0])[0]    # the latest
     for place in range(<int> HISTORY):
-        if steps_ago and place == wanted:
-            found = (<Command*> commands)[place]
+        copy_if((steps_ago != 0) & (place == wanted), &found, <Command*> commands + place)
     return found
+
+
+cdef inline void copy_if(bint wanted, Command* target, Command* source) noexcept nogil:
+    cdef int motor
+    for motor in range(MOTORS):
+        old, new = target.motors[motor], source.motors[motor]
+        target.motors[motor] = new if wanted else old
 
 
 cdef inline Command command(const float* commands, Drone* drone, int steps_ago) noexcept nogil:

@@ -10,7 +10,7 @@ cdef inline int best_move(PongRules rules, int world, int seat) noexcept nogil:
     return STAY + (UP - STAY) * <int> (gap > close) + (DOWN - STAY) * <int> (gap < -close)
 
 
-cdef void judge_shot(PongRules rules, int world, int receiver) noexcept nogil:
+cdef inline void judge_shot(PongRules rules, int world, int receiver) noexcept nogil:
     """A bot goes to where it expects a shot, and back to the middle after its own."""
     cdef Ball* ball = &rules.balls[world]
     cdef Params* params = &rules.params[world, receiver]

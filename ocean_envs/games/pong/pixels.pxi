@@ -31,7 +31,7 @@ cdef inline void retake_frame(PongRules rules, int world) noexcept nogil:
         frame.left_y, frame.right_y = rules.paddles[world, LEFT].y, rules.paddles[world, RIGHT].y
 
 
-cdef void draw_frames(PongRules rules, int world, int seat, uint8_t* image) noexcept nogil:
+cdef inline void draw_frames(PongRules rules, int world, int seat, uint8_t* image) noexcept nogil:
     cdef int i, side = rules.resolution
     cdef double radius = rules.params[world, 0].ball_size / 2
     cdef double own = rules.params[world, seat].paddle_height / 2

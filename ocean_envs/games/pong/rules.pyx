@@ -8,8 +8,6 @@ from ocean_envs.core.batch cimport LAYOUT, Batch, Columns
 from ocean_envs.core.maths cimport clip
 from ocean_envs.core.rng cimport below, uniform
 
-import numpy as np
-
 from ocean_envs.core.observations import box_of, limits_of
 
 
@@ -96,7 +94,7 @@ SEEN_LIMITS = limits_of(
 )
 
 # By action, because a branch on a random action is slow.
-cdef double[::1] DIRECTION_OF = np.array([DIRECTIONS[move] for move in Move], float)
+cdef double[64] DIRECTION_OF = [DIRECTIONS.get(action, 0) for action in range(64)]
 
 
 @cython.final
@@ -136,7 +134,7 @@ cdef class PongRules(Batch):
         cdef Params* params = &self.params[world, seat]
         cdef int action = self.actions[world, seat] if self.agents[world, seat].playing else STAY
         cdef double limit = 1 - params.paddle_height / 2
-        paddle.y = clip(paddle.y + DIRECTION_OF[action] * params.paddle_speed, limit)
+        paddle.y = clip(paddle.y + DIRECTION_OF[<size_t> action] * params.paddle_speed, limit)
 
     cdef inline bint move_ball(self, int world) noexcept nogil:
         """One frame of flight. False if it ends in a point."""
@@ -152,7 +150,7 @@ cdef class PongRules(Batch):
         fly(ball, time, radius)
         return True
 
-    cdef bint meet_paddle(self, int world, int seat, double radius) noexcept nogil:
+    cdef inline bint meet_paddle(self, int world, int seat, double radius) noexcept nogil:
         """Returns the ball that has reached the face of `seat`, or gives the point away."""
         cdef Ball* ball = &self.balls[world]
         cdef Params* params = &self.params[world, seat]
@@ -165,7 +163,7 @@ cdef class PongRules(Batch):
         self.shoot(world, opponent(seat), fabs(ball.vx) * params.speed_up, offset * EDGE_SLOPE)
         return True
 
-    cdef void give_point(self, int world, int winner) noexcept nogil:
+    cdef inline void give_point(self, int world, int winner) noexcept nogil:
         cdef int loser = opponent(winner), points_to_win = self.params[world, 0].points_to_win
         cdef Paddle* paddle = &self.paddles[world, winner]
         paddle.points = min(paddle.points + 1, points_to_win)
@@ -177,14 +175,14 @@ cdef class PongRules(Batch):
             self.agents[world, winner].terminated = self.agents[world, loser].terminated = True
         self.serve(world, loser)
 
-    cdef void serve(self, int world, int receiver) noexcept nogil:
+    cdef inline void serve(self, int world, int receiver) noexcept nogil:
         self.paddles[world, LEFT].y = self.paddles[world, RIGHT].y = 0
         self.balls[world].x = 0
         self.balls[world].y = uniform(self.rng(world), -SERVE_SPREAD, SERVE_SPREAD)
         cdef double slope = uniform(self.rng(world), -SERVE_SLOPE, SERVE_SLOPE)
         self.shoot(world, receiver, self.params[world, 0].ball_speed, slope)
 
-    cdef void shoot(self, int world, int receiver, double speed, double slope) noexcept nogil:
+    cdef inline void shoot(self, int world, int receiver, double speed, double slope) noexcept nogil:
         cdef Ball* ball = &self.balls[world]
         speed = min(max(speed, SLOWEST), TOP_SPEED)
         ball.vx = speed if receiver == RIGHT else -speed
