@@ -162,8 +162,9 @@ def limit_cases() -> Iterator[Case]:
         return Case(LIMITS, batch.id, native(batch), list(comparisons))
 
     yield case(SNAKE, (yardstick, None), (plain_c(SNAKE, "plain C"), Target(0.85)))
+    plain = plain_c(CARTPOLE, "plain C"), None
     lanes = plain_c(CARTPOLE, "C in vector lanes", "step_in_lanes")
-    yield case(CARTPOLE, (yardstick, None), (plain_c(CARTPOLE, "plain C"), None), (lanes, None))
+    yield case(CARTPOLE, (yardstick, None), plain, (lanes, Target(0.75)))
     yield case(SURVIVAL_CODES, (yardstick, Target(0.2)), (native(SURVIVAL, "with bits"), None))
     for batch in SNAKE, MAZE, GAME_2048, CARTPOLE, DRONE, PONG, TAG:
         for rows, share in (64, 0.5), (65_536, 0.65):

@@ -1,4 +1,4 @@
-"""The words and tables of the sections of docs/figures.md on suites and sweeps."""
+"""The words and tables of the sections of docs/studies.md on suites and sweeps."""
 
 import math
 from pathlib import Path
@@ -52,14 +52,14 @@ def prediction(stored: Stored, docs: Path) -> str:
         f"{len(scores)} variants of `ocean train`, each one change to a task's tuned settings, on "
         f"{len(tasks)} tasks with three seeds and each task's own steps. The figure is Spearman's "
         "correlation, over variants, between mean scores on two sets of tasks. Its 95% interval "
-        "comes from drawing variants and seeds again. The first, third and so on of the variants "
-        f"chose `quick`: the four tasks that rank them most as all do, {', '.join(found['quick'])}."
+        "is a bootstrap over variants and seeds. Half of the variants were used to choose `quick`, "
+        f"the four tasks that best agree with all: {', '.join(found['quick'])}."
         "\n\n"
         + markdown_table([["these", "predict", "variants", "correlation"], *correlations])
-        + "On the variants that did not choose it, `quick` predicts no better than Maze and 2048 "
+        + "On the other half, `quick` predicts no better than Maze and 2048 "
         "do, and with so few the intervals are too wide to tell the two apart. Most of the "
         "changes do harm, so this shows that harm carries over more than that gains "
-        "do. A task that already has a variant's setting is the same as in the first row.\n\n"
+        "do. Where a task already has a variant's setting, its score is the tuned one.\n\n"
         + markdown_table([["variant", *tasks], *by_variant])
         + measured_on(stored)
     )

@@ -158,7 +158,8 @@ PARTS = FIGURES + STUDIES
 OF_STUDIES = """# Studies
 
 What `ocean train` learns and how soon, and the measurements behind its defaults and suites.
-[Figures](figures.md) has the speeds. `python -m benchmarks.figures` rewrites both pages."""
+[Figures](figures.md) has the speeds, and defines the yardstick.
+`python -m benchmarks.figures` rewrites both pages."""
 
 
 def sections(parts: list[Part], measured: Path, docs: Path) -> Iterator[str]:

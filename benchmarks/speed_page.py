@@ -238,8 +238,8 @@ apis = table_after(
 growth = table_after(
     "Random play keeps snakes short, so long ones come from a recording of the bots. "
     "Tag tests every body in a team of up to 16, which is several times cheaper than a search of "
-    "its spatial hash, so an agent's cost is level only from 64 agents up. The largest Snake board "
-    "is 37 MB, so each of the 11 lines of every view comes from main memory. "
+    "its spatial hash, so an agent's cost is constant only from 64 agents up. The largest Snake "
+    "board is 37 MB, so each of the 11 lines of every view comes from main memory. "
     "Survival's slowest step shows whether building new worlds stalls a batch."
 )
 
@@ -248,9 +248,8 @@ def limits(stored: dict[str, Any], docs: Path) -> str:
     """What large and small batches keep is left to `sizes`."""
     return (
         "The C versions in `benchmarks/c` give the same results as Ocean, bit for bit. They have "
-        "the default arguments as constants, check no action and build no info. "
-        "[Architecture](architecture.md#why-it-is-built-this-way) says why Ocean's CartPole uses "
-        "no lanes.\n\n" + measurements([x for x in results_of(stored) if "C" in x.against.split()])
+        "the default arguments as constants, check no action and build no info.\n\n"
+        + measurements([x for x in results_of(stored) if "C" in x.against.split()])
     )
 
 

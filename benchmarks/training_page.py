@@ -86,7 +86,7 @@ def scores(runs: list[Any]) -> str:
 def learning(stored: dict[str, Any], docs: Path) -> str:
     recorded = [(goal, stored[goal.name]) for goal in GOALS if goal.name in stored]
     draw_curves(recorded, docs / CHART)
-    rows = [["settings", "measure", "random", "bot", "mark", "seconds", "parameters", "each seed"]]
+    rows = [["settings", "measure", "random", "bot", "score", "seconds", "parameters", "each seed"]]
     for goal, result in recorded:
         runs = result["ours"]
         baselines = [short_number(result[player]) for player in ("random", "bot")]
@@ -94,9 +94,9 @@ def learning(stored: dict[str, Any], docs: Path) -> str:
         cells = [f"{goal.mark:,g}", seconds, f"{runs[0]['parameters']:,}", scores(runs)]
         rows.append([goal.name, goal.measure, *baselines, *cells])
     return (
-        "`ocean train` gets a budget, and half as much again until the seeds' mean score on fresh "
-        "worlds reaches the mark, so each time is an upper bound. Each run has one thread and is "
-        "timed by processor time. `python -m benchmarks.learning NAME` repeats one.\n\n"
+        "The time until the seeds' mean on fresh worlds reaches the score in the table. The budget "
+        "is raised by half until it does, so each time is an upper bound. Each run has one thread, "
+        "and is timed by processor time. `python -m benchmarks.learning NAME` repeats one.\n\n"
         + markdown_table(rows)
         + "The curves show training episodes, with their exploration."
         f"\n\n![Learning curves]({CHART})\n\n" + measured_on(recorded[0][1])
@@ -114,7 +114,7 @@ def rates(stored: dict[str, Any], docs: Path) -> str:
             "two threads",
             "without memory",
             "with a minGRU",
-            "with over without",
+            "with / without",
         ]
     ]
     for name, row in stored["results"].items():
@@ -142,7 +142,7 @@ def extending(stored: dict[str, Any], docs: Path) -> str:
         "the same run's without it. The loss adds a penalty on the features to PPO's, and the "
         "reward a bonus for unlikely actions, so both show the cost of the hook and not that of a "
         "second network. The encoder is that of `examples/attention.py`, and its share is of what "
-        "its own forward and backward passes would allow. The networks are those above, and each "
+        "its own forward and backward passes would allow. Each "
         "figure is the median of runs that take turns: `python -m benchmarks.extending`.\n\n"
         + markdown_table(rows + [[*key, *cells] for key, cells in shares.items()])
         + measured_on(stored)
@@ -176,12 +176,10 @@ def gpu(stored: dict[str, Any], docs: Path) -> str:
 
 
 def tasks_table(stored: dict[str, Any]) -> str:
-    rows = [["task", "on", "seconds", "steps", "figure", "of each seed"]]
+    rows = [["task", "cores", "seconds", "steps", "metric", "each seed"]]
     for name in sorted(stored):
         runs = [run for _, run in sorted(stored[name]["seeds"].items())]
-        places = {
-            "a GPU" if run["device"] != "cpu" else f"{run['threads']} of the cores" for run in runs
-        }
+        places = {"a GPU" if run["device"] != "cpu" else str(run["threads"]) for run in runs}
         start = [name, " or ".join(sorted(places))]
         start += [short_number(mean(runs, key)) for key in ("seconds", "steps")]
         for title in runs[0]["figures"]:

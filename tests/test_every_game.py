@@ -25,6 +25,7 @@ pytestmark = pytest.mark.parametrize("game_id", GAME_IDS)
 def test_it_conforms(game_id):
     game = gym.make_vec(game_id).game
     further = game.takes_turns + (game.max_seats > 1) + bool(game.game_file)
+    further += hasattr(sys.modules[game.rules.__module__], "_column_loops")
     assert len(check_game(game_id)) == 12 + further
 
 
@@ -64,9 +65,7 @@ def test_rules_that_ask_for_an_inlined_loop_get_it(game_id):
         assert batch._inlined != envs.game.takes_turns  # the core has the loop for turns
         return
     source = Path(sys.modules[type(batch).__module__].__file__).with_name("rules.pyx")
-    assert batch._inlined == bool(
-        re.search(r"(inlined|rules)\.pxi", source.read_text("utf-8"))
-    )
+    assert batch._inlined == bool(re.search(r"(inlined|rules)\.pxi", source.read_text("utf-8")))
 
 
 def test_closing_frees_the_state_at_once(game_id):

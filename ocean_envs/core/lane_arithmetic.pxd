@@ -70,6 +70,12 @@ cdef inline int64_t _lane_modulo(Batch batch, int64_t a, int64_t b) noexcept nog
     return <int32_t> (<uint32_t> a - <uint32_t> _lane_floor_div(batch, a, b) * <uint32_t> b)
 
 
+cdef inline double _lane_float_modulo(Batch batch, double a, double b) noexcept nogil:
+    batch.seldom(not a > -b)    # so b is positive, if a is also below 2 b
+    batch.seldom(not a < 2 * b)
+    return a + (b if a < 0 else 0.0 if a < b else -b)
+
+
 cdef inline double _lane_as_float(Batch batch, int64_t value) noexcept nogil:
     return _short(batch, value)
 

@@ -37,9 +37,9 @@ CIMPORTS = {
     "ocean_envs.core.batch": "Agent Batch Columns _address",
     "ocean_envs.core.lane_arithmetic": """
         _lane_absolute _lane_add _lane_as_count _lane_as_float _lane_as_whole _lane_at _lane_fail
-        _lane_fit _lane_float_divisor _lane_floor_div _lane_from_end _lane_known_below _lane_modulo
-        _lane_multiply _lane_not_negative _lane_sine_and_cosine _lane_subtract _lane_whole
-        _lane_within
+        _lane_fit _lane_float_divisor _lane_float_modulo _lane_floor_div _lane_from_end
+        _lane_known_below _lane_modulo _lane_multiply _lane_not_negative _lane_sine_and_cosine
+        _lane_subtract _lane_whole _lane_within
     """,
     "ocean_envs.core.maths": "clip saturate sine_and_cosine",
     "ocean_envs.core.observations": "keep_within",

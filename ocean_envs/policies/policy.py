@@ -59,7 +59,7 @@ class Policy:
             raise TypeError(f"greedy must be True, False or None, not {describe(greedy)}")
         if not greedy and self.config.actions is None:
             raise ValueError(
-                f"{self.name} is from the first release, whose files hold only the likeliest "
+                f"{self.name} is in the oldest format, whose files hold only the likeliest "
                 "action. To sample, export the run again"
             )
         self._greedy = greedy

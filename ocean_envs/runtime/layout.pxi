@@ -59,14 +59,13 @@ cdef class Layout:
     cdef Py_ssize_t num_blocks, block_size
     cdef bint has_two_steps
     cdef int wait, trial        # steps until the next decision, and since the last
-    cdef double quickest[2]     # the seconds of a step in structs, and in columns in this trial
+    cdef double quickest[2]     # the seconds of a step in structs, and in columns
     cdef public bint has_columns
     cdef readonly bint in_columns
     cdef readonly object lent   # the views of the structs that are in other hands, by name
 
     def __init__(self, Batch batch not None, int threads):
         self.batch, self.wait, self.lent = batch, PATIENCE, weakref.WeakValueDictionary()
-        self.quickest = [INFINITY, INFINITY]
         self.num_blocks = batch.num_worlds // _LANES
         module = sys.modules.get(type(batch).__module__)
         if not (batch._inlined and hasattr(module, "_column_loops")):
@@ -99,6 +98,8 @@ cdef class Layout:
 
     cdef void choose(self) noexcept:
         """Before a step."""
+        if self.wait == PATIENCE:   # the two times are taken one after the other
+            self.quickest[self.in_columns] = INFINITY
         self.wait -= self.has_columns
         if self.wait > 0:
             return
@@ -120,9 +121,9 @@ cdef class Layout:
         for block in range(self.num_blocks):
             left_out += self.blocks[block].left_out
             self.blocks[block].left_out = 0
-        cdef bint slower = self.quickest[True] > SLOWER * self.quickest[False]
-        self.quickest[True] = INFINITY
-        return 4 * left_out <= self.trial * _LANES * self.num_blocks and not slower
+        if self.trial == PATIENCE and self.quickest[True] > SLOWER * self.quickest[False]:
+            return False
+        return 4 * left_out <= self.trial * _LANES * self.num_blocks
 
     cdef inline void note_time(self, double seconds) noexcept nogil:
         self.quickest[self.in_columns] = min(self.quickest[self.in_columns], seconds)

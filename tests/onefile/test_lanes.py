@@ -49,7 +49,7 @@ ARITHMETIC = """
     for i in range(3):
         state.points[i].on = not state.points[i].on or action == i
         state.points[i].x, state.points[i].small = max(sin, i * cos), n % 100 - 50
-    agent.reward += n
+    agent.reward += n + (state.x * 2.6) % (2.0 if n % 64 else -0.5) + (action - 1.0) % 2
     agent.terminated = state.n > 2400 and state.points[0].on
     if state.time == 40:
         assert state.x > -9, "never"

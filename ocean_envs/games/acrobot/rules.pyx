@@ -218,6 +218,7 @@ cdef inline void list_columns(AcrobotRules rules, Columns* columns) noexcept nog
     usual_batch(rules, columns, learners=1, bots=0, controls=0, observed=sizeof(Seen))
     column(columns, rules.joints, <Joints*> NULL)
     column(columns, rules.params, <Params*> NULL, 1)
+    often_zero(rules, columns, &rules.params[0, 0].torque_noise_max, sizeof(double))
     column(columns, rules.poses, <Pose*> NULL)
 
 

@@ -32,13 +32,13 @@ class Move(IntEnum):  # in the order of an observation
 
 class Arguments(Config):
     num_players: int = arg(2, "learners and bots together", low=2, high=MOST)
-    colors: int = arg(5, "fireworks", low=1, high=MOST)
+    colors: int = arg(5, "one firework each", low=1, high=MOST)
     ranks: int = arg(5, "cards in a firework", low=2, high=MOST)
     hand_size: int = arg(0, "0 is 5 cards, or 4 for four players or more", low=0, high=MOST)
     max_information_tokens: int = arg(8, "for hints", low=1, high=100)
     max_life_tokens: int = arg(3, "the misplays that lose the game", low=1, high=100)
     random_start_player: bool = arg(False, "whether anyone may begin, and not only the first")
-    forfeit: float = arg(1.0, "the share of the score that losing takes back", low=0, high=1)
+    forfeit: float = arg(1.0, "the share of the rewards that a loss takes back", low=0, high=1)
 
     def check(self) -> None:
         if self.num_players * hand_size(self) > deck_size(self):

@@ -30,7 +30,7 @@ MOVES = {"up": Action.UP, "down": Action.DOWN, "left": Action.LEFT, "right": Act
 class OvercookedConfig(Config):
     layout: str = arg("cramped_room", "a classic kitchen's name, or one drawn as text")
     max_steps: int = arg(400, "in an episode", low=1)
-    random_reset: bool = arg(False, "whether cooks, hands and pots start anyhow", shared=True)
+    random_reset: bool = arg(False, "whether cooks, hands and pots start at random", shared=True)
     delivery_reward: float = arg(20.0, "to both cooks, for a soup", shared=True)
     shaping: Range = arg(0.0, "the weight of a cook's own shaped rewards", low=0, shared=True)
 

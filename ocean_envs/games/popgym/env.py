@@ -40,7 +40,7 @@ class PopgymConfig(Config):
         "repeat_previous", "repeat_first", "autoencode", "count_recall", "higher_lower",
         "concentration", "battleship", "minesweeper", "bandit", "cart_positions",
         "cart_velocities", "pendulum",
-    ] = arg("repeat_previous", "which the id sets")  # fmt: skip
+    ] = arg("repeat_previous", "the task, which the id sets")  # fmt: skip
     obs_type: Literal["original", "flat"] = arg("original", "flat is one-hot, with the last action")
     num_decks: int = arg(1, "of 52 cards", low=1, high=63)
     k: int = arg(4, "repeat_previous: how far back, the card in view being 1", low=1)

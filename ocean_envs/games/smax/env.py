@@ -39,7 +39,7 @@ class SmaxConfig(Config):
     max_steps: int = arg(100, "an episode has one step more than this", low=1)
     won_battle_bonus: float = arg(1.0, "for a win", shared=True)
     use_self_play_reward: bool = arg(False, "only that bonus, or its loss", shared=True)
-    see_enemy_actions: bool = arg(True, "whether observations have them", shared=True)
+    see_enemy_actions: bool = arg(True, "whether enemies' last actions are seen", shared=True)
     walls_cause_death: bool = arg(True, "whether the field's edge kills", shared=True)
     enemy_shoots: bool = arg(True, "whether enemies attack", shared=True)
     attack_mode: Literal["closest", "random"] = arg("closest", "whom they pick", shared=True)

@@ -60,7 +60,7 @@ class TagConfig(Config):
     assist_reward: float = arg(1.0, "for the rest of the pack", shared=True)
     caught_reward: float = arg(-1.0, "for a prey that is caught", shared=True)
     distance_reward: float = arg(
-        0.0, "times the distance to the nearest opponent: to prey, from predators", shared=True
+        0.0, "times the distance to the nearest opponent: prey gain, predators lose", shared=True
     )
     pack_size: int = arg(
         3, "how many of the nearest predators share in a catch", low=1, high=32, shared=True
