@@ -178,6 +178,7 @@ def check(platform: Platform, home: Path, words: list[str]) -> None:
     run(sys.executable, exchange, "resume", work / "from-there")
     there("scripts/check_games.py")
     there("-m", "pytest", "-q", "-m", "golden", "tests/games")
+    there("-m", "pytest", "-q", "--capture=sys", "tests/test_columns.py")
     left_out = "sb3" if platform.has_children else "sb3 or fork or real_signals"
     there("-m", "pytest", "-q", "--capture=sys", "tests/test_threads.py", "-k", f"not ({left_out})")
     if platform.has_commands:

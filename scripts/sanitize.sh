@@ -16,5 +16,6 @@ OCEAN_SANITIZE=1 "$python" setup.py --quiet build_ext --inplace
 LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so)"
 export LD_PRELOAD ASAN_OPTIONS=detect_leaks=0 UBSAN_OPTIONS=print_stacktrace=1
 export OCEAN_EXAMPLES="${OCEAN_EXAMPLES:-100}"
-[ $# -gt 0 ] || set -- tests/test_never_crash.py tests/test_{threads,spaces,turns,worlds}.py tests/games
+[ $# -gt 0 ] || set -- tests/test_never_crash.py tests/test_{threads,spaces,turns,worlds,columns}.py \
+    tests/onefile/test_lanes.py tests/games
 exec "$python" -m pytest --quiet --capture=sys "$@"

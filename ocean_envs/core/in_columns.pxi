@@ -52,7 +52,7 @@ cdef inline void usual_batch(
     constant(columns, &rules._num_controls, controls)
     columns.floats, columns.core_bytes = observed // sizeof(float), columns.bytes
     if columns.job == _CHECK:
-        columns.fits &= <size_t> rules._observation_size == observed == columns.floats * sizeof(float)
+        columns.fits &= <size_t> rules._observation_size == observed == 4 * columns.floats
         columns.fits &= learners * columns.floats <= _MOST_SEEN and seats <= _MOST_SEATS
         columns.fits &= not (bots and controls) and seats * controls <= _MOST_SEEN
 

@@ -182,7 +182,9 @@ cdef class PongRules(Batch):
         cdef double slope = uniform(self.rng(world), -SERVE_SLOPE, SERVE_SLOPE)
         self.shoot(world, receiver, self.params[world, 0].ball_speed, slope)
 
-    cdef inline void shoot(self, int world, int receiver, double speed, double slope) noexcept nogil:
+    cdef inline void shoot(
+        self, int world, int receiver, double speed, double slope
+    ) noexcept nogil:
         cdef Ball* ball = &self.balls[world]
         speed = min(max(speed, SLOWEST), TOP_SPEED)
         ball.vx = speed if receiver == RIGHT else -speed
