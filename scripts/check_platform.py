@@ -27,7 +27,7 @@ ROOT = Path(__file__).resolve().parents[1]
 PYTHON = "3.11"
 PACKAGES = "-r pyproject.toml --extra play pytest hypothesis scipy"
 # This PyTorch has no CUDA on these platforms, and later pydantics need a library that Wine 8 lacks.
-TRAINING = "--extra train torch==2.9.1 pydantic==2.7.0"
+TRAINING = "--extra train torch==2.10.0 pydantic==2.7.0"
 COMMANDS = [
     "list",
     "watch survival --terminal --steps 1",

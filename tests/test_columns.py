@@ -85,6 +85,12 @@ def test_other_batches_keep_to_structs(game, arguments):
     assert not layout_of(gym.make_vec(f"Ocean/{game}", 64, **arguments)).has_columns
 
 
+def test_an_array_that_is_not_listed_keeps_them_there_too():
+    envs, twin = pair("Ocean/Pong-v0")
+    envs._simulation.batch.scratch(np.int32)
+    assert not play(envs, twin, 20)
+
+
 def restart(envs):
     envs.close()
     return envs.reset()

@@ -31,9 +31,7 @@ class NotPlainError(Exception):
 
 class Twins:
     def __init__(self, module: Module) -> None:
-        self.module = module
         self.own = {function.name: function for function in module.functions.values()}
-        self.same = {*_AS_THEY_ARE.split(), *re.findall(r"new_\w+", "".join(module.makers))}
         #: The lines of each twin so far, callees first.
         self.functions: dict[str, list[str]] = {}
 
@@ -42,10 +40,10 @@ class Twins:
 
         def renamed(call: re.Match[str]) -> str:
             name, closed = call.groups()
-            if name in self.same:
-                return call[0]
             if name in self.own:
                 self._add(name)
+            elif name in _AS_THEY_ARE.split() or name.startswith("new_"):  # as for Car(x=1)
+                return call[0]
             elif name not in _TWINS:
                 raise NotPlainError
             return f"_lane_{name}({rules}{closed or ', '}"

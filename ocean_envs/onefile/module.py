@@ -54,7 +54,7 @@ _WORDS_OF_C = """
 _IN_USE = """
     BaseException M_PI Rules SEATS Hook abs action agent hasattr len max min np out range seat self
     sin_cos world wrapped mover own_rng i result pending_error column constant list_columns
-    usual_batch
+    often_zero usual_batch
 """
 _C_MACROS = {"errno", "linux", "unix", "stdin", "stdout", "stderr", "i386", "near", "far", "small"}
 _KEYWORDS = {*_WORDS_OF_C.split(), *keyword.kwlist}

@@ -37,6 +37,9 @@ def observe(state: State, out: Array[float]):
     for i, point in enumerate(state.points):
         out[4 + i] = point.x * point.on
 
+def new_x(state: State, index: int) -> Point:
+    return Point(x=state.x + TABLE[index], on=True)
+
 def step(state: State, action: int, agent: Agent, rng: Rng):
     state.time += 1
 """
@@ -46,7 +49,8 @@ ARITHMETIC = """
     state.n -= 2500
     sin, cos = sine_and_cosine(state.x)
     state.x = wrapped(0.9 * sin + uniform(rng, -0.1, 0.1) * math.sqrt(abs(cos)) + n / 1e15) / 0.95
-    for i in range(3):
+    state.points[2] = new_x(state, action % 3)
+    for i in range(2):
         state.points[i].on = not state.points[i].on or action == i
         state.points[i].x, state.points[i].small = max(sin, i * cos), n % 100 - 50
     agent.reward += n + (state.x * 2.6) % (2.0 if n % 64 else -0.5) + (action - 1.0) % 2
@@ -57,7 +61,7 @@ ARITHMETIC = """
 MISTAKES = """
     if state.time == 30 and state.n % 16 == 5:
         if state.points[0].small == 1:
-            state.n = TABLE[state.time]
+            state.points[1] = new_x(state, state.time)
         elif state.points[0].small == 2:
             state.n = TABLE[3] * TABLE[state.time // 10]
         elif state.points[0].small == 3:
@@ -88,7 +92,7 @@ def test_mistakes_raise_as_ever(game_file):
         for _ in range(29):
             envs.step(np.zeros(64, np.int64))
         assert layout_of(envs).in_columns == layout_of(pair(game)[0]).has_columns
-        with pytest.raises(kind, match=r"game\.py, line \d+, in step"):
+        with pytest.raises(kind, match=r"game\.py, line \d+, in (step|new_x)"):
             envs.step(np.zeros(64, np.int64))
         assert envs.reset(seed=0)[0].shape == (64, 7)
 
