@@ -83,7 +83,7 @@ def extensions(package: str) -> list[Any]:
     flags, found = _flags(sanitize), _written(folder)
     made = {} if _only_packing() else translated(folder, checked)
     names, sources = [*found, *made], [*found.values(), *made.values()]
-    modules = [_extension(name, path, flags) for name, path in found.items()]
+    modules = [_extension(name, path, flags, checked) for name, path in found.items()]
     modules += [_extension(name, path, _flags_of_rules(sanitize)) for name, path in made.items()]
     if _only_packing() or not modules:
         return modules
@@ -125,11 +125,16 @@ def extensions(package: str) -> list[Any]:
     return modules
 
 
-def _extension(name: str, source: Path, flags: dict[str, Any]) -> Any:
+def _extension(name: str, source: Path, flags: dict[str, Any], checked: bool = False) -> Any:
+    """Among index checks a step has no vectors, and gcc would take minutes to find that out."""
     from setuptools import Extension
 
     module, more = Extension(name, [source.as_posix()], **flags), _FOR_LANES.split()
-    if b"core/in_columns.pxi" in source.read_bytes() and _accepts(*_compiler(), *more):
+    if b"core/in_columns.pxi" not in source.read_bytes() or _switch("OCEAN_SANITIZE"):
+        return module
+    if checked:
+        module.extra_compile_args = [*module.extra_compile_args, "-DOCEAN_NO_LANES"]
+    elif _accepts(*_compiler(), *more):
         module.extra_compile_args = [*module.extra_compile_args, *more]
     return module
 

@@ -225,6 +225,8 @@ def _columns(subject: Subject) -> bool:
     if not hasattr(sys.modules[subject.game.rules.__module__], "_column_loops"):
         return False
     in_structs, envs = batch(), batch()
+    if not envs._simulation.threads.layout.has_columns:
+        return False
     in_structs._simulation.threads.layout.has_columns = False
     replay(envs.step, subject.record(in_structs), "in columns it plays another game")
     expect(envs.snapshot() == in_structs.snapshot(), "in columns it comes to another state")

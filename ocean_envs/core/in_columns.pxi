@@ -83,7 +83,7 @@ cdef inline void _visit(
     list_columns(rules, columns)
 
 
-cdef _flat_void _check_columns(Batch batch, Columns* columns) noexcept nogil:
+cdef _folded_void _check_columns(Batch batch, Columns* columns) noexcept nogil:
     """Leaves the size of a block in `count`, in words."""
     columns.shadow = 0
     _visit(<Rules> batch, columns, _CHECK, 0, NULL, 0)
@@ -91,19 +91,19 @@ cdef _flat_void _check_columns(Batch batch, Columns* columns) noexcept nogil:
     columns.fits &= columns.own_bytes <= 8 * _MOST_WORDS
 
 
-cdef _flat_void _to_columns(Batch batch, Py_ssize_t world, char* block, int lane) noexcept nogil:
+cdef _folded_void _to_columns(Batch batch, Py_ssize_t world, char* block, int lane) noexcept nogil:
     cdef Columns columns
     columns.shadow = 0
     _visit(<Rules> batch, &columns, _STORE, world, block, lane)
 
 
-cdef _flat_void _to_structs(Batch batch, Py_ssize_t world, char* block, int lane) noexcept nogil:
+cdef _folded_void _to_structs(Batch batch, Py_ssize_t world, char* block, int lane) noexcept nogil:
     cdef Columns columns
     columns.shadow = 0
     _visit(<Rules> batch, &columns, _LOAD, world, block, lane)
 
 
-cdef inline _flat_void _step_lane(
+cdef inline _folded_void _step_lane(
     Py_ssize_t lane, Rules own, _Block block, _Passed* passed, bint any_values
 ) noexcept nogil:
     """One step of one world, unless it is left out: then its lane stays as it was."""
@@ -146,7 +146,7 @@ cdef inline _flat_void _step_lane(
     _to_lane(&columns, passed.seen, seen, learners * floats)
 
 
-cdef inline _flat_void _step_block(
+cdef inline _folded_void _step_block(
     Rules rules, _Block block, Py_ssize_t first, uint32_t* left_out
 ) noexcept nogil:
     cdef void* own = _copy_of(rules)
@@ -203,5 +203,7 @@ cdef _wide_void _step_wide(Batch batch, _Block block, int first, uint32_t* bits)
 
 def _column_loops(Rules rules not None):
     """`Layout` looks for this in the module of a batch's class. The widest lanes come last."""
+    if not _HAS_NARROW:
+        return 0, 0, 0, []
     steps = [<size_t> _step_narrow] * _runs_narrow() + [<size_t> _step_wide] * _runs_wide()
     return <size_t> _check_columns, <size_t> _to_columns, <size_t> _to_structs, steps

@@ -63,7 +63,8 @@ def translated(file: GameFile, shape: Shape, checks: bool) -> Source:
             used += "\n".join(line.code for line in lines)
     declarations = ["", *module.constants, *module.structs, *module.makers]
     words = set(re.findall(r"\w+", "\n".join([used, *declarations])))
-    head = [f'"""The rules of a game, translated from its file, with checks {_on(checks)}."""']
+    head = ["# cython: boundscheck=False, initializedcheck=False"]  # it has checks of its own
+    head += [f'"""The rules of a game, translated from its file, with checks {_on(checks)}."""']
     head += ["", "cimport cython"]
     for source, names in CIMPORTS.items():
         if needed := ", ".join(name for name in names.split() if name in words):

@@ -75,8 +75,8 @@ cdef class Layout:
         check, to_columns, to_structs, steps = module._column_loops(batch)
         self.check, steps = <Check> <size_t> check, steps[:VECTOR_KINDS]
         self.to_columns, self.to_structs = <Move> <size_t> to_columns, <Move> <size_t> to_structs
-        self.block_size = self.measure_block()
-        if not (steps and self.block_size):
+        self.block_size = self.measure_block() if steps else 0
+        if not self.block_size:
             return
         self.step_block = <StepBlock> <size_t> steps.pop()
         size = self.num_blocks * (self.block_size + sizeof(Block)) + CACHE_LINE

@@ -32,8 +32,21 @@ cdef extern from * nogil:
     #define ocean_each_lane(function, ...) OCEAN_VECTORISED \
         for (Py_ssize_t lane = 0; lane < OCEAN_LANES; lane++) function(lane, __VA_ARGS__)
 
+    /* Under a sanitizer nothing folds away, and all the copies would take minutes to compile. */
+    #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+    #undef OCEAN_FLAT
+    #undef OCEAN_INLINE
+    #undef OCEAN_UNROLLED
+    #define OCEAN_FLAT
+    #define OCEAN_INLINE static __attribute__((noinline))
+    #define OCEAN_UNROLLED
+    #endif
+
     /* On Windows gcc misaligns the vectors on its stack. */
-    #if defined(__GNUC__) && defined(__x86_64__) && !defined(_WIN32)
+    #if defined(__GNUC__) && !defined(_WIN32) && !defined(OCEAN_NO_LANES)
+    #define OCEAN_MAY_HAVE_LANES
+    #endif
+    #if defined(OCEAN_MAY_HAVE_LANES) && defined(__x86_64__)
     enum { OCEAN_HAS_NARROW = 1, OCEAN_HAS_WIDE = 1 };
     #define ocean_narrow_void __attribute__((target("avx2"))) void
     #define ocean_wide_void __attribute__((target("avx512f,avx512dq,avx512vl,avx512bw"))) void
@@ -41,7 +54,7 @@ cdef extern from * nogil:
     #define ocean_runs_wide() \
         (__builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw"))
     #else
-    #if defined(__GNUC__) && defined(__aarch64__)
+    #if defined(OCEAN_MAY_HAVE_LANES) && defined(__aarch64__)
     enum { OCEAN_HAS_NARROW = 1, OCEAN_HAS_WIDE = 0 };
     #else
     enum { OCEAN_HAS_NARROW = 0, OCEAN_HAS_WIDE = 0 };
@@ -52,6 +65,11 @@ cdef extern from * nogil:
     #define ocean_runs_wide() 0
     #endif
 
+    #if !defined(OCEAN_MAY_HAVE_LANES)
+    #undef OCEAN_FLAT
+    #define OCEAN_FLAT
+    #endif
+    #define ocean_folded_void OCEAN_FLAT void
     #define ocean_flat_narrow_void OCEAN_FLAT ocean_narrow_void
     #define ocean_flat_wide_void OCEAN_FLAT ocean_wide_void
 
@@ -223,6 +241,7 @@ cdef extern from * nogil:
     void _transpose "ocean_transpose"(void* target, void* source, size_t, size_t) noexcept
 
     ctypedef char* _Block "char* __restrict"
+    ctypedef void _folded_void "ocean_folded_void"
     ctypedef void _narrow_void "ocean_narrow_void"
     ctypedef void _wide_void "ocean_wide_void"
     ctypedef void _flat_narrow_void "ocean_flat_narrow_void"
