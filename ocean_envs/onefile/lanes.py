@@ -14,7 +14,7 @@ from ocean_envs.onefile.file import Shape
 from ocean_envs.onefile.module import CIMPORTS, Module
 
 #: Statements, with loops unrolled. More would take long to compile.
-MOST_WORK = 400
+MOST_WORK = 200
 MOST_BYTES = 1024
 MOST_SEEN = 64
 _TWINS = {x.removeprefix("_lane_") for x in CIMPORTS["ocean_envs.core.lane_arithmetic"].split()}
