@@ -141,7 +141,7 @@ def install(platform: Platform, home: Path) -> None:
     (record := site / f"ocean_envs-{version}.dist-info").mkdir(exist_ok=True)
     (record / "METADATA").write_bytes(f"Name: ocean-envs\nVersion: {version}\n".encode())
 
-    def build(module: Any) -> None:
+    def build(module: Any) -> Path:
         binary = site / (module.name.replace(".", "/") + platform.suffix)
         newest = max(os.path.getmtime(source) for source in module.sources)
         if not binary.exists() or binary.stat().st_mtime < newest:
@@ -150,10 +150,13 @@ def install(platform: Platform, home: Path) -> None:
             flags += [f"-I{each}" for each in (home / platform.headers, *module.include_dirs)]
             link = platform.link.format(home).split()
             run(*platform.compiler.split(), *flags, *module.sources, *link, "-o", binary)
+        return binary
 
     os.environ["CC"] = platform.compiler  # some flags depend on it
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(build, extensions("ocean_envs")))
+        built = set(pool.map(build, extensions("ocean_envs")))
+    for leftover in set((site / "ocean_envs").rglob(f"*{platform.suffix}")) - built:
+        leftover.unlink()
 
 
 def check(platform: Platform, home: Path, words: list[str]) -> None:
