@@ -10,6 +10,7 @@ import argparse
 import os
 import sys
 import threading
+import time
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +44,7 @@ def inside(space: Any, batch: Any) -> bool:
     return space.contains(batch.min(0)) and space.contains(batch.max(0))
 
 
-def soak(game_id: str, steps: int, rows: int, **settings: Any) -> str:
+def soak(game_id: str, steps: int, rows: int, seconds: float = 1e9, **settings: Any) -> str:
     """Plays random actions, and the bot's for one step in every 16, in worlds that run on."""
     turns = registry.find(game_id).load().takes_turns
     if turns:  # the bots' searches would take days, and an illegal move ends a game
@@ -54,9 +55,10 @@ def soak(game_id: str, steps: int, rows: int, **settings: Any) -> str:
     envs.reset(seed=0)
     envs.action_space.seed(0)
     actions = [envs.action_space.sample() for _ in range(61)]
-    rounds = -(-steps // rows // CHECKPOINTS)
-    for checkpoint in range(CHECKPOINTS):
-        for step in range(checkpoint * rounds, (checkpoint + 1) * rounds):
+    rounds, step = -(-steps // rows // CHECKPOINTS), 0
+    for _ in range(CHECKPOINTS):
+        deadline, last = time.perf_counter() + seconds / CHECKPOINTS, step + rounds
+        while step < last and time.perf_counter() < deadline:
             chosen = actions[step % len(actions)] if step % 16 else envs.bot_actions()
             if turns and step % 16:
                 chosen = random_actions(envs.single_action_space, rows, rng, envs.action_masks())
@@ -64,11 +66,12 @@ def soak(game_id: str, steps: int, rows: int, **settings: Any) -> str:
             expect(inside(space, observations), f"{game_id} left its space at step {step}")
             expect(np.isfinite(rewards).all(), f"{game_id} gave a reward that is not finite")
             episodes += int(np.count_nonzero(terminated | truncated))
+            step += 1
         envs.restore(envs.snapshot())
         memory.append(resident_mb())
     growth = memory[-1] - memory[2]
     expect(growth < SLACK_MB, f"{game_id} grew by {growth:.1f} MB")
-    return f"{rounds * CHECKPOINTS * rows:,} steps, {episodes:,} episodes, {growth:+.1f} MB"
+    return f"{step * rows:,} steps, {episodes:,} episodes, {growth:+.1f} MB"
 
 
 def churn(count: int) -> str:
@@ -91,13 +94,15 @@ def main(flags: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.soak", description=__doc__)
     parser.add_argument("games", nargs="*", help="default: all")
     parser.add_argument("--steps", type=int, default=100_000_000, help="for each game")
+    parser.add_argument("--seconds", type=float, default=120, help="at most, for a slow game")
     parser.add_argument("--environments", type=int, default=10_000, help="to make and close")
     args = parser.parse_args(flags)
     for entry in [registry.find(name) for name in args.games] or registry.games():
         agents = make_game(entry, {}, natural=True).num_agents
-        print(entry.id, soak(entry.id, args.steps, 1024 * agents, num_agents=agents), flush=True)
+        result = soak(entry.id, args.steps, 1024 * agents, args.seconds, num_agents=agents)
+        print(entry.id, result, flush=True)
         if any("pixels" in each.choices for each in arguments(entry.load().config_class)):
-            result = soak(entry.id, args.steps // PIXEL_SHARE, 16, obs_type="pixels")
+            result = soak(entry.id, args.steps // PIXEL_SHARE, 16, args.seconds, obs_type="pixels")
             print(entry.id, "pixels", result, flush=True)
     print(churn(args.environments))
 

@@ -162,7 +162,7 @@ def install(platform: Platform, home: Path) -> None:
 def check(platform: Platform, home: Path, words: list[str]) -> None:
     work = home.with_name(f"{home.name}-work")  # outside the checkout's own package
     shutil.rmtree(work, ignore_errors=True)
-    for folder in ("benchmarks", "scripts", "tests"):
+    for folder in ("benchmarks", "examples", "scripts", "tests"):
         shutil.copytree(folder, work / folder, ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy("pyproject.toml", work)
     variables = {name: value.format(home) for name, value in platform.variables.items()}
