@@ -159,7 +159,8 @@ cdef inline _folded_void _step_block(
     passed.actions, passed.controls, passed.seen = &actions[0], &controls[0], &seen[0]
     passed.rewards, passed.left_out = rewards, masks
     cdef Columns columns
-    columns.own, columns.shadow = NULL, 0
+    cdef uint64_t[_MOST_WORDS] unread
+    columns.own, columns.shadow = <char*> unread, 0
     _visit(<Rules> own, &columns, _POINT, 0, NULL, 0)
     cdef Py_ssize_t learners = (<Rules> own).num_agents, seats = (<Rules> own).num_seats
     cdef Py_ssize_t floats = learners * columns.floats, width = (<Rules> own)._num_controls

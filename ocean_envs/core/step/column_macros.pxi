@@ -78,8 +78,8 @@ cdef extern from * nogil:
     #if defined(__GNUC__)
     #pragma GCC diagnostic ignored "-Wmissing-braces"
     #define OCEAN_SAMPLE(pointer) ({ \
-        static const struct { __typeof__(*(pointer)) item; signed char spare[256]; } sample = \
-            {OCEAN_4(OCEAN_4(OCEAN_4(OCEAN_4(-2))))}; \
+        static const struct { __typeof__(*(pointer)) item; signed char spare[256]; } \
+            __attribute__((aligned(8))) sample = {OCEAN_4(OCEAN_4(OCEAN_4(OCEAN_4(-2))))}; \
         sample.spare[0] ? (const char*) &sample.item : NULL; \
     })
     #define OCEAN_4(...) __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__
