@@ -94,8 +94,9 @@ def page(stored: dict[str, Any], docs: Path) -> str:
         rows.append([name, *rates, f"{own['seconds']:.1f} s"])
     return (
         f"Steps a second of [a game in one file](rules.md), with {ROWS:,} rows, beside the same "
-        "rules in `benchmarks/by_hand/`, which check nothing. Ghosts is the game of `ocean new "
-        "--file`. The last column runs from a new process's start to the end of its first step, "
+        "rules in `benchmarks/by_hand/`, which check nothing and step a world at a time. CartPole "
+        "and Ghosts, the game of `ocean new --file`, get [vector lanes](rules.md#vector-lanes). "
+        "The last column runs from a new process's start to the end of its first step, "
         "with nothing in the cache. `python -m benchmarks.figures onefile`\n\n"
         + markdown_table(rows)
         + measured_on(stored)

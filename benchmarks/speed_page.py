@@ -165,7 +165,8 @@ def games(stored: dict[str, Any], docs: Path) -> str:
     return (
         "The last four columns give Ocean's speed as a multiple or a share of: the yardstick; the "
         "fastest other package that plays the same game; our own slow version, which the tests "
-        "use; and a copy of the observations alone, which no rules could beat.\n\n"
+        "use; and a copy of the observations alone, which no rules could beat. CartPole, Drone "
+        "and Pong run in AVX-512 here. A step of Meadow moves hundreds of creatures.\n\n"
         + markdown_table([heading, *map(summary_row, cases)])
         + "These peers do other work, such as emulating an Atari or never resetting, so read each "
         "beside [how it differs](#peers).\n\n"

@@ -46,9 +46,10 @@ _LIBRARY_CALLS = (
     "sin cos tan asin acos atan atan2 sinh cosh tanh exp expm1 log log1p log2 log10 pow"
 )
 #: For gcc to put a step in vector lanes it must leave no loop in it, and two of its passes make
-#: values that its vectoriser lacks.
+#: values that its vectoriser lacks. core/step/loop.pxi turns those on again for its own loop.
 _FOR_LANES = """-fno-ssa-phiopt -fno-tree-pre --param=max-completely-peel-times=64
-    --param=max-completely-peeled-insns=2000 --param=max-peel-branches=256"""
+    --param=max-completely-peeled-insns=2000 --param=max-peel-branches=256
+    -DOCEAN_FLAGS_FOR_LANES"""
 #: What runs once, at an import or when a batch is made, is over half of the C.
 _SET_UP = b"""\
 #if defined(__GNUC__) && !defined(__clang__)

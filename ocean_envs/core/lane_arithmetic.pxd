@@ -11,8 +11,10 @@ from ocean_envs.core.maths cimport small_cos, small_sin
 
 cdef inline int64_t _kept(Batch batch, int64_t value, int64_t low, int64_t high) noexcept nogil:
     cdef bint outside = <uint64_t> value - <uint64_t> low > <uint64_t> high - <uint64_t> low
+    # With a branch, gcc would read a table in only some lanes, which it cannot.
+    value ^= (value ^ low) & -<int64_t> outside
     batch.seldom(outside)
-    return low if outside else value
+    return value
 
 
 cdef inline int32_t _short(Batch batch, int64_t value) noexcept nogil:
@@ -21,7 +23,7 @@ cdef inline int32_t _short(Batch batch, int64_t value) noexcept nogil:
 
 
 cdef inline int64_t _lane_at(Batch batch, int64_t index, int64_t length) noexcept nogil:
-    return _kept(batch, index + length if index < 0 else index, 0, length - 1)
+    return _kept(batch, index + (length & index >> 63), 0, length - 1)
 
 
 cdef inline int64_t _lane_from_end(Batch batch, int64_t index, int64_t length) noexcept nogil:

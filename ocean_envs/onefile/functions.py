@@ -268,11 +268,13 @@ class Function(Calls):
     def _unpacked(self, node: Any, value: Value) -> list[Value]:
         if not (is_array(value.type) or isinstance(value.type, tuple)):
             self.refuse(node, f"{in_words(value.type)} cannot be unpacked")
-        whole = self.kept(value)
+        # gcc reads a table's row in vector lanes only by the table's name.
+        in_table = is_array(value.type) and value.type._frozen and not value.acts
+        whole = value if in_table else self.kept(value)
         if isinstance(value.type, tuple):
             return [Value(f"{whole.code}[{i}]", x, steady=True) for i, x in enumerate(value.type)]
         parts = [loaded(self.entry(whole, literal(i))) for i in range(min(value.type._length, 99))]
-        return parts if value.type._frozen else [self.kept(part) for part in parts]
+        return [self.kept(part) for part in parts]
 
     def _Assign(self, node: ast.Assign) -> None:
         first, source = node.targets[0], node.value

@@ -9,6 +9,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport uint32_t
 
 from ocean_envs.core.batch cimport _LANES, Columns, _address, _clear_outputs
+from ocean_envs.core.grid cimport CACHE_LINE, prefetch
 
 import sys
 
@@ -35,7 +36,7 @@ ctypedef struct Block:
     uint32_t left_out   # how many steps its worlds have taken in their structs, in this trial
 
 cdef enum:
-    CACHE_LINE = 64
+    CACHED = 4 << 20    # bytes of columns that are taken to stay in the caches
     PATIENCE = 4        # steps with no look at the state, before it moves to columns
     TRIAL = 32          # steps after which columns are judged
     PAUSE = 1024        # steps for which they are given up, if they do not pay
@@ -43,8 +44,8 @@ cdef enum:
 #: How many of the processor's kinds of vectors a new batch may choose from, the narrowest first.
 #: With 0 it keeps to structs. The results are always the same.
 VECTOR_KINDS = 2
-#: Columns are given up if their quickest step takes so many times that of structs.
-SLOWER = 1.25
+#: Columns are given up if their quickest step takes more than this share of that of structs.
+SLOWER = 1.0
 
 
 @cython.final
@@ -169,8 +170,12 @@ cdef class Layout:
         cdef Block* block = &self.blocks[index]
         cdef char* columns = self.columns + index * self.block_size
         cdef uint32_t left_out, away = 0
-        cdef Py_ssize_t world
+        cdef Py_ssize_t world, line
         cdef int lane
+        # The processor cannot foresee a walk across columns, which matters beyond its caches.
+        if self.num_blocks * self.block_size > CACHED:
+            for line in range(self.block_size // CACHE_LINE):
+                prefetch(columns + self.block_size + line * CACHE_LINE)
         self.step_block(self.batch, columns, index * _LANES, &left_out)
         left_out |= block.away
         while left_out:

@@ -16,6 +16,7 @@ from gymnasium import spaces
 from ocean_envs.core.rules import *
 
 observation_space, action_space = spaces.Box(-math.inf, math.inf, (7,)), spaces.Discrete(5)
+MOVES = ((0, 1), (1, 0), (2, -1), (4, 3), (3, 3))
 TABLE = (3, -7, 11, 2**40, 0)
 
 class Point(Struct):
@@ -46,7 +47,8 @@ def step(state: State, action: int, agent: Agent, rng: Rng):
 ARITHMETIC = """
     n = state.n * (2**33 if chance(rng, 0.02) else 3) + TABLE[action % 3 - 3 * (state.time == 9)]
     state.n = (n // 7 - n % 5 + abs(n - 9) // 3 + int(state.x * 50) + round(state.x * 9)) % 5000
-    state.n -= 2500
+    action, ahead = MOVES[action]
+    state.n -= 2500 + ahead
     sin, cos = sine_and_cosine(state.x)
     state.x = wrapped(0.9 * sin + uniform(rng, -0.1, 0.1) * math.sqrt(abs(cos)) + n / 1e15) / 0.95
     state.points[2] = new_x(state, action % 3)

@@ -4,11 +4,16 @@
 
 cdef extern from *:
     """
-    #if defined(__GNUC__)
+    #if defined(OCEAN_FLAGS_FOR_LANES) && __GNUC__ >= 12  /* which adds these to the others */
+    #define ocean_flat_void __attribute__((flatten, optimize("ssa-phiopt", "tree-pre"))) void
+    #elif defined(__GNUC__)
     #define ocean_flat_void __attribute__((flatten)) void
-    #define ocean_assume(fact) ({ if (!(fact)) __builtin_unreachable(); })
     #else
     #define ocean_flat_void void
+    #endif
+    #if defined(__GNUC__)
+    #define ocean_assume(fact) ({ if (!(fact)) __builtin_unreachable(); })
+    #else
     #define ocean_assume(fact) ((void) 0)
     #endif
     """
