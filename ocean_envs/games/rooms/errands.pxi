@@ -121,8 +121,8 @@ cdef void distinct_things(
     Board board, State* state, Rng* rng, int count, bint apart
 ) noexcept nogil:
     """For go_to_object, and with the things `apart` for put_near."""
-    cdef Place places[MAX_THINGS]
-    cdef int tiles[MAX_THINGS]
+    cdef Place places[<int> MAX_THINGS]
+    cdef int tiles[<int> MAX_THINGS]
     cdef int placed = 0, i
     build_room(board, whole(board))
     while placed < count:  # env.py makes sure that they fit

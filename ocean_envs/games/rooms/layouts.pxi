@@ -154,7 +154,7 @@ cdef void dist_shift(Board board, State* state, Rng* rng, Plan* plan) noexcept n
 cdef void maze(Board board, State* state, Rng* rng, Params* params) noexcept nogil:
     """Prim's method: a random cell beside the passages joins them, if it touches only one."""
     cdef Place frontier[MAX_SIZE * MAX_SIZE]
-    cdef uint8_t listed[MAX_SIZE][MAX_SIZE]
+    cdef uint8_t listed[<int> MAX_SIZE][<int> MAX_SIZE]
     cdef Area area = inside(whole(board))
     cdef Place cell = anywhere(rng, area), beside
     cdef int count = 0, chosen, direction

@@ -35,7 +35,7 @@ cdef void look_around(
     Board board, State* state, int side, bint x_ray, uint8_t* view
 ) noexcept nogil:
     """Fills `view[lane * side + line]` with each tile, or with UNSEEN."""
-    cdef bint[MAX_VIEW] opaque, lit, lit_ahead
+    cdef bint[<int> MAX_VIEW] opaque, lit, lit_ahead
     cdef int lane, line, tile
     for lane in range(side):
         lit_ahead[lane] = x_ray or lane == side // 2
