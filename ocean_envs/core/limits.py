@@ -25,7 +25,8 @@ def memory_limit() -> float:
 
 def check_memory(num_bytes: int, what: str) -> None:
     """Refuses ``what`` if it needs more than the limit."""
-    if num_bytes > (limit := memory_limit() / 2**30) * 2**30:
+    limit = memory_limit() / 2**30
+    if num_bytes / 2**30 > limit:
         raise ValueError(
             f"{what} needs {num_bytes / 2**30:,.2f} GiB of memory, over the limit of {limit:g} GiB."
             f" Use fewer rows or smaller worlds, or set {MEMORY_VARIABLE}."
