@@ -217,20 +217,18 @@ def _threads(subject: Subject) -> None:
 
 
 def _columns(subject: Subject) -> bool:
-    def batch() -> Any:
-        envs = subject.batch(70)
-        envs.reset(seed=7)
-        return envs
-
     if not hasattr(sys.modules[subject.game.rules.__module__], "_column_loops"):
         return False
-    in_structs, envs = batch(), batch()
-    if not envs._simulation.threads.layout.has_columns:
-        return False
-    in_structs._simulation.threads.layout.has_columns = False
-    replay(envs.step, subject.record(in_structs), "in columns it plays another game")
-    expect(envs.snapshot() == in_structs.snapshot(), "in columns it comes to another state")
-    return True
+    ran = False
+    for agents in {subject.num_agents, 1 if subject.single else subject.num_agents}:
+        in_structs, envs = (subject.batch(70, num_agents=agents) for _ in range(2))
+        if envs._simulation.threads.layout.has_columns:
+            in_structs._simulation.threads.layout.has_columns, ran = False, True
+            for each in (in_structs, envs):
+                each.reset(seed=7)
+            replay(envs.step, subject.record(in_structs), "in columns it plays another game")
+            expect(envs.snapshot() == in_structs.snapshot(), "in columns it comes to another state")
+    return ran
 
 
 def _python_form(subject: Subject) -> bool:

@@ -46,4 +46,4 @@ def test_a_task_keeps_each_seed_and_reaches_the_page(name, tmp_path, monkeypatch
     stored = json.loads((tmp_path / tasks.TASKS[name].part / f"{name}.json").read_text())
     assert [*stored["seeds"]] == (["1", "2"] if name == "pendulum" else ["1"])
     assert tasks.TASKS[name].targets.keys() <= stored["seeds"]["1"]["figures"].keys()
-    assert f"\n| {name} | 1 of the cores |" in figures.pages(tmp_path, tmp_path)["studies.md"]
+    assert f"\n| {name} | 1 |" in figures.pages(tmp_path, tmp_path)["studies.md"]
