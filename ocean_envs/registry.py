@@ -34,6 +34,7 @@ ENTRY_POINT_GROUP = "ocean_envs.games"
 
 _THRESHOLD = Argument("reward_threshold", float, optional=True)
 _games: dict[str, Registration] = {}
+_named: tuple[list[Registration], dict[str, Registration]] = [], {}
 _run_loader = ""
 _read_files: dict[Any, Registration] = {}
 _game_for_runs: list[str] = []
@@ -189,7 +190,11 @@ def _load_installed_games() -> None:
 def all_ids() -> list[Registration]:
     """Every id, those of other installed packages included."""
     _load_installed_games()
-    return [each for each in _games.values() if not (each.file and version_in(each.id))]
+    return [each for each in _games.values() if each.family or not _is_version(each)]
+
+
+def _is_version(entry: Registration) -> bool:
+    return bool(entry.file and version_in(entry.id))
 
 
 def games() -> list[Registration]:
@@ -209,20 +214,22 @@ def family_of(entry: Registration) -> list[Registration]:
 
 def short_names() -> dict[str, Registration]:
     """The latest version of each id by its short name. A family's name means its first id."""
-    families = {entry.family: entry for entry in games() if entry.family}
-    by_version = sorted(all_ids(), key=lambda entry: parts_of(entry.id)[2] or 0)
-    latest = {entry.name: entry for entry in by_version}
-    return latest | {name: x for name, x in families.items() if latest.get(name, x).family == name}
+    global _named
+    _load_installed_games()
+    if _named[0] != (entries := [*_games.values()]):  # there are thousands
+        families = {entry.family: entry for entry in games() if entry.family}
+        by_version = sorted(all_ids(), key=lambda entry: parts_of(entry.id)[2] or 0)
+        latest = {entry.name: entry for entry in by_version}
+        latest |= {name: x for name, x in families.items() if latest.get(name, x).family == name}
+        _named = entries, latest
+    return _named[1].copy()
 
 
 def with_version(name: str) -> str:
     """The latest version of an id that was given without one, as ``gymnasium.make`` takes it."""
-    versions = {
-        spec.version: id
-        for id, spec in gymnasium.registry.items()
-        if spec.version is not None and id == f"{name}-v{spec.version}"
-    }
-    return versions[max(versions)] if versions else name
+    stem = f"{name}-v"
+    ids = [id for id in gymnasium.registry if id.startswith(stem) and id[len(stem) :].isdecimal()]
+    return max(ids, key=lambda id: int(id[len(stem) :]), default=name)
 
 
 def find(name: str) -> Registration:
@@ -314,7 +321,7 @@ def opening_runs_on(file: str) -> Iterator[None]:
 
 def versions_in_use() -> list[dict[str, Any]]:
     """The keywords of ``register_file`` that give another machine each version that is here."""
-    found = [each for each in _games.values() if each.file and version_in(each.id)]
+    found = [each for each in _games.values() if _is_version(each)]
     games: list[Any] = [each.load() for each in found]
     return [
         {"path": each.file, "id": each.id, "text": game.game_file.text}

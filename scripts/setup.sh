@@ -11,6 +11,8 @@ if [ ! -e "$installed" ] || [ pyproject.toml -nt "$installed" ]; then
     python -m pip install --quiet --constraint constraints.txt \
         "setuptools>=77" "Cython>=3.1" wheel numpy gymnasium
     python -m pip install --quiet --constraint constraints.txt --no-build-isolation --editable ".[$1]"
+    # stockpyl brings this, and it makes every Python that starts import Sphinx.
+    rm -f .venv/lib/*/site-packages/_sphinx_jinja2_compat.pth
     touch "$installed"
 else
     python setup.py --quiet build_ext --inplace

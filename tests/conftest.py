@@ -23,8 +23,10 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
-    """Games in one file compile into a folder of the tests' own, also in other processes."""
-    os.environ["OCEAN_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    """Games in one file compile into a folder of the tests' own, which the workers share."""
+    folder = tmp_path_factory.getbasetemp()
+    shared = folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
+    os.environ["OCEAN_CACHE"] = str(shared / "cache")
 
 
 @pytest.fixture

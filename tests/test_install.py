@@ -26,7 +26,6 @@ pytestmark = [pytest.mark.install, pytest.mark.skipif(os.name != "posix", reason
 
 ROOT = Path(__file__).parents[1]
 TOOLS = ("pip", "setuptools", "Cython", "pytest", "pillow")
-CC = os.environ.get("CC") or sysconfig.get_config_var("CC")
 REBUILD = "python setup.py build_ext --inplace"
 
 
@@ -72,13 +71,25 @@ def build_distributions(scratch):
         return shutil.ignore_patterns("__pycache__", *at_top)(folder, names)
 
     shutil.copytree(ROOT, scratch.cwd / "source", ignore=left_out)
-    # The last -O counts. This one halves the build, and the other tests run on the real one.
-    (compiler := scratch.cwd / "quick-cc").write_text(f'#!/bin/sh\nexec {CC} "$@" -O1\n')
-    compiler.chmod(0o755)
-    build = f"{shlex.quote(sys.executable)} -m build --no-isolation --outdir dist source"
-    scratch.run(f"CC={shlex.quote(str(compiler))} {build}")
-    (sdist,), (wheel,) = scratch.cwd.glob("dist/*.tar.gz"), scratch.cwd.glob("dist/*.whl")
+    build = f"{shlex.quote(sys.executable)} -m build --no-isolation --outdir dist"
+    scratch.run(f"{build} --sdist source && tar -xzf dist/*.tar.gz")
+    (sdist,) = scratch.cwd.glob("dist/*.tar.gz")
+    share_the_build(unpacked := scratch.cwd / sdist.name.removesuffix(".tar.gz"))
+    assert "games/snake/rules.c -o" in scratch.run(f"{build} --wheel {unpacked.name}")
+    (wheel,) = scratch.cwd.glob("dist/*.whl")
     return sdist, wheel
+
+
+def share_the_build(project):
+    """All but Snake. By its stamp, a module is still built if the sdist has other sources."""
+    for made in ("build/rules", "build/cython"):
+        if (ROOT / made).is_dir():
+            shutil.copytree(ROOT / made, project / made, copy_function=shutil.copy)
+    library = project / f"build/lib.{sysconfig.get_platform()}-{sys.implementation.cache_tag}"
+    for binary in (ROOT / "ocean_envs").rglob(f"*{sysconfig.get_config_var('EXT_SUFFIX')}"):
+        if binary.parent.name != "snake":
+            (target := library / binary.relative_to(ROOT)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(binary, target)
 
 
 def check_contents(sdist, wheel):

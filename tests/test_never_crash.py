@@ -122,8 +122,15 @@ def test_junk_arguments_are_refused_by_name(game_id, monkeypatch, data):
         assert envs.reset(seed=0)[0] in envs.observation_space
 
 
+def bare(game_id):
+    """With no spec, it does not search all of the tests' memory for the wrappers that it had."""
+    env = gym.make(game_id).unwrapped
+    env.spec = None
+    return env
+
+
 APIS = {
-    "single": lambda game_id: gym.make(game_id).unwrapped,
+    "single": bare,
     "vector": lambda game_id: gym.make_vec(game_id, 2, max_episode_steps=4, num_threads=2),
     "disabled": lambda game_id: gym.make_vec(
         game_id, 2, max_episode_steps=3, autoreset_mode="DISABLED"

@@ -17,9 +17,15 @@ cdef double unread
 LAYOUT = &unread
 
 
+cdef dict dtypes = {}   # NumPy takes longer to read a format than a small batch takes to make
+
+
 def dtype_of(struct_view):
     """The NumPy dtype of a Cython struct, as in `dtype_of(<Snake[:1]> LAYOUT)`."""
-    return np.asarray(struct_view).dtype
+    view = memoryview(struct_view)
+    if (key := (view.format, view.itemsize)) not in dtypes:
+        dtypes[key] = np.asarray(view).dtype
+    return dtypes[key]
 
 
 cdef class Batch:

@@ -79,7 +79,7 @@ def files(source: str | os.PathLike[str]) -> list[Path]:
     entry = registry.find(source)
     if found := _shipped_for(entry):
         return found
-    kin = dict.fromkeys(each.name for each in registry.family_of(entry) if _shipped_for(each))
+    kin = dict.fromkeys(each.name for each in _with_players(registry.family_of(entry)))
     others = f" These of its family have one: {', '.join(kin)}." if kin else ""
     raise ValueError(f"{entry.id} has no trained player.{others} `ocean train` makes one")
 
@@ -87,7 +87,12 @@ def files(source: str | os.PathLike[str]) -> list[Path]:
 def shipped() -> list[registry.Registration]:
     """The latest version of each id that has a trained player."""
     latest = registry.short_names()
-    return [each for each in registry.all_ids() if latest[each.name] == each and _shipped_for(each)]
+    return _with_players([each for each in registry.all_ids() if latest[each.name] == each])
+
+
+def _with_players(entries: list[registry.Registration]) -> list[registry.Registration]:
+    names = " ".join(os.listdir(FOLDER))  # spares a search for each of thousands of ids
+    return [each for each in entries if each.name in names and _shipped_for(each)]
 
 
 def _shipped_for(entry: registry.Registration) -> list[Path]:

@@ -10,6 +10,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
+from ocean_envs import registry
 from ocean_envs.games.survival.world import Thing
 from ocean_envs.testing import check_game
 from tests.cookbook import forks
@@ -55,6 +56,7 @@ FURTHER = [
 
 
 def modules_of(id):
+    registry.find(id).load()  # the rules fill in the creatures that the art draws
     names = ("world", "art")
     package = id.partition("/")[0]
     return SimpleNamespace(id=id, **{n: importlib.import_module(f"{package}.{n}") for n in names})
