@@ -350,6 +350,45 @@ def test_writing_to_the_masks_of_an_info_changes_no_other_and_no_later_one(mode)
                 array[:] = ~array
 
 
+def marked(info):
+    """It holds what it did, but its size in memory tells it from a new one."""
+    info.update(dict.fromkeys(range(99)))
+    for key in range(99):
+        del info[key]
+    return sys.getsizeof(info)
+
+
+def test_an_info_that_nothing_holds_is_handed_out_again():
+    envs, env = ocean_envs.sb3_vec_env("pendulum", 4), ocean_envs.parallel_env("pendulum")
+    envs.reset(), env.reset()
+    for step in (
+        lambda: envs.step(np.zeros((4, 1), np.float32))[3][0],
+        lambda: env.step(env.bot_actions())[4][env.agents[0]],
+    ):
+        size = marked(step())
+        assert [sys.getsizeof(step()) == size for _ in range(2)] == [False, True]
+
+
+def test_what_an_agent_keeps_or_changes_is_never_handed_out_again():
+    env, plain = (ocean_envs.parallel_env("snake", num_agents=9, obs_type="grid") for _ in "ab")
+    kept, every = [(env.reset(seed=0)[0]["snake_0"], plain.reset(seed=0)[0]["snake_0"])], []
+    for _ in range(12):
+        actions = dict(reversed(env.bot_actions().items()))
+        results, expected = env.step(actions), plain.step(actions)
+        every.append(expected)  # so all of its arrays are new
+        np.testing.assert_equal(results, expected)
+        seen, right, infos = [*results[0].values()], [*expected[0].values()], [*results[4].values()]
+        assert all(each.flags.writeable and each.dtype == np.uint8 for each in seen)
+        kept += [(seen[0], right[0]), (seen[1][2:], right[1][2:]), (memoryview(seen[2]), right[2])]
+        kept += [(infos[0], {})]
+        seen[3].resize(121, refcheck=False), seen[4].resize((1, 11), refcheck=False)
+        seen[5].flags.writeable, seen[6][:], infos[1]["mine"] = False, 9, 1
+        results[0].clear(), results[1].clear(), results[2].update(snake_0=True)
+    for ours, theirs in kept:
+        assert np.array_equal(ours, theirs)
+    assert len({id(ours) for ours, _ in kept}) == len(kept)
+
+
 def test_an_sb3_info_that_is_kept_or_changed_is_never_handed_out_again():
     envs = ocean_envs.sb3_vec_env("Ocean/Pendulum-v1", 4)
     envs.reset()

@@ -142,7 +142,7 @@ def test_adapters_touch_no_private_member_of_the_batch():
         "from ..maze.rules cimport Tile",
         "cimport ocean_envs.runtime.engine as engine",
         'include "../maze/bot.pxi"',
-        'include "ocean_envs/runtime/by_name.pxi"',
+        'include "ocean_envs/runtime/copies.pxi"',
         'importlib.import_module("ocean_envs.cli")',
     ],
 )

@@ -13,11 +13,11 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
 from ocean_envs.adapters.observations import own_mask, presenter, row_of, shown_space, views
+from ocean_envs.adapters.steps import agent_info
 from ocean_envs.adapters.view import View, check_options
 from ocean_envs.core.config import describe, suggest
 from ocean_envs.core.spaces import as_actions
 from ocean_envs.runtime.actions import clean_action, own_action, padded_actions
-from ocean_envs.runtime.engine import info_of, named_results, take_named_actions
 from ocean_envs.runtime.plan import Plan
 from ocean_envs.runtime.seeds import clean_seed
 
@@ -29,7 +29,7 @@ class NamedAgents(View):
     """What the two APIs share: named agents in one world, who leave when their episodes end."""
 
     def _open_world(self, game: Any, render_mode: Any, arguments: dict[str, Any]) -> None:
-        self._open(game, Plan(natural=True), render_mode, arguments)
+        self._open(game, Plan(natural=True, copy=False), render_mode, arguments)
         self.metadata |= {"name": self._simulation.entry.id, "is_parallelizable": True}
         self.possible_agents = self.game.agent_names()
         self.agents: list[str] = []
@@ -155,9 +155,9 @@ class NamedAgents(View):
         self._playing = {name: seat for name, seat in self._seats.items() if playing[seat]}
         self.agents = list(self._playing)
         self._show(self._followed())
-        engine = self._simulation.engine
-        observations = {name: engine.observations[seat] for name, seat in self._playing.items()}
-        infos = {name: info_of(engine, seat, False) for name, seat in self._playing.items()}
+        written = self._simulation.engine.observations.copy()
+        observations = {name: written[seat] for name, seat in self._playing.items()}
+        infos = {name: agent_info(self, seat, False) for name, seat in self._playing.items()}
         if self._converts:
             self._convert(observations, infos)
         return observations, infos
@@ -166,19 +166,6 @@ class NamedAgents(View):
         self._simulation.expect_ready("step")
         if not self.agents:
             raise ResetNeeded("every agent's episode has ended: call reset")
-
-    def _step_all(self, actions: Any) -> Step:
-        simulation = self._simulation
-        if take_named_actions(simulation.engine, actions, self._playing):
-            simulation.advance()
-        else:
-            simulation.step(self._as_rows(actions))
-        results = named_results(simulation.engine, self._playing)
-        if self._converts:
-            self._convert(results[0], results[4])
-        if self.render_mode == "human":
-            self._show(self._followed())
-        return results
 
     def _as_rows(self, actions: Any) -> NDArray[Any]:
         """Actions for agents that have ended, or that wait for their turn, are ignored."""

@@ -11,10 +11,10 @@ from gymnasium import spaces
 from pettingzoo import AECEnv, ParallelEnv
 
 from ocean_envs.adapters.agents import ByAgent, NamedAgents, Step
+from ocean_envs.adapters.steps import agent_info, step_agents
 from ocean_envs.core.game import expect
 from ocean_envs.runtime import snapshot as snapshot_format
 from ocean_envs.runtime.calls import NEW, READY, exclusive
-from ocean_envs.runtime.engine import info_of
 from ocean_envs.runtime.saving import take_snapshot
 
 
@@ -36,7 +36,7 @@ class OceanParallelEnv(NamedAgents, ParallelEnv):
             # SuperSuit's black_death and RLlib can learn that the game is over only like this.
             return {}, {}, {}, {}, {}
         self._expect_agents()
-        results = self._step_all(actions)
+        results = step_agents(self, actions)
         self.agents = list(self._playing)
         return results
 
@@ -121,8 +121,8 @@ class OceanAECEnv(NamedAgents, AECEnv):
         self._select()
 
     def _step_world(self, last_seat: int) -> None:
-        _, self.rewards, self.terminations, self.truncations, self.infos = self._step_all(
-            self._chosen
+        _, self.rewards, self.terminations, self.truncations, self.infos = step_agents(
+            self, self._chosen
         )
         earlier = self._cumulative_rewards
         self._cumulative_rewards = {name: earlier[name] + self.rewards[name] for name in earlier}
@@ -176,7 +176,7 @@ class OceanAECEnv(NamedAgents, AECEnv):
             self._chosen[name] = chosen[name]
         self._ended = [name for name in ended if name in self._seats and name not in self._playing]
         for name in self._ended:
-            self.infos[name] = info_of(self._simulation.engine, self._seats[name], True)
+            self.infos[name] = agent_info(self, self._seats[name], True)
             if self._converts:
                 self._convert({}, {name: self.infos[name]})
         self.agents = [name for name in self.possible_agents if name in self.infos]

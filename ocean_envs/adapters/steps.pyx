@@ -1,4 +1,4 @@
-"""A vector API's step as one compiled call, since in a small batch Python would cost the most.
+"""An API's step as one compiled call, since in a small batch Python would cost the most.
 
 Whatever is unusual goes to `Simulation.step`, which converts it or says what is wrong.
 """
@@ -176,6 +176,7 @@ def turn_info(env):
 
 cdef extern from "Python.h":
     Py_ssize_t holders_of "Py_REFCNT"(PyObject* item)
+    Py_ssize_t size_of "PyDict_GET_SIZE"(PyObject* table)
 
 cdef str CUT_SHORT = "TimeLimit.truncated"
 cdef dict ENDING = dict.fromkeys(
@@ -285,7 +286,14 @@ cdef inline bint is_spare(PyObject* info) noexcept:
     cdef PyObject* key
     cdef PyObject* value
     cdef Py_ssize_t place = 0
-    if holders_of(info) != 1 or info == <PyObject*> None or len(<dict> info) != 1:
+    if not is_spare_dict(info, 1):
         return False
     PyDict_Next(<dict> info, &place, &key, &value)
-    return key == <PyObject*> CUT_SHORT and value == <PyObject*> False
+    return key == <PyObject*> CUT_SHORT and <object> value is False
+
+
+cdef inline bint is_spare_dict(PyObject* info, Py_ssize_t size) noexcept:
+    return holders_of(info) == 1 and info != <PyObject*> None and size_of(info) == size
+
+
+include "by_name.pxi"

@@ -30,8 +30,6 @@ cdef class Engine:
     cdef readonly dict outputs              # its other results, by row
     cdef readonly dict endings, reports     # the info of ended episodes, and the game's part of it
     cdef readonly dict state, bounds, defaults
-    cdef dict named, falses, zeros          # for by_name.pxi: who is playing, and two values each
-    cdef Py_ssize_t first_named             # how many were, when those were made
     cdef readonly bint has_bot, has_state
 
     def __init__(self, Batch batch not None):
@@ -256,4 +254,3 @@ def seed_streams(uint64_t[::1] streams, const uint64_t[::1] seeds, const uint8_t
 
 
 include "copies.pxi"
-include "by_name.pxi"
