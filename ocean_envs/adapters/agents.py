@@ -22,7 +22,6 @@ from ocean_envs.runtime.plan import Plan
 from ocean_envs.runtime.seeds import clean_seed
 
 ByAgent = dict[str, Any]
-Step = tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]
 
 
 class NamedAgents(View):

@@ -59,7 +59,7 @@ cdef class NamedSteps:
         cdef int overflow
         if type(actions) is not dict or len(<dict> actions) != len(playing):
             return False
-        self.chosen[:] = 0
+        memset(&self.chosen[0], 0, self.chosen.shape[0] * sizeof(int64_t))
         for name, seat in playing.items():
             in_order = PyDict_Next(actions, &place, &key, &value) and key == <PyObject*> name
             action = <object> value if in_order else (<dict> actions).get(name)
@@ -160,8 +160,8 @@ def agent_info(env, int seat, bint ended):
     return info_of(named_steps_of(env, env._simulation).steps, seat, ended)
 
 
-def step_agents(env, actions):
-    """What a `ParallelEnv.step` returns. The caller is `exclusive`, and has made sure it may."""
+cpdef tuple step_agents(env, actions):
+    """The caller is `exclusive`, and has made sure that there are agents to step."""
     simulation, playing = env._simulation, env._playing
     cdef NamedSteps named = named_steps_of(env, simulation)
     if named.take(actions, playing):
@@ -174,3 +174,17 @@ def step_agents(env, actions):
     if env.render_mode == "human":
         env._show(env._followed())
     return results
+
+
+def parallel_step(self, actions):
+    """Takes an action for each agent, and returns what PettingZoo's `ParallelEnv.step` does."""
+    cdef Calls calls = <Calls?> self._simulation.calls
+    calls.take_lock("step")
+    try:
+        if not (calls.phase == READY and self._playing and self.agents) and self._is_over(actions):
+            return {}, {}, {}, {}, {}
+        results = step_agents(self, actions)
+        self.agents = list(self._playing)
+        return results
+    finally:
+        calls.lock.release()

@@ -10,8 +10,8 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv, ParallelEnv
 
-from ocean_envs.adapters.agents import ByAgent, NamedAgents, Step
-from ocean_envs.adapters.steps import agent_info, step_agents
+from ocean_envs.adapters.agents import ByAgent, NamedAgents
+from ocean_envs.adapters.steps import agent_info, parallel_step, step_agents
 from ocean_envs.core.game import expect
 from ocean_envs.runtime import snapshot as snapshot_format
 from ocean_envs.runtime.calls import NEW, READY, exclusive
@@ -29,16 +29,15 @@ class OceanParallelEnv(NamedAgents, ParallelEnv):
         self._reset_world(seed, options)
         return self._begin()
 
-    @exclusive
-    def step(self, actions: Mapping[str, Any]) -> Step:
+    step = parallel_step
+
+    def _is_over(self, actions: Any) -> bool:
+        """SuperSuit's black_death and RLlib can learn so only from a step with no actions."""
         if not self._playing and isinstance(actions, Mapping) and not actions:
             self._simulation.expect_ready("step")
-            # SuperSuit's black_death and RLlib can learn that the game is over only like this.
-            return {}, {}, {}, {}, {}
+            return True
         self._expect_agents()
-        results = step_agents(self, actions)
-        self.agents = list(self._playing)
-        return results
+        return False
 
     @exclusive
     def restore(self, snapshot: bytes) -> tuple[ByAgent, ByAgent]:
