@@ -113,12 +113,14 @@ cdef inline void copy_window(
 
 
 cdef inline void prefetch_window(const uint8_t* centre, int stride, int vision) noexcept nogil:
-    """Starts loading the tiles that `copy_window` will want."""
+    """Starts loading the tiles that `copy_window` will want. On a small board, after any move."""
     cdef const uint8_t* source = centre - vision * stride - vision
     cdef const uint8_t* last = centre + vision * stride - vision
     cdef int line
-    if last + WIDE_COPY - source <= 7 * CACHE_LINE:
-        for line in range(8):   # a fixed number needs no branch
+    if stride <= CACHE_LINE:
+        source, last = source - stride, last + stride
+    if last + WIDE_COPY - source <= 8 * CACHE_LINE:
+        for line in range(9):   # a fixed number needs no branch
             prefetch(source + line * CACHE_LINE)
     elif stride <= CACHE_LINE:
         while source < last + WIDE_COPY:
