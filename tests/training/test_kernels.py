@@ -104,6 +104,12 @@ class Case:
                 assert_close(ours, expected.ravel(), tolerance)
 
 
+@pytest.fixture(params=[0, -1], ids=["narrowest", "widest"])
+def either_listing(request, monkeypatch):
+    """AVX-512 has its own way to list the bytes that differ."""
+    monkeypatch.setattr(compiled, "ROUTINES", [compiled.ROUTINES[request.param]])
+
+
 def assert_close(ours, expected, tolerance=2e-4):
     ours, expected = torch.as_tensor(ours), expected.detach()
     assert ours.shape == expected.shape
@@ -137,7 +143,8 @@ def test_both_passes_equal_autograd(name, with_features):
 
 @pytest.mark.parametrize("name", ["tiles", "sparse"])
 @pytest.mark.parametrize("width", [1, 9, 235])
-@pytest.mark.parametrize("places", [1, 15, 16, 17, 63, 64, 65, 80, 121, 200])
+@pytest.mark.parametrize("places", [1, 15, 16, 17, 63, 64, 65, 80, 121, 200, 333])
+@pytest.mark.usefixtures("either_listing")
 def test_skipping_usual_bytes_equals_the_full_product(places, width, name):
     check_both_passes(Case(name, space=Box(0, 2, (places,), np.uint8), hidden=(width,)), False)
 
@@ -197,6 +204,7 @@ def test_threads_may_share_a_player_that_has_no_memory():
 
 @pytest.mark.parametrize("rows", [1, SIZE])
 @pytest.mark.parametrize("name", ["tiles", "learned table", "fixed tables", "mixed bytes"])
+@pytest.mark.usefixtures("either_listing")
 def test_a_player_refuses_a_code_with_no_row(name, rows):
     case = Case(name)
     case.obs[:, 1] = 5

@@ -41,14 +41,14 @@ cdef class FirstLayer(Arena):
         self.has_bytes, self.has_scalars = bytes is not None, scalars is not None
         if self.has_bytes:
             self.matrix, self.byte_bias, self.to_matrix, self.to_byte_bias = bytes
-            self.sparse = SparseLayer(starts, len(self.matrix), width, scale)
+            self.sparse = SparseLayer(starts, len(self.matrix), width, scale, routine)
             self.split = self.columns = self.sparse.places
             self.codes = <uint8_t*> self.take(self.split)
         if self.has_scalars:
             weight, self.scalar_bias, to_weight, self.to_scalar_bias = scalars
             self.dense = Linear((weight, None, to_weight, None), routine, False, block)
             self.dense.start, self.columns = self.bias, self.split + self.dense.inputs
-            self.unusual = SparseLayer(None, self.dense.inputs, self.stride, 1)
+            self.unusual = SparseLayer(None, self.dense.inputs, self.stride, 1, routine)
             size = self.dense.input_stride
             self.centre, self.scale = self.floats(size), self.floats(size)
             self.usual, self.flags = self.floats(size), <uint8_t*> self.take(size)

@@ -12,54 +12,6 @@
 #define WIDE
 #endif
 
-#if defined(__GNUC__) && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
-#define HAS_VECTORS
-typedef char Bytes __attribute__((vector_size(16), aligned(1), may_alias));
-typedef uint64_t Halves __attribute__((vector_size(16)));
-
-/* A bit for each of 16 bytes that differ. */
-static inline uint64_t differing_16(const uint8_t *a, const uint8_t *b) {
-    Bytes same = (Bytes)(*(const Bytes *)a == *(const Bytes *)b);
-#ifdef __SSE2__
-    return (uint16_t)~__builtin_ia32_pmovmskb128(same);
-#else /* each byte keeps a bit of its own, and a product adds them up in the top byte */
-    Halves bits = ~(Halves)same & 0x8040201008040201;
-    return bits[0] * 0x0101010101010101 >> 56 | bits[1] * 0x0101010101010101 >> 56 << 8;
-#endif
-}
-#endif
-
-/* Lists the places where two runs of bytes differ, and returns how many there are. It may write
-   one place more. */
-static inline int list_differences(const uint8_t *a, const uint8_t *b, int size, int *places) {
-    int count = 0, start = 0;
-#ifdef HAS_VECTORS
-    for (; size >= 16 && start < size; start += 64) {
-        uint64_t differ = 0;
-        int shift = 0, left = size - start;
-        if (left >= 64)
-            for (; shift < 64; shift += 16)
-                differ |= differing_16(a + start + shift, b + start + shift) << shift;
-        else {
-            for (; shift + 16 <= left; shift += 16)
-                differ |= differing_16(a + start + shift, b + start + shift) << shift;
-            /* The last 16 bytes, less those that are done. */
-            differ |= differing_16(a + size - 16, b + size - 16) >> (16 + shift - left) << shift;
-        }
-        while (differ) /* four at a time, since the end of this loop is often mispredicted */
-            for (int k = 0; k < 4; k++, differ &= differ - 1) {
-                places[count] = start + __builtin_ctzll(differ | 1ull << 63);
-                count += differ != 0;
-            }
-    }
-#endif
-    for (; start < size; start++) {
-        places[count] = start;
-        count += a[start] != b[start];
-    }
-    return count;
-}
-
 /* Whether each of at least 64 floats differs. The last run overlaps, to leave no slow remainder. */
 WIDE static void flag_differences(uint8_t *__restrict flags, const float *a, const float *b,
                                   size_t size) {

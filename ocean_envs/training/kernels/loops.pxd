@@ -5,7 +5,6 @@ cdef extern from "loops.h" nogil:
     enum:
         RELU, TANH, LANES
 
-    int list_differences(const uint8_t* a, const uint8_t* b, int size, int* places)
     void flag_differences(uint8_t* flags, const float* a, const float* b, int size)
     void gather_rows(
         float* out, const float* start, const float* table, int width,

@@ -81,7 +81,7 @@ static int best_routine(void) {
         return WITH_BFLOAT16;
 #endif
 #ifdef HAS_AVX
-    if (__builtin_cpu_supports("avx512f")) return WITH_AVX512;
+    if (__builtin_cpu_supports("avx512bw")) return WITH_AVX512;
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return WITH_AVX2;
 #endif
 #ifdef __GNUC__

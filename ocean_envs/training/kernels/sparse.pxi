@@ -1,3 +1,10 @@
+cdef extern from "differences.h" nogil:
+    int list_differences(const uint8_t* a, const uint8_t* b, int size, int* places)
+    int list_rows(
+        const uint8_t* sample, const uint8_t* usual, const int* starts, int size, bint coded,
+        int* rows, bint avx512,
+    )
+
 cdef enum:
     VOTERS = 15  # samples that vote on each place's usual value
 
@@ -16,7 +23,7 @@ cdef class SparseLayer(Arena):
     """
 
     cdef int places, height, width
-    cdef bint coded
+    cdef bint coded, avx512
     cdef float scale
     cdef uint8_t* usual  # bytes,
     cdef float* usual_inputs  # and as they multiply the matrix, which is 1 for a code
@@ -31,8 +38,9 @@ cdef class SparseLayer(Arena):
     cdef float* scales
     cdef size_t* ends
 
-    def __init__(self, const int[::1] starts, int height, int width, float scale):
+    def __init__(self, const int[::1] starts, int height, int width, float scale, str routine):
         cdef int place
+        self.avx512 = routines().index(routine) + 1 >= WITH_AVX512
         self.coded, self.scale, self.height, self.width = starts is not None, scale, height, width
         self.places = starts.shape[0] if self.coded else height
         self.usual, self.lead = <uint8_t*> self.take(self.places), <uint8_t*> self.take(self.places)
@@ -46,7 +54,7 @@ cdef class SparseLayer(Arena):
 
     cdef reserve(self, Arena tape, size_t slots):
         """Only the pages that differences reach are ever touched."""
-        self.rows = <int*> tape.take(slots * self.places + 1)
+        self.rows = <int*> tape.take(slots * self.places + 16)
         self.scales = tape.floats(slots * self.places * (not self.coded))
         self.ends = <size_t*> tape.take(2 * slots + 2)
 
@@ -80,20 +88,14 @@ cdef class SparseLayer(Arena):
         """Lists a sample's differences after the last slot's. True if a code has no row."""
         cdef int* rows = self.rows + self.ends[slot]
         cdef float* scales = self._scales(slot)
-        cdef const int* starts = self.starts
         cdef const uint8_t* usual = self.usual
         cdef float scale = self.scale
-        cdef int k, place, outside = 0, count = list_differences(sample, usual, self.places, rows)
-        if self.coded:
-            for k in range(count):
-                place = rows[k]
-                rows[k] = starts[place] + sample[place]
-                outside |= rows[k] >= starts[place + 1]
-        else:
-            for k in range(count):
-                scales[k] = scale * (sample[rows[k]] - usual[rows[k]])
-        self.ends[slot + 1] = self.ends[slot] + (0 if outside else count)
-        return outside
+        cdef int k, count
+        count = list_rows(sample, usual, self.starts, self.places, self.coded, rows, self.avx512)
+        for k in range(0 if self.coded else count):
+            scales[k] = scale * (sample[rows[k]] - usual[rows[k]])
+        self.ends[slot + 1] = self.ends[slot] + max(count, 0)
+        return count < 0
 
     cdef inline float* _scales(self, size_t slot) noexcept nogil:
         return self.usual_inputs if self.coded else self.scales + self.ends[slot]

@@ -16,6 +16,7 @@ from .policy import Policy
 WIDEST = 1024  # past this, weights leave the cache, and PyTorch's own products are quicker
 LONGEST_MEMORY = 4096  # steps. The kernels hold a row's whole rollout, which must stay in the cache
 FEWEST_APART = 4096  # weights, for a parameter's step to be worth a call of its own
+MOST_FOR_NUMPY = 512  # multiplications in each of many products. PyTorch is slow at so few
 ROUTINES = cpu.routines()  # the last is used
 
 #: A weight, a bias, and where the gradient of each goes.
@@ -116,21 +117,25 @@ class _Table:
     """Where codes have features, the kernels' matrix is the table times each place's weights."""
 
     def __init__(self, encoder: FlatEncoder, grads: dict[Tensor, Tensor]) -> None:
-        self.table, self.to_table = encoder.tile_table.detach(), grads.get(encoder.tile_table)
         weight, _ = encoder.tile_weights()
-        self.by_place, self.to_by_place = map(encoder.by_place, (weight.detach(), grads[weight]))
-        self.by_code = torch.empty(encoder.tiles, encoder.codes, encoder.width)
-        self.to_by_code = torch.empty_like(self.by_code)
-        self.matrix = self.by_code.flatten(0, 1)
-        grads[self.matrix] = self.to_by_code.flatten(0, 1)
+        by_code, to_by_code = torch.empty(2, encoder.tiles, encoder.codes, encoder.width)
+        self.matrix = by_code.flatten(0, 1)
+        grads[self.matrix] = to_by_code.flatten(0, 1)
+        table, to_table = encoder.tile_table, grads.get(encoder.tile_table)
+        small = table.numel() * encoder.width <= MOST_FOR_NUMPY
+        self.library: Any = np if small else torch
+        own: Any = _view if small else Tensor.detach
+        self.table, self.to_table = own(table), None if to_table is None else own(to_table)
+        self.by_place, self.to_by_place = map(own, map(encoder.by_place, (weight, grads[weight])))
+        self.by_code, self.to_by_code = own(by_code), own(to_by_code)
 
     def forward(self) -> None:
-        torch.matmul(self.table, self.by_place, out=self.by_code)
+        self.library.matmul(self.table, self.by_place, out=self.by_code)
 
     def backward(self) -> None:
-        torch.matmul(self.table.T, self.to_by_code, out=self.to_by_place)
+        self.library.matmul(self.table.T, self.to_by_code, out=self.to_by_place)
         if self.to_table is not None:
-            torch.sum(self.to_by_code @ self.by_place.mT, 0, out=self.to_table)
+            self.library.sum(self.to_by_code @ self.by_place.swapaxes(1, 2), 0, out=self.to_table)
 
 
 def descents(owner: optimizer.Optimizer, policy: Policy) -> list[cpu.Descent]:
