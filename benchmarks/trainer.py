@@ -27,6 +27,7 @@ _LARGE: dict[str, Any] = {"residual": True, "learning_rate": 0.004, "epochs": 1}
 _SNAKES = _LARGE | {"hidden": (352,) * 3, "tile_features": 0, "entropy_coef": 0.03, "seconds": 30}
 #: Title, settings, changes to them, and the target: steps a second or a score.
 GPU_CASES: list[tuple[str, str, dict[str, Any], str, float]] = [
+    ("Snake's own settings", "snake", {"seconds": 30}, "rate", 15e6),
     ("4,096 snakes", "snake", _SNAKES | {"minibatch_size": 32_768}, "rate", 5e6),
     (
         "65,536 snakes",

@@ -182,6 +182,32 @@ def test_an_override_holds_in_evaluation_too():
     assert evaluation_envs(config).unwrapped.game.config.size == 31
 
 
+@pytest.mark.parametrize(
+    ("game", "given", "sizes"),
+    [
+        ("snake", {"device": "cuda"}, (32_768, 65_536, 4096)),
+        ("snake", {"device": "cuda:1", "seconds": 5, "eval_envs": 8}, (32_768, 65_536, 8)),
+        ("snake", {"device": "auto"}, (4096, 8192, None)),
+        ("snake", {"device": "cuda", "total_steps": 10**6}, (4096, 8192, None)),
+        ("snake", {"device": "cuda", "num_envs": 4096}, (4096, 8192, None)),
+        ("snake", {"device": "cuda", "minibatch_size": 64}, (4096, 64, None)),
+        ("snake", {"device": "cuda", "settings": "mine.json"}, (4096, 8192, None)),
+        ("cartpole", {"device": "cuda"}, (256, 1024, None)),
+    ],
+)
+def test_cuda_enlarges_only_sizes_that_nobody_chose(game, given, sizes, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine.json").write_text('{"extends": "snake"}')
+    config = make_config(game, **given)
+    assert (config.num_envs, config.minibatch_size, config.eval_envs) == sizes
+
+
+@pytest.mark.parametrize("name", shipped())
+def test_the_sizes_for_cuda_make_a_batch(name):
+    config = make_config(settings=name, device="cuda")
+    make_envs(config.env_id, config.num_envs, config.env_args).close()
+
+
 def test_an_id_needs_no_version():
     for entry in [*registry.games(), *registry.all_ids()[::20]]:
         bare = entry.id.rpartition("-v")[0]

@@ -29,6 +29,8 @@ SECTIONS = ("task", "trainer")
 DEFAULT = "default"  # in place of a file's name: the defaults alone, without the game's file
 _OF_A_PORT = ("env_id", "env_args", "eval_args", "measure", "critic", "imitation", "team_reward")
 _ORIGINAL_WORLDS = 64  # in evaluation
+#: These grow for ``device="cuda"``, unless the user has chosen any.
+_SIZES, _GPU_FACTOR, _MANY_ROWS = ("num_envs", "minibatch_size", "imitation"), 8, 1024
 
 
 def read_json(path: str | os.PathLike[str]) -> Values:
@@ -170,4 +172,17 @@ def make_config(env_id: str | None = None, settings: Any = None, **overrides: An
         if overrides.get("env_args") or (env_id and settings):
             usual = {name: SETTINGS[name].default for name in unused(config, inherited)}
             config = replace(config, **usual)  # type: ignore[arg-type]
-    return config
+    return config if theirs or overrides.keys() & _SIZES else _for_device(config)
+
+
+def _for_device(config: Config) -> Config:
+    """A GPU takes a large batch in the time of a small one, so it fits more into a time budget.
+
+    Settings with few rows are those of a slow game, or of a task that needs no more.
+    """
+    if not config.device.startswith("cuda") or config.total_steps:
+        return config
+    if config.num_envs < _MANY_ROWS or not known_game(config.env_id):
+        return config
+    larger: Any = {name: _GPU_FACTOR * getattr(config, name) for name in _SIZES}
+    return replace(config, eval_envs=config.eval_envs or config.num_envs, **larger)
