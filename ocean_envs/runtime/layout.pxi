@@ -37,6 +37,7 @@ ctypedef struct Block:
 
 cdef enum:
     CACHED = 4 << 20    # bytes of columns that are taken to stay in the caches
+    STRETCH = 16        # blocks that step before the worlds that they left out
     PATIENCE = 4        # steps with no look at the state, before it moves to columns
     TRIAL = 32          # steps after which columns are judged
     PAUSE = 1024        # steps for which they are given up, if they do not pay
@@ -46,6 +47,16 @@ cdef enum:
 VECTOR_KINDS = 2
 #: Columns are given up if their quickest step takes more than this share of that of structs.
 SLOWER = 1.0
+
+
+cdef inline int list_worlds(uint32_t lanes, int first, int* worlds, int count) noexcept nogil:
+    """Adds a world for each bit. Four at a time, since the end of the loop cannot be foreseen."""
+    while True:
+        for _ in range(4):
+            worlds[count] = first + lowest_bit(lanes | <uint32_t> 1 << 31)
+            count, lanes = count + (lanes != 0), lanes & (lanes - 1)
+        if not lanes:
+            return count
 
 
 @cython.final
@@ -150,46 +161,59 @@ cdef class Layout:
         cdef Py_ssize_t world
         for world in range(self.num_blocks * _LANES if self.in_columns else 0):
             if not self.blocks[world // _LANES].away >> world % _LANES & 1:
-                block = self.columns + world // _LANES * self.block_size
-                self.to_structs(self.batch, world, block, world % _LANES)
+                self.move(self.to_structs, world)
         self.in_columns, self.wait = False, max(PATIENCE, 0 if self.in_columns else self.wait)
 
     cdef void step(self, int first, int last, bint observe) noexcept nogil:
         """Steps these worlds. In columns, a block goes with its first world."""
-        cdef Py_ssize_t block, rest = self.num_blocks * _LANES if self.in_columns else 0
+        cdef Py_ssize_t block, end, rest = self.num_blocks * _LANES if self.in_columns else 0
         if first < rest:
             first = (first + _LANES - 1) // _LANES * _LANES
             last = max(last, min((last + _LANES - 1) // _LANES * _LANES, rest))
         _clear_outputs(self.batch, first * self.batch.num_agents, last * self.batch.num_agents)
-        for block in range(first // _LANES, min(last, rest) // _LANES):
-            self.step_one(block)
+        block, end = first // _LANES, min(last, rest) // _LANES
+        while block < end:
+            self.step_blocks(block, min(block + STRETCH, end))
+            block += STRETCH
         if last > rest:
             self.batch._loop(self.batch, max(first, rest), last, observe)
 
-    cdef inline void step_one(self, Py_ssize_t index) noexcept nogil:
-        cdef Block* block = &self.blocks[index]
-        cdef char* columns = self.columns + index * self.block_size
-        cdef uint32_t left_out, away = 0
-        cdef Py_ssize_t world, line
-        cdef int lane
-        # The processor cannot foresee a walk across columns, which matters beyond its caches.
-        if self.num_blocks * self.block_size > CACHED:
-            for line in range(self.block_size // CACHE_LINE):
-                prefetch(columns + self.block_size + line * CACHE_LINE)
-        self.step_block(self.batch, columns, index * _LANES, &left_out)
-        left_out |= block.away
-        while left_out:
-            lane = lowest_bit(left_out)
-            world, left_out = index * _LANES + lane, left_out & (left_out - 1)
-            if not block.away >> lane & 1:
-                self.to_structs(self.batch, world, columns, lane)
-            self.batch._loop(self.batch, world, world + 1, True)
-            if self.is_playing(world):
-                self.to_columns(self.batch, world, columns, lane)
-            else:
-                away |= 1U << lane
+    cdef inline void step_blocks(self, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
+        """Worlds that end, and then those that restart, go in a row: their branches are alike."""
+        cdef int[STRETCH * _LANES + 4] leaving, away
+        cdef int i, num_leaving = 0, num_away = 0
+        cdef uint32_t left_out
+        cdef Py_ssize_t index, line
+        for index in range(first, last):
+            block, columns = &self.blocks[index], self.columns + index * self.block_size
+            # The processor cannot foresee a walk across columns, which matters beyond its caches.
+            if self.num_blocks * self.block_size > CACHED:
+                for line in range(self.block_size // CACHE_LINE):
+                    prefetch(columns + self.block_size + line * CACHE_LINE)
+            num_away = list_worlds(block.away, index * _LANES, away, num_away)
+            self.step_block(self.batch, columns, index * _LANES, &left_out)
+            num_leaving = list_worlds(left_out & ~block.away, index * _LANES, leaving, num_leaving)
+        for i in range(num_leaving):
+            self.move(self.to_structs, leaving[i])
+        self.step_structs(leaving, num_leaving)
+        self.step_structs(away, num_away)
+
+    cdef inline void step_structs(self, const int* worlds, int count) noexcept nogil:
+        cdef int i
+        cdef size_t world
+        for i in range(count):
+            self.batch._loop(self.batch, worlds[i], worlds[i] + 1, True)
+        for i in range(count):
+            world = worlds[i]
+            block = &self.blocks[world // _LANES]
             block.left_out += 1
-        block.away = away
+            block.away |= 1U << world % _LANES
+            if self.is_playing(world):
+                self.move(self.to_columns, world)
+                block.away ^= 1U << world % _LANES
+
+    cdef inline void move(self, Move move, size_t world) noexcept nogil:
+        move(self.batch, world, self.columns + world // _LANES * self.block_size, world % _LANES)
 
     cdef inline bint is_playing(self, Py_ssize_t world) noexcept nogil:
         cdef int seat
