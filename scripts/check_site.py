@@ -19,6 +19,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import onnxruntime
@@ -120,6 +121,8 @@ def native_play(site, game):
         frames = [await session.tick([["step"]], [64, 64, 1]) for _ in range(MOVES)]
         return about, [frame["state"]["action"] for frame in frames]
 
+    # A game in one file is found among the versions that this machine has used.
+    game = game | {"imports": [name for name in game["imports"] if name != "_ocean_file"]}
     session = Session(game, [(site / each["url"]).read_bytes() for each in game["policies"]], run)
     runtimes = [onnxruntime.InferenceSession(network.model) for network in session.networks]
     with ThreadPoolExecutor(1) as thread:  # this one has Playwright's event loop
@@ -238,9 +241,8 @@ def main(words):
     if not (chromium := shutil.which(args.chromium)):
         raise FileNotFoundError(f"there is no {args.chromium}. Run: apt-get install chromium")
     chosen = {name: games[name] for name in args.pages or games}
-    hashes = golden_cases(
-        {game["id"] for game in chosen.values() if game["id"].startswith("Ocean/")}
-    )
+    with patch.dict("os.environ"):  # the tests choose a cache of their own
+        hashes = golden_cases({x["id"] for x in chosen.values() if x["id"].startswith("Ocean/")})
 
     server = ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=site))
     server.sent = set()

@@ -26,7 +26,7 @@ cdef object INT64 = np.int64, INTEGER = np.integer
 cdef class NamedSteps:
     """Copying a dict is far quicker than filling one, so the results are copies of those here.
 
-    As for SB3, an array or an info is given out again if nothing else holds it, and it is unchanged.
+    As for SB3, an array or an info is given out again if it is unchanged and has no other holder.
     """
 
     cdef Steps steps

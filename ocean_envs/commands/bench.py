@@ -12,9 +12,9 @@ from ocean_envs import registry
 from ocean_envs.commands import flags, timing
 from ocean_envs.commands.timing import Settings, short_number
 from ocean_envs.core.config import BOTS_AND_LIMIT, whole_number
+from ocean_envs.core.game import Game
 from ocean_envs.core.limits import MAX_SEATS, MAX_THREADS
 
-DEFAULT_ROWS = 4096
 EPILOG = (
     "Steps gym.make_vec with random actions made beforehand, observations and resets included. "
     "Continuous actions are uniform over their box, and a game with action masks replays random "
@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         help="a .py file, a name or an id from `ocean list` (default: every game)",
     )
-    add("--num-envs", type=int, metavar="N", help=f"rows (default: {DEFAULT_ROWS} for most)")
+    add("--num-envs", type=int, metavar="N", help=f"rows (default: {Game.bench_rows} for most)")
     add(
         "--num-agents",
         type=int,
@@ -63,7 +63,7 @@ def _batch_arguments(args: argparse.Namespace) -> dict[str, Any]:
         "num_agents", 1 if args.num_agents is None else args.num_agents, 1, MAX_SEATS
     )
     threads = whole_number("num_threads", args.num_threads, 1, MAX_THREADS)
-    rows = max(DEFAULT_ROWS // agents, 1) * agents if args.num_envs is None else args.num_envs
+    rows = max(Game.bench_rows // agents, 1) * agents if args.num_envs is None else args.num_envs
     if whole_number("num_envs", rows, 1, MAX_SEATS) % agents:
         raise ValueError(f"num_envs ({rows}) must be a multiple of num_agents ({agents})")
     if threads > 1 and args.clock == "cpu":
