@@ -159,7 +159,7 @@ def test_another_thread_may_look_at_the_arrays():
     done, seen = threading.Event(), []
 
     def look():
-        while not done.wait(1e-3):
+        while not done.wait(1e-3 if len(seen) % 8 else 0.01):  # time for columns, at any speed
             seen.append(envs.arrays["agents"]["steps"].max())
 
     (thread := threading.Thread(target=look)).start()

@@ -25,7 +25,8 @@ pytestmark = pytest.mark.parametrize("game_id", GAME_IDS)
 def test_it_conforms(game_id):
     game = gym.make_vec(game_id).game
     further = game.takes_turns + (game.max_seats > 1) + bool(game.game_file)
-    further += gym.make_vec(game_id, 32)._simulation.threads.layout.has_columns
+    envs = gym.make_vec(game_id, 32)
+    further += envs._simulation.threads.layout.has_columns
     assert len(check_game(game_id)) == 12 + further
 
 

@@ -185,7 +185,8 @@ def _turns(subject: Subject) -> bool:
 
 
 def _final_states(subject: Subject) -> bool:
-    if not subject.batch(worlds=1)._simulation.engine.has_state:
+    one = subject.batch(worlds=1)  # Gymnasium 1.1 closes a batch that nothing holds
+    if not one._simulation.engine.has_state:
         return False
     envs, rng = subject.batch(autoreset_mode="SameStep", final_state=True), np.random.default_rng(5)
     later = subject.batch()
