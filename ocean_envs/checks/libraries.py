@@ -110,6 +110,7 @@ def _advice_to_ignore(game: Any) -> Iterator[str]:
     """PettingZoo's tests advise against what its own board games and roles do too."""
     if _is_structured(game):
         yield "Observation numpy array is all zeros|Observation is a single number"
+        yield "Observation is not a NumPy array|Observation space for each agent probably"  # 1.25
     if game.takes_turns:
         yield "Action mask numpy array is all zeros"
     if game.seat_spaces is not None:
